@@ -7,13 +7,22 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ccsync.rules import names
-from ccsync.support import files
-from ccsync.support.errors import Failure, WrongUsage
+from ccsync.support.errors import WrongUsage
 from ccsync.support.files import Json
+from ccsync.support.state import StateFile
 from ccsync.support.text import Text
 
-FORMAT = 1
 _SET_BY_INIT = ("machine", "remote", "branch", "vault", "claude-dir")
+_FILE = StateFile(
+    "config.json",
+    {
+        **dict.fromkeys(_SET_BY_INIT, str),
+        "machine": lambda name: isinstance(name, str) and names.is_machine_id(name),
+        "key": lambda name: isinstance(name, str) and name,
+    },
+    required=("format", *_SET_BY_INIT),
+    remedy=Text("Correct it, or delete it and run `ccsync init` again."),
+)
 
 
 class Option(NamedTuple):
@@ -72,26 +81,18 @@ OPTIONS = {
 
 class Config:
     def __init__(self, state_dir: str, values: Json) -> None:
-        self.path = os.path.join(state_dir, "config.json")
+        self.path = _FILE.path(state_dir)
         self.values = values
 
     @classmethod
     def load(cls, state_dir: str) -> Config | None:
-        config = cls(state_dir, {})
+        config = cls(state_dir, _FILE.load(_FILE.path(state_dir)))
         try:
-            config.values = files.parse_object(files.read(config.path))
-            config._check()
-        except FileNotFoundError:
-            return None
-        except ValueError as error:
-            raise Failure(
-                Text(
-                    "{path} is damaged ({reason}). Correct it, or delete it and run `ccsync init` again.",
-                    path=config.path,
-                    reason=error,
-                )
-            ) from None
-        return config
+            for key in OPTIONS.keys() & config.values.keys():
+                config.set(key, str(config.values[key]))
+        except WrongUsage as error:
+            raise _FILE.damaged(config.path, error.text) from None
+        return config if config.values else None
 
     @classmethod
     def required(cls, state_dir: str) -> Config:
@@ -99,22 +100,6 @@ class Config:
         if config is None:
             raise WrongUsage(Text("ccsync is not set up on this machine. Run `ccsync init`."))
         return config
-
-    def _check(self) -> None:
-        if self.values.get("format") != FORMAT:
-            raise ValueError(Text("it has an unknown format; if a newer version wrote it, upgrade ccsync"))
-        for key in _SET_BY_INIT:
-            if not isinstance(self.values.get(key), str):
-                raise ValueError(Text("it lacks {key}", key=key))
-        if "key" in self.values and not (isinstance(self["key"], str) and self["key"]):
-            raise ValueError(Text("it lacks {key}", key="key"))
-        if not names.is_machine_id(self["machine"]):
-            raise ValueError(Text("it lacks {key}", key="machine"))
-        for key in OPTIONS.keys() & self.values.keys():
-            try:
-                self.set(key, str(self.values[key]))
-            except WrongUsage as error:
-                raise ValueError(error.text) from None
 
     def __getitem__(self, key: str) -> Any:
         return self.values.get(key, OPTIONS[key].default) if key in OPTIONS else self.values[key]
@@ -144,4 +129,4 @@ class Config:
         return WrongUsage(Text('There is no setting "{key}". There are: {keys}.', key=key, keys=keys))
 
     def save(self) -> None:
-        files.save_json(self.path, {"format": FORMAT, **self.values})
+        _FILE.save(self.path, self.values)

@@ -6,9 +6,10 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from ccsync.privacy.policy import Outbox
 from ccsync.support.errors import Excluded, ItemFailure, explain
 from ccsync.support.text import Text
-from ccsync.vault.store import Draft, Snapshot
+from ccsync.vault.store import Snapshot
 
 PROBLEM = "problem"
 """An item did not sync, and a person may have to act."""
@@ -57,11 +58,13 @@ class Notice(NamedTuple):
 class Send(NamedTuple):
     item: Item
     what: Text
-    write: Callable[[Draft], Published]
+    write: Callable[[Outbox], Published]
     """Adds to a commit, and returns what to remember once that commit is in the vault."""
     plan_again: bool = False
     follows_pull: bool = False
     """It answers something that a pull did, and goes at the end of that pull."""
+    has_text: bool = True
+    """Without any, it needs no masks."""
 
 
 class Receive(NamedTuple):

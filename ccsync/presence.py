@@ -6,6 +6,11 @@ import os
 from collections.abc import Mapping
 
 from ccsync.support import files, system
+from ccsync.support.shapes import optional
+from ccsync.support.state import StateFile
+
+_OPEN = StateFile("open/*", {"session": str, "birth": optional(str)})
+_LOADED = StateFile("cache/loaded/*", {"started": float, "size": int}, required=("started", "size"))
 
 
 class Presence:
@@ -20,16 +25,16 @@ class Presence:
             if entry.name.isdecimal() and not self._session_of(entry.name):
                 files.remove(entry.path)
         marker = {"session": session, "birth": system.process_birth(pid)}
-        files.save_json(os.path.join(self._open, str(pid)), marker, cache=True)
+        _OPEN.save(os.path.join(self._open, str(pid)), marker)
         files.remove(os.path.join(self._behind, session + ".held"))
 
     def closed(self, session: str) -> None:
         for entry in files.entries(self._open):
-            if files.read_hint(entry.path).get("session") == session:
+            if _OPEN.load(entry.path).get("session") == session:
                 files.remove(entry.path)
 
     def _session_of(self, pid: str) -> str | None:
-        marker, birth = files.read_hint(os.path.join(self._open, pid)), system.process_birth(int(pid))
+        marker, birth = _OPEN.load(os.path.join(self._open, pid)), system.process_birth(int(pid))
         return marker.get("session") if birth is not None and birth == marker.get("birth") else None
 
     def open_sessions(self) -> set[str]:
@@ -37,13 +42,12 @@ class Presence:
         return set(filter(None, map(self._session_of, pids)))
 
     def note_load(self, session: str, client_started: float, size: int) -> None:
-        files.save_json(os.path.join(self._loaded, session), {"started": client_started, "size": size}, cache=True)
+        _LOADED.save(os.path.join(self._loaded, session), {"started": client_started, "size": size})
 
     def loaded_after(self, session: str, moment: float) -> int | None:
         """How much of the file its latest client read, if that client started after `moment`."""
-        load = files.read_hint(os.path.join(self._loaded, session))
-        size, started = load.get("size"), load.get("started")
-        return size if isinstance(size, int) and isinstance(started, (int, float)) and 0 < moment < started else None
+        load = _LOADED.load(os.path.join(self._loaded, session))
+        return int(load["size"]) if load and 0 < moment < load["started"] else None
 
     def is_behind(self, session: str) -> bool:
         return os.path.isfile(os.path.join(self._behind, session))

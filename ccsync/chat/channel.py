@@ -6,20 +6,22 @@ import contextlib
 import os
 import re
 import time
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from ccsync.chat import message as messages
 from ccsync.chat.message import Message
-from ccsync.claude import records
-from ccsync.support import files, system
-from ccsync.support.errors import Failure, WrongUsage
-from ccsync.support.shapes import strings
+from ccsync.support import files
+from ccsync.support.errors import WrongUsage
+from ccsync.support.state import StateFile
 from ccsync.support.text import Text
 
 FORMAT, SEATS = 1, 5
 PASSPORT, PROTOCOL, PARTICIPANTS, MESSAGES = "channel.json", "PROTOCOL.md", "participants", "messages"
 _LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
+
+
+_PASSPORT = StateFile(f"chat/*/{PASSPORT}", {"owner": str, "shared": bool})
+_PARTICIPANT = StateFile(f"chat/*/{PARTICIPANTS}/*.json", {"machine": str, "session": str, "read": [str], "left": bool})
 
 
 def random_id(prefix: str) -> str:
@@ -49,8 +51,8 @@ class Participant(NamedTuple):
 
 
 def participant_from(name: str, saved: files.Json) -> Participant:
-    machine, session = records.text(saved, "machine"), records.text(saved, "session")
-    return Participant(name, machine, session, strings(saved.get("read")), saved.get("left") is True)
+    machine, session = saved.get("machine", ""), saved.get("session", "")
+    return Participant(name, machine, session, saved.get("read", []), saved.get("left", False))
 
 
 class Channel:
@@ -76,7 +78,7 @@ class Channel:
 
     @property
     def passport(self) -> files.Json:
-        return files.read_hint(self.path(PASSPORT))
+        return _PASSPORT.load(self.path(PASSPORT))
 
     @property
     def shared(self) -> bool:
@@ -86,19 +88,12 @@ class Channel:
         for folder in (PARTICIPANTS, MESSAGES):
             files.make_folder(self.path(folder))
         files.write(self.path(PROTOCOL), [protocol], durable=False)
-        passport = {"format": FORMAT, "id": self.id, "owner": owner, "max_participants": SEATS, "shared": shared}
-        files.save_json(self.path(PASSPORT), passport)
+        passport = {"id": self.id, "owner": owner, "max_participants": SEATS, "shared": shared}
+        _PASSPORT.save(self.path(PASSPORT), passport)
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> contextlib.AbstractContextManager[None]:
         """Held while rules are checked and a file is added. Readers need no lock."""
-        lock = system.Lock(self.path(".lock"))
-        if not lock.acquire(60):
-            raise Failure(Text("Another process keeps the channel {id} locked. Try again.", id=self.id))
-        try:
-            yield
-        finally:
-            lock.release()
+        return files.locked(self.path(".lock"), 60)
 
     def names_in(self, folder: str) -> list[str]:
         return sorted(entry.name for entry in files.entries(self.path(folder)) if not entry.name.startswith("."))
@@ -107,7 +102,7 @@ class Channel:
         """Those who have left are among them."""
         found = (name.removesuffix(".json") for name in self.names_in(PARTICIPANTS))
         return {
-            name: participant_from(name, files.read_hint(self.path(f"{PARTICIPANTS}/{name}.json")))
+            name: participant_from(name, _PARTICIPANT.load(self.path(f"{PARTICIPANTS}/{name}.json")))
             for name in filter(messages.is_name, found)
         }
 

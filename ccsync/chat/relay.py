@@ -10,14 +10,15 @@ from ccsync.chat import message as messages
 from ccsync.chat import seat
 from ccsync.chat.channel import FORMAT, MESSAGES, PARTICIPANTS, PASSPORT, PROTOCOL, Channel, is_id
 from ccsync.machine import Machine
+from ccsync.privacy.policy import Outbox, Policy
 from ccsync.support import files
 from ccsync.support.errors import Failure
 from ccsync.support.text import Text
-from ccsync.vault.store import JSON_LIMIT, CacheDamaged, Damaged, Draft, Overtaken, Snapshot, Store
+from ccsync.vault.store import JSON_LIMIT, CacheDamaged, Damaged, Overtaken, Snapshot, Store
 
 _ATTEMPTS = 30
 
-Amend = Callable[[Snapshot, Draft], None]
+Amend = Callable[[Snapshot, Outbox], None]
 
 
 def _removal(identifier: str) -> str:
@@ -27,15 +28,13 @@ def _removal(identifier: str) -> str:
 class Relay:
     """A channel's files only ever get added, and each has one writer, so an exchange is a union."""
 
-    def __init__(
-        self, machine: Machine, store: Store, mask: Callable[[str], str], protocol: Callable[[], bytes]
-    ) -> None:
-        self._machine, self._store, self._mask, self._protocol = machine, store, mask, protocol
+    def __init__(self, machine: Machine, store: Store, policy: Policy, protocol: Callable[[], bytes]) -> None:
+        self._machine, self._store, self._policy, self._protocol = machine, store, policy, protocol
 
     def exchange(self, amend: Amend | None = None, *, wanted: str = "") -> Snapshot:
         """`amend` runs on each attempt, after what is new has arrived. `wanted` is a channel that is not here yet."""
         for attempt in range(_ATTEMPTS):
-            vault, draft = self._fetch(), Draft(self._store)
+            vault, draft = self._fetch(), Outbox(self._store, self._policy)
             for channel in self._channels(wanted):
                 self._take_in(vault, channel)
             if amend:
@@ -99,40 +98,41 @@ class Relay:
         for message in filter(None, arrived):
             seat.announce(self._machine.state_dir, self._machine.id, channel, message)
 
-    def _give_out(self, vault: Snapshot, channel: Channel, draft: Draft) -> None:
+    def _give_out(self, vault: Snapshot, channel: Channel, draft: Outbox) -> None:
         root = f"channels/{channel.id}"
         for name in (PASSPORT, PROTOCOL):
             if not vault.entry(f"{root}/{name}"):
-                draft.put(f"{root}/{name}", files.read(channel.path(name)))
+                draft.put_masked(f"{root}/{name}", files.read(channel.path(name)))
         for one in channel.participants().values():
             path = f"{root}/{PARTICIPANTS}/{one.name}.json"
             entry = vault.entry(path)
             own = one.machine == self._machine.id and path not in draft.changes
             if own and (not entry or vault.store.blob(entry.oid, JSON_LIMIT) != one.for_vault()):
-                draft.put(path, one.for_vault())
+                draft.put_masked(path, one.for_vault())
         there = vault.list(f"{root}/{MESSAGES}")
         if any(name not in there for name in channel.names_in(MESSAGES)):
             for message in (message for message in channel.history() if message.id + ".md" not in there):
-                draft.put(
-                    f"{root}/{MESSAGES}/{message.id}.md", message._replace(text=self._mask(message.text)).encode()
+                draft.put_masked(
+                    f"{root}/{MESSAGES}/{message.id}.md",
+                    message._replace(text=self._policy.masker.mask_text(message.text)).encode(),
                 )
 
     def remove(self, identifiers: list[str]) -> None:
-        def amend(vault: Snapshot, draft: Draft) -> None:
+        def amend(vault: Snapshot, draft: Outbox) -> None:
             for identifier in identifiers:
                 draft.remove(f"channels/{identifier}")
-                draft.put(_removal(identifier), b"")
+                draft.put_verbatim(_removal(identifier), b"")
 
         self.exchange(amend)
 
     def purge(self) -> None:
         for _ in range(_ATTEMPTS):
-            vault, draft = self._fetch(), Draft(self._store)
+            vault, draft = self._fetch(), Outbox(self._store, self._policy)
             for path, entry in vault.walk("channels"):
                 name = path.rpartition("/")[2]
                 message = messages.decode(name, vault.store.blob(entry.oid, messages.FILE_LIMIT) or b"")
-                if message and (text := self._mask(message.text)) != message.text:
-                    draft.put(f"channels/{path}", message._replace(text=text).encode())
+                if message and (text := self._policy.masker.mask_text(message.text)) != message.text:
+                    draft.put_masked(f"channels/{path}", message._replace(text=text).encode())
             with contextlib.suppress(Overtaken):
                 if vault.commit:
                     self._store.publish(vault.commit, draft.changes, "Purge", orphan=True)

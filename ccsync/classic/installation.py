@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from ccsync import secrets
 from ccsync.classic import facts, old_vault
 from ccsync.classic.naming import Naming
 from ccsync.classic.old_vault import OldVault
@@ -15,6 +14,7 @@ from ccsync.claude import settings
 from ccsync.context import Context
 from ccsync.machine import Machine
 from ccsync.plan import NEWS, Item, Receive
+from ccsync.privacy import known_secrets
 from ccsync.support import files
 from ccsync.support.files import Json
 from ccsync.support.shapes import mapping
@@ -141,12 +141,12 @@ def _make_folder(machine: Machine, naming: Naming, old: OldVault, source: str, l
 
 
 def _new_secrets(machine: Machine) -> list[bytes]:
-    path, given = os.path.join(machine.claude.root, "ccsync-secrets.env"), secrets.given(machine)
+    path, given = os.path.join(machine.claude.root, "ccsync-secrets.env"), known_secrets.given(machine)
     pattern = rb"""(?m)^[ \t]*(?:export +)?((\w+)[ \t]*=[ \t]*["']?[^\s"'].*)"""
     found = re.findall(pattern, files.read(path)) if os.path.isfile(path) else ()
     return [line + b"\n" for line, name in found if name.decode().upper() not in given]
 
 
 def _add(machine: Machine, lines: list[bytes]) -> None:
-    path = secrets.given_path(machine)
+    path = known_secrets.given_path(machine)
     files.write(path, [files.read(path).rstrip(b"\n") + b"\n" if os.path.exists(path) else b"", *lines])

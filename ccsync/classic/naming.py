@@ -14,6 +14,7 @@ from ccsync.claude import records
 from ccsync.context import Context
 from ccsync.machine import Machine
 from ccsync.plan import NEWS, Item, Published, Send
+from ccsync.privacy.policy import Outbox
 from ccsync.projects import binding, machines
 from ccsync.projects.bindings import checkouts_in
 from ccsync.rules import names, paths, spellings, tokens
@@ -23,7 +24,6 @@ from ccsync.support.errors import WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.shapes import mapping
 from ccsync.support.text import Text
-from ccsync.vault.store import Draft
 
 RECORD = "classic.json"
 """The names that were given, so that every machine's import gives the same."""
@@ -155,7 +155,7 @@ class Naming:
         }
 
     def _plan_files(self, item: Item, contents: dict[str, Json]) -> None:
-        def write(draft: Draft) -> Published:
+        def write(draft: Outbox) -> Published:
             for path, content in contents.items():
                 draft.put_json(path, content)
             return lambda _: None

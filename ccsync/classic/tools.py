@@ -13,6 +13,7 @@ from ccsync.claude import setting_keys, setup_files
 from ccsync.context import Context
 from ccsync.entries.shelf import Value, digest
 from ccsync.plan import NEWS, PROBLEM, Item, Published, Receive, Send
+from ccsync.privacy.policy import Outbox
 from ccsync.rules import paths, placeholders, portable, scopes
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
@@ -21,7 +22,6 @@ from ccsync.support.text import Text
 from ccsync.tools import scope_book, servers, settings
 from ccsync.tools.planner import Tools
 from ccsync.tools.templates import Templates
-from ccsync.vault.store import Draft
 
 
 class Setup:
@@ -73,7 +73,7 @@ class Setup:
                 value = Value(self._templates.sendable(placeholders.hide(self._converted(server), name)[0]))
                 new[name] = shelf.get(name)._replace(value=value, revision=1, machine=self._machine.id)
 
-        def write(draft: Draft) -> Published:
+        def write(draft: Outbox) -> Published:
             shelf.put(draft, new)
             return lambda _: None
 

@@ -11,7 +11,7 @@ from ccsync.classic.old_vault import OldVault
 from ccsync.claude import records, settings
 from ccsync.machine import Machine
 from ccsync.plan import Plan
-from ccsync.privacy import KEPT_AFTER_FORGETTING, Privacy
+from ccsync.privacy.private_list import KEPT_AFTER_FORGETTING, PrivateList
 from ccsync.projects.atlas import STAND_INS
 from ccsync.rules import names, paths
 from ccsync.sessions import relatives
@@ -81,7 +81,7 @@ class Withheld:
             if directory := relatives.transcript(machine, copy).launch_directory(machine.os, copy.holder):
                 yield directory
 
-    def add_to(self, privacy: Privacy) -> None:
+    def add_to(self, privacy: PrivateList) -> None:
         """In memory. What ccsync's list already says of a session stands."""
         for session in self.sessions.keys() - privacy.forgotten.keys():
             privacy.sessions.setdefault(session, self.sessions[session])
@@ -91,6 +91,6 @@ class Withheld:
 
     def save(self) -> None:
         if self.sessions or self.projects:
-            privacy = Privacy(self._machine.claude.root)
+            privacy = PrivateList(self._machine.claude.root)
             with privacy.editing():
                 self.add_to(privacy)

@@ -12,6 +12,7 @@ _FRONT = lazy(r"\A(\ufeff?\s*---[ \t]*\r?\n)(.*?)(^(?:---|\.\.\.)[ \t]*\r?$|\Z)"
 _KEY = lazy(r"""([ \t]*)["']?([\w-]+)["']?[ \t]*:(.*)""", re.S)
 _INLINE_SCOPE = lazy(r"""(?<=[{,])\s*["']?scope["']?\s*:\s*(\[[^\]]*\]|[^,}]*)""", re.I)
 _STRAY_SCOPE = lazy(r"^[ \t]*scope[ \t]*[:=]", re.I | re.M)
+_LOCAL_IN_SCOPE = lazy(r"""\bscopes?["']?[ \t]*[:=](?:.|\n[ \t-])*?(?<![\w.-])local(?![\w.-])""", re.I)
 _PROSE = lazy(r"""\s*(?:[|>].*|"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')""", re.S)
 _STAMP = lazy(rb"^[ \t]*(?:modified|originSessionId|node_type):.*\n", re.M)
 
@@ -62,7 +63,7 @@ def scope(text: str) -> list[str]:
     for value in values:
         bare = re.sub(r"(?m)(?:^|\s)#.*|^\s*- |[\"'\[\]]", " ", value)
         readings.append(scopes.parse([bare]))
-        if not readings[-1] or scopes.LOCAL in readings[-1] or value.count("[") != value.count("]"):
+        if not readings[-1] or value.count("[") != value.count("]"):
             raise ValueError(" ".join(value.split()))
     if any(set(reading) != set(readings[0]) for reading in readings):
         raise ValueError(" / ".join(" ".join(reading) for reading in readings))
@@ -70,6 +71,14 @@ def scope(text: str) -> list[str]:
     if not values and len(_STRAY_SCOPE.findall(front)) > len(_STRAY_SCOPE.findall("".join(prose))):
         raise ValueError("scope")
     return readings[0] if readings else [scopes.GLOBAL]
+
+
+def is_local(text: str) -> bool:
+    """A scope that cannot be read counts if it has the word in it."""
+    try:
+        return scopes.LOCAL in scope(text)
+    except ValueError:
+        return bool(_LOCAL_IN_SCOPE.search(_front(re.sub(r"\r\n?", "\n", text))))
 
 
 def with_scope(text: str, terms: list[str]) -> str:

@@ -21,6 +21,8 @@ def read(path: str) -> Json | None:
     try:
         return files.parse_object(files.read(path))
     except FileNotFoundError:
+        if os.path.lexists(path):
+            raise ItemFailure(Text("{path} is a link that leads nowhere. Repair it.", path=path)) from None
         return None
     except ValueError as error:
         text = Text("{path} is not valid JSON ({reason}), and was left alone. Correct it.", path=path, reason=error)

@@ -126,7 +126,8 @@ def read(options: Namespace) -> int:
     lines: list[str] = [_UNTRUSTED] if shown else [Text("No new messages.")]
     for message in shown:
         how = Text(
-            "Answer once, with: chat send {channel} --to {from} --type response --thread {thread} TEXT",
+            "Answer once, with: chat send {channel} --as {me} --to {from} --type response --thread {thread} TEXT",
+            me=me.name,
             channel=channel.id,
             **message.head(),
         )
@@ -142,20 +143,32 @@ def read(options: Namespace) -> int:
 def wait(options: Namespace) -> int:
     chat = _chat()
     channel = _open(chat, options)
-    count = poller.wait(chat, channel, chat.me(channel, options.name), options.timeout)
-    line = Text("{count} new {count:message|messages}. Run: chat read {id}", count=count, id=channel.id)
+    me = chat.me(channel, options.name)
+    count = poller.wait(chat, channel, me, options.timeout)
+    line = Text(
+        "{count} new {count:message|messages}. Run: chat read {id} --as {me}", count=count, id=channel.id, me=me.name
+    )
     return _answer(options, {"unread": count}, line if count else Text("No new messages."))
+
+
+def _reader(channel: Channel, options: Namespace) -> str:
+    """Anyone may look, and --as says through whose eyes."""
+    name = (options.name or "").lower()
+    if name and name not in channel.participants():
+        raise WrongUsage(Text("Nobody in {id} is called {name}. Leave out --as.", id=channel.id, name=name))
+    return name
 
 
 def who(options: Namespace) -> int:
     chat = _chat()
     channel = _open(chat, options)
-    sessions, history = chat.machine.open_sessions(), channel.history()
+    sessions, history, me = chat.machine.open_sessions(), channel.history(), _reader(channel, options)
     rows: list[Json] = [
         {
             "name": one.name,
             "machine": one.machine if channel.shared else None,
             "owner": one.name == channel.passport.get("owner"),
+            **({"you": one.name == me} if me else {}),
             "open": one.session in sessions
             if one.session and (one.machine == chat.machine.id or not channel.shared)
             else None,
@@ -167,7 +180,13 @@ def who(options: Namespace) -> int:
     if not options.json:
         states = {True: Text("open"), False: Text("closed"), None: ""}
         cells = [
-            [row["name"], row["machine"] or "", states[row["open"]], str(row["unread"]), str(row["owes"])]
+            [
+                Text("{name} (you)", **row) if row.get("you") else row["name"],
+                row["machine"] or "",
+                states[row["open"]],
+                str(row["unread"]),
+                str(row["owes"]),
+            ]
             for row in rows
         ]
         terminal.table([Text("NAME"), Text("MACHINE"), Text("SESSION"), Text("UNREAD"), Text("OWES")], cells)
@@ -177,13 +196,15 @@ def who(options: Namespace) -> int:
 def log(options: Namespace) -> int:
     channel = _open(_chat(), options)
     readers = {name: set(one.read) for name, one in channel.participants().items()}
+    me = _reader(channel, options)
     rows: list[Json] = []
     lines: list[str] = [_UNTRUSTED]
     for message in channel.history():
         read_by = [name for name, ids in readers.items() if message.id in ids]
-        rows.append({**message.head(), "text": message.text, "read_by": read_by})
+        unread = bool(me) and message.is_for(me) and me not in read_by
+        rows.append({**message.head(), "text": message.text, "read_by": read_by, **({"unread": unread} if me else {})})
         state = Text("Read by {names}.", names=", ".join(read_by)) if read_by else Text("Not read yet.")
-        lines += ["", _heading(message), *message.quoted(), state]
+        lines += ["", _heading(message), *message.quoted(), state, *([Text("It is new to you.")] if unread else [])]
     return _answer(options, rows, *(lines if rows else [Text("No messages yet.")]))
 
 

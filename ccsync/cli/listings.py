@@ -150,18 +150,18 @@ def projects(options: Namespace) -> int:
     return show(options, survey, rows, headings, cells)
 
 
-def _retire(machine_id: str) -> int:
+def _retire(machine_id: str, *, as_json: bool) -> int:
     here = workspace()
     with here.survey([], NO_DATA) as survey:
         others = [row["id"] for row in overview.machine_list(survey) if not row["here"]]
     if machine_id not in others:
         raise WrongUsage(Text('"{id}" is none of the other machines. `ccsync machines` lists them.', id=machine_id))
-    return reporting.show(here.sync(Request(errand=partial(errands.retire, machine_id))))
+    return reporting.show(here.sync(Request(errand=partial(errands.retire, machine_id))), as_json=as_json)
 
 
 def machines(options: Namespace) -> int:
     if options.forget:
-        return _retire(options.forget.lower())
+        return _retire(options.forget.lower(), as_json=options.json)
     with workspace().survey([], NO_DATA) as survey:
         rows = overview.machine_list(survey)
     headings = [Text("ID"), Text("OS"), Text("HOME"), Text("CLAUDE CODE"), Text("CCSYNC"), Text("NOTE")]

@@ -8,8 +8,10 @@ import sys
 from typing import Any, NamedTuple
 
 from ccsync import __version__
+from ccsync.support.errors import WrongUsage
 from ccsync.support.text import Text
 
+_MAY_BE_EMPTY = ("note", "reason", "value", "text")
 GROUPS = _SESSIONS, _SYNCING, _TOOLS, _PRIVACY, _MACHINE = (
     Text("Conversations and projects"),
     Text("Syncing"),
@@ -308,6 +310,24 @@ class _Formatter(argparse.RawDescriptionHelpFormatter):
         )
 
 
+class _Once(argparse.Action):
+    """Left to itself, argparse drops the first of two values, and takes an empty one for none."""
+
+    def __call__(self, parser: Any, options: argparse.Namespace, value: Any, flag: str | None = None) -> None:
+        name, before = flag or str(self.metavar), getattr(options, self.dest)
+        if value == "" and self.dest not in _MAY_BE_EMPTY:
+            raise WrongUsage(Text("{name} is empty. Give it a value, or leave it out.", name=name))
+        if isinstance(self, _Each):
+            value = [*(before or ()), value]
+        elif flag and before not in (self.default, value):
+            raise WrongUsage(Text("{name} is given twice. Run the command once for each value.", name=name))
+        setattr(options, self.dest, value)
+
+
+class _Each(_Once):
+    pass
+
+
 class _Parser(argparse.ArgumentParser):
     command: Command | None = None
 
@@ -339,6 +359,8 @@ def _add(parser: _Parser, commands: dict[str, Command], destination: str) -> Non
     for name, command in commands.items():
         sub = choices.add_parser(name, allow_abbrev=False, formatter_class=_Formatter)
         sub.command = command
+        sub.register("action", None, _Once)
+        sub.register("action", "append", _Each)
         sub.set_defaults(handler=command.handler)
         for argument in command.arguments:
             sub.add_argument(argument.name, **argument.details)

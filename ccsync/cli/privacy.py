@@ -5,79 +5,95 @@ from __future__ import annotations
 import contextlib
 import os
 from argparse import Namespace
+from collections.abc import Iterator
 
 from ccsync.cli import reporting, terminal
 from ccsync.cli.transfer import workspace
 from ccsync.machine import Machine
 from ccsync.plan import NO_DATA, WAITING, Scope
-from ccsync.privacy import Privacy
+from ccsync.privacy.policy import Policy
+from ccsync.privacy.private_list import PrivateList
 from ccsync.rules.masking import Masker
 from ccsync.run import withholding
 from ccsync.run.engine import Request
 from ccsync.run.purge import purge_everything
 from ccsync.run.workspace import Workspace
-from ccsync.support.errors import Failure, Unreachable, WrongUsage
+from ccsync.sessions.pair import SessionContext
+from ccsync.support.errors import Contradiction, Failure, Unreachable, WrongUsage
 from ccsync.support.text import Text, listed
 
 
 def _named_session(options: Namespace) -> str:
+    if options.session and options.id and options.session != options.id:
+        raise Contradiction("--session", options.id)
     session = options.session or options.id or os.environ.get("CLAUDE_CODE_SESSION_ID")
     if not session:
         raise WrongUsage(Text("Name the session with --session ID. `ccsync sessions` lists them."))
     return str(session)
 
 
-def _readable(machine: Machine) -> Privacy:
-    privacy = Privacy(machine.claude.root)
+def _readable(machine: Machine) -> PrivateList:
+    privacy = PrivateList(machine.claude.root)
     if privacy.fault:
         raise Failure(privacy.fault)
     return privacy
 
 
 def ignore(options: Namespace) -> int:
+    """Every option is carried out. What lets more leave comes first, so that a contradiction keeps things here."""
+    if options.only and options.all_projects:
+        raise Contradiction("--only", "--all-projects")
+    named = options.session or options.id
+    adds = named or options.project or options.project_wide or options.only
+    this_session = not (adds or options.list or options.undo or options.all_projects)
+    if options.reason is not None and not (adds or this_session):
+        raise Contradiction("--reason", "--undo" if options.undo else "--list" if options.list else "--all-projects")
     here = Workspace(Machine.current_or_new(), terminal.audience())
-    privacy = _readable(here.machine)
-    if options.list:
-        return _list(privacy, as_json=options.json)
+    _readable(here.machine)
     with here.glance() as context:
-        if options.undo:
-            terminal.say(Text("{name} is no longer ignored.", name=withholding.release(context, options.undo)))
-        elif options.only or options.all_projects:
-            chosen = withholding.choose_only(context, options.only)
-            terminal.say(
-                Text("Only these projects sync: {names}.", names=listed(chosen))
-                if chosen
-                else Text("All projects sync.")
-            )
-        elif options.project or options.project_wide:
-            session = options.session or options.id or os.environ.get("CLAUDE_CODE_SESSION_ID")
-            folder = withholding.project_folder(context, session, os.getcwd()) if not options.project else ""
-            for wanted in options.project or [folder]:
-                name, in_vault, remembered = withholding.ignore_project(context, wanted, options.reason)
-                terminal.say(Text("The project {name} is ignored, with its memory and its MCP servers.", name=name))
-                _point_to_forget(in_vault)
-                if remembered:
-                    terminal.say(Text("The vault keeps the memory that it has of {names}.", names=listed(remembered)))
-        else:
-            family, in_vault = withholding.ignore_session(context, _named_session(options), options.reason)
-            terminal.say(Text("Session {id} is ignored: nothing more of it is sent.", id=family[0]))
-            if family[1:]:
-                terminal.say(Text("So are its copies: {names}.", names=listed(family[1:])))
-            _point_to_forget(in_vault)
-    return 0
+        lines = list(_change_list(context, options, one_session=bool(named or this_session)))
+    if not options.json:
+        for line in lines:
+            terminal.say(line)
+    return _list(context.privacy, as_json=options.json) if options.list or options.json else 0
 
 
-def _point_to_forget(in_vault: list[str]) -> None:
+def _change_list(context: SessionContext, options: Namespace, *, one_session: bool) -> Iterator[Text]:
+    projects = list(options.project or ())
+    if options.undo:
+        yield Text("{name} is no longer ignored.", name=withholding.release(context, options.undo))
+    if options.project_wide:
+        session = _named_session(options) if one_session else os.environ.get("CLAUDE_CODE_SESSION_ID")
+        projects.append(withholding.project_folder(context, session, os.getcwd()))
+    elif one_session:
+        family, in_vault = withholding.ignore_session(context, _named_session(options), options.reason)
+        yield Text("Session {id} is ignored: nothing more of it is sent.", id=family[0])
+        if family[1:]:
+            yield Text("So are its copies: {names}.", names=listed(family[1:]))
+        yield from _point_to_forget(in_vault)
+    for wanted in projects:
+        name, in_vault, remembered = withholding.ignore_project(context, wanted, options.reason)
+        yield Text("The project {name} is ignored, with its memory and its MCP servers.", name=name)
+        if os.path.isabs(name) and not context.machine.has_folder(name):
+            yield Text("There is no such folder now. Check the name.")
+        yield from _point_to_forget(in_vault)
+        if remembered:
+            yield Text("The vault keeps the memory that it has of {names}.", names=listed(remembered))
+    if options.only or options.all_projects:
+        chosen = withholding.choose_only(context, options.only or (), options.reason)
+        yield Text("Only these projects sync: {names}.", names=listed(chosen)) if chosen else Text("All projects sync.")
+
+
+def _point_to_forget(in_vault: list[str]) -> Iterator[Text]:
     if in_vault:
-        text = Text(
+        yield Text(
             "The vault already has a copy of {names}. `ccsync forget --session {id} --keep-local` removes one.",
             names=listed(in_vault),
             id=in_vault[0],
         )
-        terminal.say(text)
 
 
-def _list(privacy: Privacy, *, as_json: bool) -> int:
+def _list(privacy: PrivateList, *, as_json: bool) -> int:
     tables = {"session": privacy.sessions, "project": privacy.projects, "only": privacy.only or {}}
     rows = [
         {"kind": kind, "name": name, "reason": str(entry.get("reason", ""))}
@@ -126,7 +142,7 @@ def forget(options: Namespace) -> int:
 
 def purge(options: Namespace) -> int:
     here = workspace()
-    _readable(here.machine)
+    Policy(here.machine).require_masks()
     statement = Text(
         "This replaces the vault's whole history with its present state, masked afresh, and cannot be undone. "
         "The other machines follow by themselves."
@@ -150,7 +166,10 @@ def purge(options: Namespace) -> int:
 
 
 def mask(options: Namespace) -> int:
-    privacy = _readable(Machine.current_or_new())
+    machine = Machine.current_or_new()
+    privacy = _readable(machine)
+    if options.action == "add" and machine.config["masking"] == "off":
+        raise WrongUsage(Text("Masking is off here, so no pattern applies. Run `ccsync config masking on` first."))
     if options.action and not options.pattern:
         raise WrongUsage(Text("Give the pattern, as a regular expression."))
     if options.action == "add":

@@ -58,6 +58,11 @@ def show(report: Report, *, dry_run: bool = False, as_json: bool = False) -> int
         show_steps(Text("Would receive:") if dry_run else Text("Received:"), report.received)
         if not report.sent and not report.received:
             terminal.say(Text("Nothing changed."))
-        for notice in report.notices:
-            terminal.complain(describe(notice))
+        return show_notices(report)
+    return PARTLY_DONE if report.unfinished() else 0
+
+
+def show_notices(report: Report) -> int:
+    for notice in report.notices:
+        terminal.complain(describe(notice))
     return PARTLY_DONE if report.unfinished() else 0

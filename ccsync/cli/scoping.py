@@ -9,11 +9,11 @@ from ccsync.cli import listings, reporting, terminal
 from ccsync.cli.transfer import workspace
 from ccsync.plan import NO_DATA, Scope
 from ccsync.projects import machines
-from ccsync.rules import scopes
+from ccsync.rules import names, scopes
 from ccsync.run import scoping
 from ccsync.run.engine import Request
 from ccsync.run.workspace import Survey, Workspace
-from ccsync.support.errors import Unreachable, WrongUsage
+from ccsync.support.errors import Contradiction, Unreachable, WrongUsage
 from ccsync.support.text import Text
 
 _STATES = {
@@ -26,7 +26,7 @@ _STATES = {
 
 def scoped(options: Namespace) -> int:
     here = workspace()
-    if options.action:
+    if options.action or options.here or options.not_here or options.everywhere:
         return _change(here, options)
     with here.survey([], NO_DATA) as survey:
         rows = scoping.subject(survey.context, options.command).rows()
@@ -46,8 +46,9 @@ def _change(here: Workspace, options: Namespace) -> int:
             name = subject.find(options.name)
             terms = _wanted(survey, options, subject.scope(name))
             if terms is None:
-                terminal.say(" ".join(subject.scope(name)))
-                return 0
+                return _show_scope(options, name, subject.scope(name), " ".join(subject.scope(name)))
+            if names.is_pattern(name) and not any(name in row["name"] for row in subject.rows()):
+                raise WrongUsage(Text('"{name}" names nothing. Name each item itself, with no wildcard.', name=name))
         me = here.machine
         # What is to leave this machine must be in the vault first.
         if not survey.offline and not scopes.applies(terms, me.id, me.os) and scopes.LOCAL not in terms:
@@ -56,16 +57,26 @@ def _change(here: Workspace, options: Namespace) -> int:
             subject = scoping.subject(now.context, options.command)
             subject.set_scope(subject.find(name), terms)
             is_known = any(name in row["name"] for row in subject.rows())
-        terminal.say(Text("The scope of {name} is now: {scope}", name=name, scope=" ".join(terms)))
+        _show_scope(options, name, terms, Text("The scope of {name} is now: {scope}", name=name, scope=" ".join(terms)))
         if not is_known and options.action != "add":
             terminal.complain(
                 Text("Nothing has that name yet. Check it with `ccsync {command}`.", command=options.command)
             )
         with contextlib.suppress(Unreachable):
             report = here.sync_while_locked(request)
+            if options.json:
+                return reporting.show_notices(report)
             return reporting.show(report) if report.received or report.notices else 0
         here.sync_while_locked(request._replace(send=False, fetch=False))
     terminal.complain(Text("The vault is out of reach, and learns of this at the next sync."))
+    return 0
+
+
+def _show_scope(options: Namespace, name: str, terms: list[str], line: str) -> int:
+    if options.json:
+        terminal.show_json({"name": name, "scope": terms})
+    else:
+        terminal.say(line)
     return 0
 
 
@@ -95,4 +106,6 @@ def _wanted(survey: Survey, options: Namespace, current: list[str]) -> list[str]
                 known=", ".join(sorted(set(known))),
             )
         ) from None
+    if terms and scopes.LOCAL in terms and terms[1:]:
+        raise Contradiction(scopes.LOCAL, next(term for term in terms if term != scopes.LOCAL))
     return terms or None

@@ -10,29 +10,33 @@ from ccsync.config import OPTIONS, Config
 from ccsync.install import client, program, scheduler, update
 from ccsync.machine import Machine
 from ccsync.rules import remotes
-from ccsync.run import join, overview, withholding
+from ccsync.run import join, overview
 from ccsync.run.engine import Request
 from ccsync.run.workspace import Workspace, locked
 from ccsync.support import system
-from ccsync.support.errors import ItemFailure, explain
+from ccsync.support.errors import Contradiction, ItemFailure, explain
 from ccsync.support.text import Text
 
 
 def init(options: Namespace) -> int:
     with locked(system.state_dir(), terminal.audience()):
-        here = _join(join.Wishes(options.url, options.id, options.note, options.encrypt, options.key), yes=options.yes)
-        with here.glance() as context:
-            for project in options.ignore or ():
-                withholding.ignore_project(context, project, None)
-            if options.only:
-                withholding.choose_only(context, options.only)
+        wishes = join.Wishes(
+            options.url,
+            options.id,
+            options.note,
+            options.encrypt,
+            options.key,
+            options.ignore or (),
+            options.only or (),
+        )
+        here = _join(wishes, yes=options.yes)
         trouble = _install(here.machine, hooks=not options.no_hooks)
         return _first_sync(here) or trouble
 
 
 def _join(wishes: join.Wishes, *, yes: bool) -> Workspace:
     audience, before = terminal.audience(), Config.load(system.state_dir())
-    machine = classic.join_in_its_place(wishes, audience, partial(terminal.confirm, yes=yes))
+    machine = classic.join_in_its_place(wishes._replace(unattended=yes), audience, partial(terminal.confirm, yes=yes))
     terminal.say(Text("This machine is {id}.", id=machine.id))
     if before and before["vault"] == machine.config["vault"] and before["remote"] != machine.config["remote"]:
         url = remotes.without_password(machine.config["remote"])
@@ -105,6 +109,8 @@ def config(options: Namespace) -> int:
     machine = Machine.current()
     settings = machine.config
     if options.value is not None and options.key == "remote":
+        if options.json:
+            raise Contradiction("--json", "remote URL")
         with locked(machine.state_dir, terminal.audience()):
             return _first_sync(_join(join.Wishes(options.value, None, None), yes=True))
     if options.value is not None:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ccsync.cli import main
 from ccsync.presence import Presence
 from ccsync.support import system
+from ccsync.support.text import Text
 
 _INLINE = {
     "push": ["push"],
@@ -40,6 +41,18 @@ def inline(options: Namespace) -> int:
     if options.name != "ignore" or not hooked:
         print(_output_of(_INLINE.get(options.name, ["--help"])))
     return 0
+
+
+def refusal(prompt: str) -> Text | None:
+    """These run from their files, which never see an option."""
+    command, *words = prompt.split()
+    if command in ("/sync-push", "/sync-pull", "/sync-status") and words:
+        return Text(
+            "ccsync: {command} takes no words, and did not run. Send it alone, or run `ccsync {name}` with them.",
+            command=command,
+            name=command.removeprefix("/sync-"),
+        )
+    return None
 
 
 def with_words(prompt: str, directory: str, session: str) -> str | None:

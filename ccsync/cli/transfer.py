@@ -16,7 +16,7 @@ from ccsync.rules import names
 from ccsync.run import errands, overview
 from ccsync.run.engine import Request
 from ccsync.run.workspace import Survey, Workspace
-from ccsync.support.errors import Unreachable, WrongUsage
+from ccsync.support.errors import Contradiction, Unreachable, WrongUsage
 from ccsync.support.text import Text
 from ccsync.vault.store import CacheDamaged
 
@@ -26,6 +26,10 @@ def workspace() -> Workspace:
 
 
 def transfer(options: Namespace) -> int:
+    if options.session and options.kind in ("tools", "memory"):
+        raise Contradiction("--session", options.kind)
+    if options.project and options.kind == "tools":
+        raise Contradiction("--project", options.kind)
     here = workspace()
     with here.locked():
         session = None if options.session is None else _session(here, options.session)

@@ -90,9 +90,13 @@ class Collection(ABC):
         """The folder or file that is missing or empty, if that is why `name` is not here."""
         return None
 
-    def is_borrowed(self, name: str) -> bool:
-        """Whether it lies in a linked folder, which has other uses than this machine's Claude Code."""
-        return False
+    def link_above(self, name: str) -> str | None:
+        """The linked folder that it lies in. What a link leads to has other uses, and nothing is deleted there."""
+        return None
+
+    def caution(self, name: str) -> Text | None:
+        """What the user must know of a value that does not sync."""
+        return None
 
     def runs_code(self, name: str, value: Value) -> bool:
         return False

@@ -78,20 +78,13 @@ class FileCollection(Collection):
         return Value(files.read(path), bool(status.st_mode & stat.S_IXUSR))
 
     def pack(self, name: str, value: Value) -> Value:
-        masked, count = self.context.masker.mask(value.content, in_json=name.endswith(".json"))
-        if b"\0" in value.content and (count or self._hides_wide_secret(value.content)):
-            raise ItemFailure(Text("It holds a secret and is no text, so it stays on this machine."))
-        packed = self.tokenized(masked)
+        packed = self.tokenized(self.context.policy.masked_file(name, value.content))
         stored = self.shelf.get(name).value
         return Value(refilling.keeping_masks(packed, stored.content) if stored else packed, value.runs)
 
-    def _hides_wide_secret(self, data: bytes) -> bool:
-        """Windows PowerShell's `>` writes UTF-16, in which no detector sees a token."""
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return wide and bool(self.context.masker.mask(data.replace(b"\0", b""), in_json=False)[1])
-
-    def is_borrowed(self, name: str) -> bool:
-        return any(map(os.path.islink, paths.ancestors(system.OS, self.path(name))[1 : name.count("/") + 1]))
+    def link_above(self, name: str) -> str | None:
+        folders = paths.ancestors(system.OS, self.path(name))[1 : name.count("/") + 1]
+        return next(filter(system.is_link, reversed(folders)), None)
 
     def tokenized(self, data: bytes) -> bytes:
         return data

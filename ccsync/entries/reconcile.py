@@ -3,19 +3,30 @@
 from __future__ import annotations
 
 import hashlib
+import os
+import re
 from functools import partial
 from typing import NamedTuple
 
 from ccsync.entries.collection import AWAY, ELSEWHERE, UNSYNCED, Collection
 from ccsync.entries.shelf import Stored, Value, digest
 from ccsync.plan import MINE, NEWS, PROBLEM, Difference, Item, Published, Receive, Send
+from ccsync.privacy.policy import Outbox
 from ccsync.projects import machines
 from ccsync.rules import masking, threeway
 from ccsync.rules.threeway import ADOPT, CONFLICT, KEEP, OVERRULE, RECEIVE, REST, SEND, Base, Here, There
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
+from ccsync.support.shapes import optional
+from ccsync.support.state import StateFile
 from ccsync.support.text import Text, listed
-from ccsync.vault.store import Draft, Snapshot
+from ccsync.vault.store import Snapshot
+
+_BASES = {str: (str, str, str, str, int, bool)}
+_FILE = StateFile(
+    "cache/entries/*.json",
+    {"signature": str, "bases": _BASES, "sending": _BASES, "lost": {str: str}, "seen": optional([str])},
+)
 
 
 class Sides(NamedTuple):
@@ -34,8 +45,8 @@ class Memory:
 
     def __init__(self, collection: Collection) -> None:
         name = hashlib.sha256(collection.id.encode("utf-8", "replace")).hexdigest()[:16]
-        self._path = collection.machine.state("cache", "entries", name + ".json")
-        saved = files.read_hint(self._path)
+        self._path = _FILE.path(collection.machine.state_dir, name)
+        saved = _FILE.load(self._path)
         self.signature: str = saved.get("signature", "")
         self.bases = {name: Base(*base) for name, base in saved.get("bases", {}).items()}
         self.sending = {name: Base(*base) for name, base in saved.get("sending", {}).items()}
@@ -50,7 +61,7 @@ class Memory:
 
     def save(self) -> None:
         saved = {"signature": self.signature, "bases": self.bases, "sending": self.sending, "lost": self.lost}
-        files.save_json(self._path, {**saved, "seen": self.seen}, cache=True)
+        _FILE.save(self._path, {**saved, "seen": self.seen})
 
 
 def _masks(value: Value | None) -> int:
@@ -66,6 +77,8 @@ class Reconciler:
         self._kept: list[str] = []
         self._overruled: list[str] = []
         self._lost: set[str] = set()
+        self._behind_links: dict[str, dict[str, Sides]] = {}
+        """For each link, what other machines have deleted of what it leads to."""
 
     def plan(self) -> None:
         collection, plan, memory = self._collection, self._plan, self._memory
@@ -74,7 +87,8 @@ class Reconciler:
         if signature == memory.signature and not self._context.scope.thorough:
             return
         before = (len(plan.receives), len(plan.notices))
-        names = dict.fromkeys([*collection.scan(memory.bases), *collection.shelf.names(), *memory.bases])
+        present = list(collection.scan(memory.bases))
+        names = dict.fromkeys([*present, *collection.shelf.names(), *memory.bases])
         if collection.stable_names:
             # Two machines that each add a key are in dispute over it. Only joining lets each keep its own.
             for name in set(names).difference(memory.seen) if memory.seen is not None else ():
@@ -85,8 +99,12 @@ class Reconciler:
             with plan.isolating(collection.item(name)):
                 if (reach := collection.reach(name)) == UNSYNCED:
                     memory.bases.pop(name, None)
+                    if caution := collection.caution(name):
+                        plan.tell(NEWS, collection.item(name), caution)
                 else:
                     self._plan_name(name, reach)
+        for link, deleted in self._behind_links.items():
+            self._plan_unlinking(link, deleted, [name for name in present if collection.link_above(name) == link])
         self._report()
         plan.after_receiving.append(memory.save)
         quiet = before == (len(plan.receives), len(plan.notices)) and not self._outgoing
@@ -120,13 +138,10 @@ class Reconciler:
         base = bases.get(name)
         if reach == ELSEWHERE:
             # What came from the vault goes. A value of this machine's own stays, and is never sent.
-            from_vault = sides.local and base and base.agreed and base.raw == here.raw and there.digest
-            if from_vault and not collection.is_borrowed(name):
+            if sides.local and base and base.agreed and base.raw == here.raw and there.digest:
                 self._plan_receive(name, sides._replace(rendered=None), leaving=True)
-                return
-            if from_vault:
-                text = Text("It is for other machines, but lies in a linked folder, and stays. Remove the link.")
-                self._plan.tell(NEWS, collection.item(name), text)
+                if not collection.link_above(name):
+                    return
             bases.pop(name, None)
             return
         verdict = (
@@ -232,6 +247,8 @@ class Reconciler:
 
     def _plan_send(self, name: str, sides: Sides, value: Value | None) -> None:
         collection, there, base = self._collection, sides.there, self._memory.bases.get(name)
+        if value and not there.revision:
+            self._context.policy.check_name(re.sub("#[0-9a-f]{12}$", "", name))
         # What is sent again after a rollback keeps its revision, so that a machine with a later one still wins.
         revision = max(there.revision + 1, base.revision + (base.raw != sides.here.raw) if base else 0)
         known = () if value else tuple(machine.id for machine in machines.known(self._context.vault))
@@ -243,7 +260,7 @@ class Reconciler:
         self._masked += max(0, _masks(value) - _masks(sides.local))
         self._outgoing[name] = new, Base(*sides.here, digest(value), arrived, revision, agreed=True)
 
-    def _send(self, draft: Draft) -> Published:
+    def _send(self, draft: Outbox) -> Published:
         memory = self._memory
         self._collection.shelf.put(draft, {name: new for name, (new, _) in self._outgoing.items()})
         memory.sending = {name: base for name, (_, base) in self._outgoing.items()}
@@ -266,6 +283,13 @@ class Reconciler:
         collection, machine = self._collection, sides.stored.machine
         if sides.rendered:
             collection.admit(name, sides.rendered)
+        elif sides.local and (link := collection.link_above(name)):
+            if leaving:
+                text = Text("It is for other machines, but lies in a linked folder, and stays. Remove the link.")
+                self._plan.tell(NEWS, collection.item(name), text)
+            else:
+                self._behind_links.setdefault(link, {})[name] = sides
+            return
         if leaving:
             what = Text("removed: it is for other machines")
         elif sides.rendered:
@@ -274,6 +298,43 @@ class Reconciler:
             what = Text("deleted on {machine}", machine=machine)
         receive = partial(self._receive, name, sides, leaving)
         self._plan.receives.append(Receive(collection.item(name), what, receive, plan_again=True))
+
+    def _plan_unlinking(self, link: str, deleted: dict[str, Sides], present: list[str]) -> None:
+        """The link goes once all that it leads to is deleted elsewhere. Until then this machine keeps its files."""
+        collection, bases, name = self._collection, self._memory.bases, min(deleted)
+        machine = deleted[name].stored.machine
+        kept_before = {each for each, base in bases.items() if base.revision and not (base.agreed or base.digest)}
+        inside = os.path.relpath(collection.path(name), link).replace(os.sep, "/")
+        if set(present) <= {*deleted, *kept_before} and inside != name:
+            item = collection.item(name.removesuffix("/" + inside))
+            what = Text("deleted on {machine}: the link goes, and what it led to stays", machine=machine)
+            self._plan.receives.append(Receive(item, what, partial(self._unlink, link, item, present), plan_again=True))
+            return
+        bases.update({each: threeway.base_of(sides.here, sides.there, agreed=False) for each, sides in deleted.items()})
+        text = Text(
+            "{machine} deleted {names}. Here that lies behind the link {path}, and stays until you delete it.",
+            machine=machine,
+            names=listed(list(map(collection.label, deleted))),
+            path=link,
+        )
+        self._plan.tell(NEWS, Item(collection.kind, ""), text)
+
+    def _unlink(self, link: str, item: Item, names: list[str]) -> None:
+        about = {"kind": item.kind, "item": item.id, "collection": self._collection.id, "names": names}
+        self._context.backups.keep_link(link, about)
+        files.remove(link)
+
+    def relink(self, link: str, target: str, names: list[str]) -> bool:
+        """Like `undo`, for a link that a pull removed."""
+        if os.path.lexists(link):
+            return False
+        files.link(link, target)
+        self._collection.scan(self._memory.bases)
+        for name in names:
+            sides = self.sides(name)
+            self._memory.bases[name] = threeway.base_of(sides.here, sides.there, agreed=False)
+        self._memory.save()
+        return True
 
     def _receive(self, name: str, sides: Sides, leaving: bool) -> None:
         collection, new = self._collection, sides.rendered

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from ccsync.claude import records
+from ccsync.privacy.policy import Outbox
 from ccsync.support import files
 from ccsync.support.files import Json
 from ccsync.support.shapes import mapping, strings
 from ccsync.support.text import Text
-from ccsync.vault.store import FILE, PROGRAM, Damaged, Draft, Snapshot
+from ccsync.vault.store import FILE, PROGRAM, Damaged, Snapshot
 
 FILE_LIMIT = 10 << 20
 _REMEMBERED = 6
@@ -81,7 +82,7 @@ class Shelf:
             )  # Edited in the vault by hand.
         return Stored(value, revision, records.text(record, "machine"), previous, tuple(strings(record.get("known"))))
 
-    def put(self, draft: Draft, changes: Mapping[str, Stored]) -> None:
+    def put(self, draft: Outbox, changes: Mapping[str, Stored]) -> None:
         index = dict(self._index)
         # Deletions come first: removing a file's path would also remove a new folder of that name.
         for name, new in sorted(changes.items(), key=lambda change: change[1].value is not None):
@@ -91,9 +92,14 @@ class Shelf:
             if new.value is None:
                 record.update(deleted=True, known=new.known)
             index[name] = {**self._store(draft, name, new.value), **record}
-        draft.put(self._path, files.encode_json(index))
+        draft.put_masked(self._path, files.encode_json(index))
 
-    def _store(self, draft: Draft, name: str, value: Value | None) -> Json:
+    def without(self, names: Collection[str]) -> dict[str, bytes | None]:
+        """The vault's files as if it had never heard of these names. That deletes them on no machine."""
+        index = {name: record for name, record in self._index.items() if name not in names}
+        return {self._path: files.encode_json(index)} if index != self._index else {}
+
+    def _store(self, draft: Outbox, name: str, value: Value | None) -> Json:
         return {"value": value.content} if value else {}
 
 
@@ -125,9 +131,12 @@ class FileShelf(Shelf):
             return None
         return Value(self._vault.content(path, entry, FILE_LIMIT + (1 << 20)), entry.mode == PROGRAM)
 
-    def _store(self, draft: Draft, name: str, value: Value | None) -> Json:
+    def _store(self, draft: Outbox, name: str, value: Value | None) -> Json:
         if value:
-            draft.put(f"{self._folder}/{name}", value.content, PROGRAM if value.runs else FILE)
+            draft.put_masked(f"{self._folder}/{name}", value.content, PROGRAM if value.runs else FILE)
         else:
             draft.remove(f"{self._folder}/{name}")
         return {}
+
+    def without(self, names: Collection[str]) -> dict[str, bytes | None]:
+        return {**super().without(names), **{f"{self._folder}/{name}": None for name in names}}

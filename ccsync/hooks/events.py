@@ -7,11 +7,11 @@ import os
 import sys
 import time
 
-from ccsync import privacy
 from ccsync.chat.seat import Seat
 from ccsync.config import Config
 from ccsync.hooks import entry, mail, requests
 from ccsync.presence import Presence
+from ccsync.privacy import private_list
 from ccsync.rules import names
 from ccsync.support import files, system
 from ccsync.support.errors import Failure, explain
@@ -69,7 +69,7 @@ def _start(payload: dict[str, str], state_dir: str) -> None:
     session, directory = payload["session_id"], payload.get("cwd", "")
     if session:
         presence.opened(pid, session)
-    private = session and os.environ.get(privacy.VARIABLE, "").lower() not in ("", "0", "false", "no", "off")
+    private = session and os.environ.get(private_list.VARIABLE, "").lower() not in ("", "0", "false", "no", "off")
     warning = _keep_private(session, state_dir) if private else ""
     age = system.process_age(pid)
     if session and payload.get("source") == "resume" and age is not None:
@@ -108,9 +108,9 @@ def _lines(*texts: str) -> str:
 def _keep_private(session: str, state_dir: str) -> Text:
     """The transcript does not exist yet, so the session is on the list before its first word."""
     try:
-        listed = privacy.Privacy(Config.required(state_dir)["claude-dir"])
+        listed = private_list.PrivateList(Config.required(state_dir)["claude-dir"])
         with listed.editing():
-            listed.sessions.setdefault(session, {"reason": privacy.VARIABLE})
+            listed.sessions.setdefault(session, {"reason": private_list.VARIABLE})
     except (Failure, OSError) as error:
         return Text("ccsync: this session could NOT be marked private. {reason}", reason=explain(error))
     return Text("ccsync: this session is private, and stays on this machine.")
@@ -134,6 +134,9 @@ def _prompt(payload: dict[str, str], state_dir: str) -> int:
     if prompt.startswith(("/sync-", "/claude-chat")):
         from ccsync.cli import slash
 
+        if refusal := slash.refusal(prompt):
+            _print({"decision": "block", "reason": localised(refusal)})
+            return 0
         os.environ.update(CCSYNC_HOME=state_dir, CLAUDE_CODE_SESSION_ID=session)
         if result := slash.with_words(prompt, payload.get("cwd", ""), session):
             _answer("UserPromptSubmit", result, result)

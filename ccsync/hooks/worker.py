@@ -12,7 +12,7 @@ from ccsync.hooks.requests import CLOSE, PULL, TURN
 from ccsync.machine import Machine
 from ccsync.run.engine import Report, Request
 from ccsync.run.git_access import Audience
-from ccsync.run.outcome import Outcome
+from ccsync.run.outcome import PACE, Outcome
 from ccsync.run.workspace import Workspace
 from ccsync.support import files
 from ccsync.support.errors import Failure, Unreachable, explain
@@ -66,7 +66,7 @@ def _dismiss(served: list[Waiting]) -> None:
 class Worker:
     def __init__(self, machine: Machine) -> None:
         self._machine, self._workspace = machine, Workspace(machine, Audience())
-        self._pace = machine.state("cache", "pace.json")
+        self._pace = PACE.path(machine.state_dir)
         self._failures, self._retry_at = 0, 0.0
 
     def serve(self) -> None:
@@ -92,17 +92,14 @@ class Worker:
 
     def _has_credit(self, *, closing: bool) -> bool:
         """Pushes keep their distance, but a closing session may go ahead once: the lid may shut next."""
-        interval, pace = self._machine.config["push-interval"], self._last_pushes()
+        interval, pace = self._machine.config["push-interval"], PACE.load(self._pace)
         since_last, since_early = (abs(time.time() - pace.get(key, 0)) for key in ("pushed", "early"))
         return time.monotonic() >= self._retry_at and (
             since_last >= interval or (closing and since_early >= 4 * interval)
         )
 
-    def _last_pushes(self) -> dict[str, float]:
-        return {key: moment for key, moment in files.read_hint(self._pace).items() if isinstance(moment, float)}
-
     def _push(self, waiting: list[Waiting]) -> None:
-        pace, began = self._last_pushes(), time.time()
+        pace, began = PACE.load(self._pace), time.time()
         report = self._run(Request(hopeful=not Outcome(self._machine).has_failed()))
         if report is None and self._failures < len(_RETRY_PAUSES):
             self._retry_at = time.monotonic() + _RETRY_PAUSES[self._failures]
@@ -111,7 +108,7 @@ class Worker:
         self._failures = 0
         if report and report.sent:
             early = abs(began - pace.get("pushed", 0)) < self._machine.config["push-interval"]
-            files.save_json(self._pace, {**pace, "pushed": began, **({"early": began} if early else {})}, cache=True)
+            PACE.save(self._pace, {**pace, "pushed": began, **({"early": began} if early else {})})
         _dismiss(waiting)
 
     def _run(self, request: Request) -> Report | None:

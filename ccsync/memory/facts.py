@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,10 +16,13 @@ from ccsync.entries.folder import facts as facts_of
 from ccsync.entries.shelf import FileShelf, Stored, Value
 from ccsync.memory.folders import ROOT
 from ccsync.projects import machines
-from ccsync.rules import paths, scopes
+from ccsync.rules import masking, paths, scopes
 from ccsync.rules.threeway import Base
+from ccsync.support import files, system
 from ccsync.support.errors import ItemFailure
+from ccsync.support.shapes import mapping
 from ccsync.support.text import Text
+from ccsync.vault.store import BLOB_LIMIT, Snapshot
 
 KIND, INDEX_FILE = "fact", ".index.json"
 
@@ -39,6 +42,20 @@ def require_text(data: bytes) -> None:
         raise ItemFailure(Text("It is not UTF-8 text, so Claude Code cannot read it either. Save it as UTF-8."))
 
 
+def without_local_facts(vault: Snapshot, space: str) -> dict[str, bytes | None]:
+    """The vault's files without the facts of scope `local` that release 1.0.0 sends."""
+    shelf, path = FileShelf(vault, f"{ROOT}/{space}", (INDEX_FILE,)), f"{ROOT}/{space}/{INDEX_FILE}"
+    values = {name: shelf.get(name).value for name in shelf.names()}
+    local = [
+        name for name, value in values.items() if value and facts.is_local(value.content.decode("utf-8", "replace"))
+    ]
+    index = vault.json(path, BLOB_LIMIT) if local else None
+    if index is None:
+        return shelf.without(local)
+    lines = {name: line for name, line in mapping(index.get("lines")).items() if name not in local}
+    return {**shelf.without(local), path: files.encode_json({**index, "lines": lines})}
+
+
 class Reading(NamedTuple):
     terms: list[str]
     applies: bool
@@ -56,10 +73,15 @@ class Facts(FileCollection):
         space: str,
         owner: Callable[[str], Facts],
         present: Callable[[], Mapping[str, str]],
+        twins: Sequence[str],
     ) -> None:
-        """A folder can hold several spaces. `owner` says whose a file name is there."""
+        """A folder can hold several spaces. `owner` says whose a file name is there.
+
+        `twins` are this machine's other folders for the same project, such as the one from before a move.
+        """
         super().__init__(context, f"{space} in {folder}", FileShelf(context.vault, f"{ROOT}/{space}", (INDEX_FILE,)))
         self.folder, self.space, self._owner, self._present = folder, space, owner, present
+        self.twins = twins
         self._spellings: dict[str, str] = {}
         self._accident = False
 
@@ -85,8 +107,11 @@ class Facts(FileCollection):
         return f"{self.space}/{name}"
 
     def reading(self, value: Value, author: str) -> Reading:
+        text = value.content.decode("utf-8", "replace")
+        if facts.is_local(text):
+            return Reading([scopes.LOCAL], author == self.machine.id, None)
         try:
-            terms = facts.scope(value.content.decode("utf-8", "replace"))
+            terms = facts.scope(text)
         except ValueError as unreadable:
             return Reading([], author == self.machine.id, str(unreadable))
         applies = scopes.applies(terms, self.machine.id, self.machine.os)
@@ -110,6 +135,8 @@ class Facts(FileCollection):
         if not is_fact_name(name):
             return UNSYNCED
         self.check_name(name, self._spellings if self.shelf.has(name) or name in self._present() else {})
+        if scopes.LOCAL in self.scope(name):
+            return UNSYNCED
         stored = self.shelf.get(name)
         if (owner := self._owner(name)) is not self:
             if stored.value and self.comparable(self.render(name, stored, None)) != self.comparable(
@@ -121,6 +148,9 @@ class Facts(FileCollection):
                 raise ItemFailure(text)
             return UNSYNCED
         return AWAY if stored.value and not self.reading(stored.value, stored.machine).applies else HERE
+
+    def link_above(self, name: str) -> str | None:
+        return self.folder if system.is_link(self.folder) else super().link_above(name)
 
     def remark(self, name: str, stored: Stored) -> Text | None:
         fault = self.reading(stored.value, stored.machine).fault if stored.value else None
@@ -137,9 +167,13 @@ class Facts(FileCollection):
         return self.context.vocabulary.pack_prose(data)
 
     def render(self, name: str, stored: Stored, local: Value | None) -> Value | None:
-        return (
-            stored.value and self.refilled(Value(self.context.vocabulary.render_prose(stored.value.content)), local)[0]
-        )
+        if stored.value is None:
+            return None
+        value = self.refilled(Value(self.context.vocabulary.render_prose(stored.value.content)), local)[0]
+        for path in (os.path.join(folder, *name.split("/")) for folder in self.twins):
+            if masking.SIGN in value.content and os.path.isfile(path):
+                value = self.refilled(value, Value(files.read(path)))[0]
+        return value
 
     def read(self, name: str) -> Value | None:
         value = super().read(name)

@@ -30,8 +30,8 @@ class Folder(NamedTuple):
     path: str
     spaces: list[str]
     """New facts go into the first."""
-    retired: bool = False
-    """It stood in for a project that is bound now."""
+    successor: str = ""
+    """If it stood in for a project that is bound now, the project's own folder."""
 
 
 def space_of(key: str, folder: str) -> str:
@@ -79,7 +79,7 @@ class Finder:
         key = split(space)[0]
         return (space == SHARED) != bool(self._shared), self._atlas.canonical(key) != key
 
-    def _add(self, path: str, space: str, *, retired: bool = False) -> None:
+    def _add(self, path: str, space: str, *, successor: str = "") -> None:
         key, folder = split(space)
         # One folder for all projects cannot say which fact is whose, so it stays out while any project does.
         mixed = path == self._shared and (self._context.privacy.projects or self._context.privacy.only is not None)
@@ -89,7 +89,7 @@ class Finder:
         ):
             self._withheld.add(path)
             return
-        spaces = self._found.setdefault(path, Folder(path, [], retired)).spaces
+        spaces = self._found.setdefault(path, Folder(path, [], successor)).spaces
         merged = [space_of(alias, folder) for alias in self._atlas.aliases(self._atlas.canonical(key))]
         spaces += (
             each
@@ -114,10 +114,10 @@ class Finder:
         if path in self._found or not files.entries(path):
             return
         place = self._place_of(holder)
-        stand_in = place.root not in self._atlas.checkouts(place.key)
-        self._add(
-            path, space_of(place.key, place.folder), retired=stand_in and place.root != self._atlas.root(place.key)
-        )
+        root = self._atlas.root(place.key)
+        retired = place.root not in self._atlas.checkouts(place.key) and place.root != root
+        successor = self._folder_of(paths.join(self._machine.os, root, place.folder)) if retired else ""
+        self._add(path, space_of(place.key, place.folder), successor=successor)
 
     def _place_of(self, holder: str) -> Place:
         for directory in self._candidates(holder):

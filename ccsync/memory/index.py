@@ -14,13 +14,13 @@ from ccsync.entries.shelf import Value, digest
 from ccsync.memory.facts import INDEX_FILE, Facts, require_text
 from ccsync.memory.folders import ROOT, split
 from ccsync.plan import NEWS, Item, Published, Receive, Send
+from ccsync.privacy.policy import Outbox
 from ccsync.rules import lines, scopes
 from ccsync.rules.refilling import SIGN, keeping_masks
 from ccsync.support import files
 from ccsync.support.files import Json
 from ccsync.support.shapes import mapping, strings
 from ccsync.support.text import Text
-from ccsync.vault.store import Draft
 
 _INDEX_LIMIT = 8 << 20
 
@@ -58,6 +58,9 @@ class Index:
         self._their_notes = self._refilled(list(map(self._render, self._stored_notes)), self._parsed.notes)
         self._notes = self._merged_notes()
         self._new_lines = {name: entry for name, entry in self._parsed.entries.items() if self._is_new(name, entry)}
+        self._outgoing = {
+            name: e for name, e in self._new_lines.items() if scopes.LOCAL not in owners[name].scope(name)
+        }
 
     def _at(self, space: str) -> str:
         return f"{ROOT}/{space}/{INDEX_FILE}"
@@ -70,7 +73,13 @@ class Index:
         return self._context.vocabulary.pack_prose(masked).decode("utf-8", "replace")
 
     def _refilled(self, theirs: list[str], mine: list[str]) -> list[str]:
-        return _by_lines(lambda arriving, local: self._context.masker.refill(arriving, local)[0], theirs, mine)
+        def refill(arriving: bytes, local: bytes) -> bytes:
+            twins = filter(os.path.isfile, (os.path.join(folder, memory_index.NAME) for folder in self._main.twins))
+            for source in (local, *map(files.read, twins)):
+                arriving = self._context.masker.refill(arriving, source)[0]
+            return arriving
+
+        return _by_lines(refill, theirs, mine)
 
     def _pack_over(self, mine: list[str], stored: list[str]) -> list[str]:
         return _by_lines(keeping_masks, list(map(self._pack, mine)), stored)
@@ -94,8 +103,8 @@ class Index:
     def _their_line(self, name: str) -> Entry | None:
         record = self._record(name)
         line, section = (self._render(records.text(record, key)) for key in Entry._fields)
-        if local := self._parsed.entries.get(name):
-            line = "\n".join(self._refilled([line], [local.line]))
+        local = self._parsed.entries.get(name)
+        line = "\n".join(self._refilled([line], [local.line] if local else []))
         entry = memory_index.parse(line, name.__eq__).entries.get(name)
         return entry and entry._replace(section=section.partition("\n")[0])
 
@@ -116,7 +125,7 @@ class Index:
         return list(map(self._pack, self._notes)) != list(map(self._pack, self._their_notes))
 
     def plan_send(self) -> bool:
-        if self._new_lines or self._notes_changed() or self._dropped():
+        if self._outgoing or self._notes_changed() or self._dropped():
             self._context.plan.sends.append(Send(self._item, Text("its index"), self._send, plan_again=True))
             return True
         return False
@@ -128,13 +137,13 @@ class Index:
             (space, name) for space, name in listed if name in self._owners and not self._owners[name].current(name)[0]
         ]
 
-    def _send(self, draft: Draft) -> Published:
+    def _send(self, draft: Outbox) -> Published:
         indexes = {
             space: {**index, "lines": dict(mapping(index.get("lines")))} for space, index in self._stored.items()
         }
         for space, name in self._dropped():
             del indexes[space]["lines"][name]
-        for name, entry in self._new_lines.items():
+        for name, entry in self._outgoing.items():
             packed = {
                 key: "\n".join(self._pack_over([text], [records.text(self._record(name), key)]))
                 for key, text in entry._asdict().items()
@@ -147,10 +156,10 @@ class Index:
                 indexes[space].update(notes=notes if space == self._main.space else [], removed=sorted(removed))
         for space, index in indexes.items():
             if index != {"lines": {}, **self._stored[space]}:
-                draft.put_json(self._at(space), index)
+                draft.put_masked(self._at(space), files.encode_json(index))
 
         def published(_: object) -> None:
-            sent = {name: entry.line for name, entry in self._new_lines.items()}
+            sent = {name: entry.line for name, entry in self._outgoing.items()}
             self._state["lines"] = {**mapping(self._state.get("lines")), **sent}
             if self._text.strip():
                 self._state["notes"] = self._parsed.notes
@@ -168,6 +177,8 @@ class Index:
         # Lines that are not in the vault yet must not fall off the end.
         text += "".join(entry.line + "\n" for entry in self._new_lines.values() if entry.line not in text)
         rewrite = not self._reads_alike(text)
+        copies = self._state.setdefault("copies", {})
+        copies.update({path: digest(Value(data)) for path, data in wanted.items() if path not in changed})
         if not (rewrite or stale or changed):
             self._agree(self._text)
             return False
@@ -196,7 +207,7 @@ class Index:
         for name in sorted(self._owners, key=lambda name: (name in self._new_lines, age.get(name, -1), name)):
             owner = self._owners[name]
             value, reading = owner.current(name)
-            if value is None or reading is None:
+            if value is None or reading is None or (scopes.LOCAL in reading.terms and not owner.read(name)):
                 continue
             own_line = self._parsed.entries.get(name) if owner.path(name) in disputed else self._new_lines.get(name)
             entry = own_line or self._their_line(name) or self._derived(name)
@@ -214,11 +225,11 @@ class Index:
         return outputs
 
     def _write(self, text: str | None, changed: Mapping[str, bytes], stale: Sequence[str]) -> None:
-        written = self._state["copies"] = mapping(self._state.get("copies"))
+        written = self._state["copies"]
         for path in (*changed, *stale):
-            if os.path.exists(path) and written.pop(path, None) not in (None, digest(Value(files.read(path)))):
+            if os.path.exists(path) and written.pop(path, None) != digest(Value(files.read(path))):
                 notice = Text(
-                    "{path} is only a copy, and is made afresh. The edit is in {copy}.",
+                    "{path} is only a copy, and is made afresh. What it said is in {copy}.",
                     path=path,
                     copy=self._keep(path),
                 )

@@ -14,9 +14,15 @@ from ccsync.memory.facts import Facts, is_fact_name
 from ccsync.memory.folders import ROOT, Finder, Folder, split
 from ccsync.memory.index import Index, away_folder
 from ccsync.plan import Item, Receive
-from ccsync.rules import paths
+from ccsync.rules import paths, scopes
 from ccsync.support import files
+from ccsync.support.errors import ItemFailure
+from ccsync.support.state import StateFile
 from ccsync.support.text import Text
+
+_FILE = StateFile(
+    "cache/memory/*.json", {"signature": str, "index": {"lines": {str: str}, "notes": [str], "copies": {str: str}}}
+)
 
 
 def _digest(value: object) -> str:
@@ -26,10 +32,12 @@ def _digest(value: object) -> str:
 class Replica:
     """One folder's copy of its spaces. A project with two checkouts has two, which sync like two machines."""
 
-    def __init__(self, context: Context, folder: Folder) -> None:
+    def __init__(self, context: Context, folder: Folder, twins: list[str]) -> None:
         self._context, self.folder = context, folder
-        self.spaces = [Facts(context, folder.path, space, self.owner, lambda: self.present) for space in folder.spaces]
-        self._state_path = context.machine.state("cache", "memory", _digest(folder.path) + ".json")
+        self.spaces = [
+            Facts(context, folder.path, space, self.owner, lambda: self.present, twins) for space in folder.spaces
+        ]
+        self._state_path = _FILE.path(context.machine.state_dir, _digest(folder.path))
 
     @cached_property
     def found(self) -> dict[str, str]:
@@ -70,21 +78,23 @@ class Replica:
 
     def plan(self) -> bool:
         """Returns whether it has something to send."""
-        plan, signature, state = self._context.plan, self._signature(), files.read_hint(self._state_path)
+        plan, signature, state = self._context.plan, self._signature(), _FILE.load(self._state_path)
         if signature == state.get("signature") and not self._context.scope.thorough:
             return False
         sends, receives, notices = len(plan.sends), len(plan.receives), len(plan.notices)
         for space in self.spaces:
             Reconciler(space).plan()
         state["signature"] = ""
-        save = partial(files.save_json, self._state_path, state, cache=True)
+        save = partial(_FILE.save, self._state_path, state)
         index = Index(self._context, self.spaces, self.owners, state.setdefault("index", {}), save)
         index.plan_send()
         # The index is laid out once the facts that it lists are here.
         if len(plan.receives) == receives:
             index.plan_receive()
         quiet = (sends, receives, notices) == (len(plan.sends), len(plan.receives), len(plan.notices))
-        if quiet and self.folder.retired:
+        if quiet and self.folder.successor:
+            if any(receive.item.kind in ("fact", "memory") for receive in plan.receives):
+                return False  # The project's own folder first takes the real values of masks from this one.
             what = Text("moves to its project's folder")
             plan.receives.append(Receive(Item("memory", self.folder.spaces[0]), what, self._retire))
         elif quiet:
@@ -93,12 +103,23 @@ class Replica:
         return len(plan.sends) > sends
 
     def _retire(self) -> None:
-        """All that it holds is in the vault, and so on its way to the project's own folder."""
+        """All that it holds is in the vault, and so on its way to the project's own folder. Local facts are not."""
         for space in self.spaces:
             Memory(space).forget()
         files.remove(self._state_path)
-        for name, path in {**self.present, "": os.path.join(self.folder.path, memory_index.NAME)}.items():
-            if os.path.isfile(path):
+        main = self.spaces[0]
+        for name, path in self.present.items():
+            if name in self.owners and os.path.isfile(path) and scopes.LOCAL in self.owner(name).scope(name):
+                target = os.path.join(self.folder.successor, *name.split("/"))
+                if os.path.exists(target) and files.read(target) != files.read(path):
+                    raise ItemFailure(
+                        Text("{other} has the same file name and shares its folder. Rename one.", other=target)
+                    )
+                files.write(target, [files.read(path)])
+        for name, path in {**self.present, memory_index.NAME: main.path(memory_index.NAME)}.items():
+            if link := main.link_above(name):
+                files.remove(link)
+            elif os.path.isfile(path):
                 self._context.backups.keep_file(path, {"kind": "memory", "item": name, "undo": False})
                 files.remove(path)
         files.remove_if_empty(self.folder.path)
@@ -106,7 +127,12 @@ class Replica:
 
 
 def replicas(context: Context) -> list[Replica]:
-    return [Replica(context, folder) for folder in Finder(context).folders()]
+    folders = sorted(Finder(context).folders(), key=lambda folder: bool(folder.successor))
+
+    def twins(one: Folder) -> list[str]:
+        return [other.path for other in folders if other != one and not set(one.spaces).isdisjoint(other.spaces)]
+
+    return [Replica(context, folder, twins(folder)) for folder in folders]
 
 
 def plan_memory(context: Context) -> None:

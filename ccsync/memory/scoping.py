@@ -39,7 +39,15 @@ class FactScopes:
                 applies_on = [each.id for each in known if scopes.applies(reading.terms, each.id, each.os)]
             else:
                 applies_on = [each.id for each in known if each.id == author or each.id in reading.terms]
-            state = "elsewhere" if not reading.applies else "here" if space.read(name) else "missing"
+            state = (
+                "unsynced"
+                if scopes.LOCAL in reading.terms
+                else "elsewhere"
+                if not reading.applies
+                else "here"
+                if space.read(name)
+                else "missing"
+            )
             rows.append(
                 {"name": label, "scope": reading.terms, "state": state, "machines": applies_on, "fault": reading.fault}
             )
@@ -72,8 +80,6 @@ class FactScopes:
         return self._facts[name][3].terms
 
     def set_scope(self, name: str, terms: list[str]) -> None:
-        if scopes.LOCAL in terms:
-            raise WrongUsage(Text("A fact cannot be local. To keep it to this machine, use --here."))
         space, file_name, value, _ = self._facts[name]
         text = frontmatter.with_scope(value.content.decode("utf-8", "surrogateescape"), terms)
         Reconciler(space).edit(file_name, Value(text.encode("utf-8", "surrogateescape")))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ccsync.machine import Machine
 from ccsync.plan import Item, Plan
-from ccsync.privacy import Privacy
+from ccsync.privacy.policy import Policy
 from ccsync.projects import checkout
 from ccsync.projects.bindings import Bindings, checkouts_in
 from ccsync.rules import names, paths, remotes
@@ -32,7 +32,8 @@ class Atlas:
 
     def __init__(self, machine: Machine, vault: Snapshot, plan: Plan) -> None:
         self.machine, self.vault, self.os = machine, vault, machine.os
-        self.privacy = Privacy(machine.claude.root)
+        self.policy = Policy(machine)
+        self.privacy = self.policy.private
         self.home = machine.resolve(machine.home)
         self.bindings = Bindings(machine)
         self.stored: dict[str, Json] = {}
@@ -110,7 +111,7 @@ class Atlas:
     def allows(self, key: str | None, *directories: str) -> bool:
         keys = self.aliases(self.canonical(key)) if key else []
         roots = self.checkouts(key) if key and key != HOME_KEY else []
-        return self.privacy.allows(self.os, keys, [*directories, *roots])
+        return self.policy.allows(keys, [*directories, *roots])
 
     def admit(self, key: str | None, *directories: str) -> None:
         if not self.allows(key, *directories):
@@ -155,16 +156,13 @@ class Atlas:
         return Place(key, root, paths.relative(self.os, root, directory) or "")
 
     def _new_key(self, root: str, urls: list[str]) -> str:
-        key = names.key_from("".join(paths.parts(self.os, root)[-1:]))
+        name = self.policy.masker.mask_text("".join(paths.parts(self.os, root)[-1:]))
+        key = names.key_from(name)
         if self.records.get(key, {}).get("awaited") and not self.checkouts(key):
             del self.records[key]["awaited"]
         else:
             key = names.unique_key(key, {*self.taken, *self.records, *self.bindings.checkouts})
-            self.records[key] = {
-                "remotes": urls,
-                "name": "".join(paths.parts(self.os, root)[-1:]),
-                "by": self.machine.id,
-            }
+            self.records[key] = {"remotes": urls, "name": name, "by": self.machine.id}
         self.tentative.add(key)
         return key
 
@@ -174,10 +172,11 @@ class Atlas:
 
     def changes(self) -> dict[str, Json]:
         """The vault files that must be written for it to know what this machine knows."""
-        for key in self.bindings.checkouts:
+        mine = self._public_checkouts()
+        for key in mine:
             self._ensure_record(key, [])
         changed = {f"projects/{key}.json": new for key, new in self.records.items() if new != self.stored.get(key)}
-        listed, mine = mapping(self.own_map.get("paths")), self.bindings.checkouts
+        listed = mapping(self.own_map.get("paths"))
         # A machine with the same id must not be overwritten back and forth, so a mere difference is no reason.
         if not self.own_map or mine.keys() - listed.keys() or (mine != self.bindings.published and mine != listed):
             changed[f"project-map/{self.machine.id}.json"] = {
@@ -187,6 +186,9 @@ class Atlas:
             }
         return changed
 
+    def _public_checkouts(self) -> dict[str, list[str]]:
+        return {key: list(roots) for key, roots in self.bindings.checkouts.items() if self.allows(key)}
+
     def _others_of(self, listed: dict[str, list[str]]) -> dict[str, list[str]]:
         known = self.bindings.published
         return {key: roots for key, roots in listed.items() if key not in known and self.canonical(key) == key}
@@ -194,5 +196,5 @@ class Atlas:
     def remember(self, *, published: bool) -> None:
         if published:
             self.tentative.clear()
-            self.bindings.published = {key: list(roots) for key, roots in self.bindings.checkouts.items()}
+            self.bindings.published = self._public_checkouts()
         self.bindings.save(without=frozenset(self.tentative))

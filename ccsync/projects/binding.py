@@ -17,7 +17,7 @@ def bind_by_remotes(atlas: Atlas, directories: Iterable[str]) -> None:
     """`directories` are places worth a look, besides those that the client and the other machines know."""
     atlas.recall()
     for key, roots in list(atlas.bindings.checkouts.items()):
-        if found := checkout.at(atlas.machine, roots[0]):
+        if atlas.allows(key) and (found := checkout.at(atlas.machine, roots[0])):
             _learn_remotes(atlas, key, found.remotes)
     bound = atlas.bindings.checkouts
     unbound = [key for key in atlas.keys() if not any(map(atlas.machine.has_folder, bound.get(key, ())))]
@@ -46,6 +46,7 @@ def _learn_remotes(atlas: Atlas, key: str, urls: list[str]) -> None:
     known = strings(atlas.records[key].get("remotes"))
     if set(urls) <= set(known) or (known and not remotes.match(urls, known)):
         return
+    urls = [url for url in urls if not atlas.policy.holds_secret(url.encode("utf-8", "replace"))]
     twin = None if known else atlas.by_remotes(urls)
     atlas.records[key]["remotes"] = list(dict.fromkeys(known + urls))
     if twin and twin != key:

@@ -4,8 +4,13 @@ from __future__ import annotations
 
 from ccsync.machine import Machine
 from ccsync.rules import names, paths
-from ccsync.support import files
 from ccsync.support.shapes import mapping, strings
+from ccsync.support.state import StateFile
+
+_FILE = StateFile(
+    "projects.json", {"paths": {str: [str]}, "links": {str: str}, "merged": {str: str}, "published": {str: [str]}}
+)
+"""If it is lost, the bindings come back from this machine's map in the vault."""
 
 
 def checkouts_in(os: str, value: object) -> dict[str, list[str]]:
@@ -20,14 +25,12 @@ def checkouts_in(os: str, value: object) -> dict[str, list[str]]:
 
 class Bindings:
     def __init__(self, machine: Machine) -> None:
-        self._os, self._path = machine.os, machine.state("projects.json")
-        saved = files.read_hint(self._path)
+        self._os, self._path = machine.os, _FILE.path(machine.state_dir)
+        saved = _FILE.load(self._path)
         self.checkouts = checkouts_in(machine.os, saved.get("paths"))
-        self.links = {link: real for link, real in mapping(saved.get("links")).items() if isinstance(real, str)}
+        self.links: dict[str, str] = saved.get("links", {})
         """Other spellings that the user gave to `bind`."""
-        self.merged = {
-            old: new for old, new in mapping(saved.get("merged")).items() if isinstance(new, str) and names.is_key(new)
-        }
+        self.merged: dict[str, str] = {old: new for old, new in saved.get("merged", {}).items() if names.is_key(new)}
         self.published = checkouts_in(machine.os, saved.get("published"))
         """The map as this machine last sent it."""
 
@@ -50,4 +53,4 @@ class Bindings:
     def save(self, without: frozenset[str] = frozenset()) -> None:
         checkouts = {key: roots for key, roots in self.checkouts.items() if key not in without}
         saved = {"paths": checkouts, "links": self.links, "merged": self.merged, "published": self.published}
-        files.save_json(self._path, saved)
+        _FILE.save(self._path, saved)

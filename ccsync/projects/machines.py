@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ccsync import __version__
@@ -10,11 +12,13 @@ from ccsync.claude import records
 from ccsync.machine import Machine
 from ccsync.projects.bindings import checkouts_in
 from ccsync.rules import names
-from ccsync.rules.masking import Masker
-from ccsync.support import files
+from ccsync.support import system
 from ccsync.support.files import Json
-from ccsync.support.shapes import mapping
+from ccsync.support.state import StateFile
+from ccsync.support.text import Text
 from ccsync.vault.store import Damaged, Snapshot
+
+_FILE = StateFile("cache/machine.json", {"published": {str: str}, "client_seen": str, "client": str, "retired": [str]})
 
 
 class Known(NamedTuple):
@@ -50,12 +54,23 @@ def checkouts(vault: Snapshot, machine: Known) -> dict[str, list[str]]:
     return checkouts_in(machine.os, _read(vault, f"project-map/{machine.id}.json").get("paths"))
 
 
+def home_mark(home: str) -> str:
+    """Tells this computer from another with the same names, also after its local state was lost."""
+    return hashlib.sha256(system.folder_identity(home).encode()).hexdigest()[:16]
+
+
+def is_this_one(vault: Snapshot, machine_id: str) -> bool:
+    return _read(vault, f"machines/{machine_id}.json").get("home_mark") == home_mark(system.home())
+
+
 class OwnRecord:
     def __init__(self, machine: Machine) -> None:
-        self._machine, self._path = machine, machine.state("cache", "machine.json")
-        saved = files.read_hint(self._path)
-        self._published = mapping(saved.get("published"))
-        self._client = (records.text(saved, "client_seen"), records.text(saved, "client"))
+        self._machine, self._path = machine, _FILE.path(machine.state_dir)
+        saved = _FILE.load(self._path)
+        self._published: Json = saved.get("published", {})
+        self._client = (saved.get("client_seen", ""), saved.get("client", ""))
+        self.retired: list[str] = saved.get("retired", [])
+        """The machines that were retired from here, and have not come back."""
 
     def saw_client(self, time: str, version: str) -> None:
         """The client's version is taken from the newest turn that it wrote here."""
@@ -65,8 +80,8 @@ class OwnRecord:
     def _current(self, stored: Json) -> Json:
         machine = self._machine
         version = self._client[1] or records.text(stored, "claude_version")
-        note = machine.config["note"] and Masker().mask_text(machine.config["note"])
-        return Known(machine.id, machine.os, machine.home, note, version, __version__)._asdict()
+        record = Known(machine.id, machine.os, machine.home, machine.config["note"], version, __version__)._asdict()
+        return {**record, "home_mark": mark} if (mark := machine.config.values.get("home-mark")) else record
 
     def client_version(self, vault: Snapshot) -> str:
         return str(self._current(_read(vault, f"machines/{self._machine.id}.json"))["claude_version"])
@@ -80,12 +95,26 @@ class OwnRecord:
             return {}
         return {path: {**stored, **current}}
 
-    def has_twin(self, vault: Snapshot) -> bool:
-        stored = find(vault, self._machine.id)
-        mine = (self._machine.os, self._machine.home)
-        return bool(stored and stored.os and (stored.os, stored.home) != mine and not self.changes(vault))
+    def news(self, vault: Snapshot) -> Iterator[tuple[str, Text]]:
+        """What has changed about who uses the vault, for each machine."""
+        me, stored = self._machine, find(vault, self._machine.id)
+        is_other = stored and stored.os and (stored.os, stored.home) != (me.os, me.home)
+        if stored and is_other and "{{SECRET:" not in stored.home and not self.changes(vault):
+            yield me.id, Text("Another machine also goes by this id. Give this one its own: `ccsync init --id NAME`.")
+        if not stored and self._published.get("id") == me.id and vault.list("machines"):
+            yield (
+                me.id,
+                Text(
+                    "The vault no longer listed it, as after `machines --forget`, and it joins again. "
+                    "To stop syncing here, run `ccsync uninstall`."
+                ),
+            )
+        for other in self.retired:
+            if find(vault, other):
+                yield other, Text("It was retired, but has synced since, and uses the vault again.")
 
     def remember(self, vault: Snapshot) -> None:
         self._published = self._current(self._published or _read(vault, f"machines/{self._machine.id}.json"))
+        self.retired = [other for other in self.retired if not find(vault, other)]
         saved = {"published": self._published, "client_seen": self._client[0], "client": self._client[1]}
-        files.save_json(self._path, saved, cache=True)
+        _FILE.save(self._path, {**saved, "retired": self.retired})

@@ -48,3 +48,8 @@ def default_machine_id(host_name: str, os: str) -> str:
 
 def version_order(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"[0-9]{1,9}", version)[:4]]
+
+
+def is_pattern(name: str) -> bool:
+    """Whether the user probably meant it to stand for several names."""
+    return bool(re.search(r"[*?]|\[.+\]", name))

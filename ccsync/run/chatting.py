@@ -6,7 +6,6 @@ import contextlib
 import os
 import re
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 from ccsync.chat import message as messages
@@ -16,17 +15,15 @@ from ccsync.chat.message import CLOSE, EVERYONE, RESPONSE, TASK, TEXT_LIMIT, Mes
 from ccsync.chat.relay import Relay, channel_ids
 from ccsync.chat.rules import OutOfRounds, Refused
 from ccsync.chat.seat import Seat
-from ccsync.context import masker_of
 from ccsync.machine import Machine
-from ccsync.privacy import Privacy
-from ccsync.rules.masking import Masker
+from ccsync.privacy.policy import Outbox, Policy
 from ccsync.run.git_access import Audience, git_for
-from ccsync.support import files, system
-from ccsync.support.errors import Failure, Unreachable, WrongUsage
+from ccsync.support import files
+from ccsync.support.errors import Failure, WrongUsage
 from ccsync.support.text import Text
 from ccsync.vault.opening import open_store
 from ccsync.vault.remote import CHAT_BRANCH
-from ccsync.vault.store import Draft, Snapshot
+from ccsync.vault.store import Snapshot
 
 _PATIENCE = 15
 
@@ -55,24 +52,11 @@ class Chat:
         if "remote" not in config.values:
             raise WrongUsage(Text("A shared channel needs a vault. Run `ccsync init` first."))
         files.make_folder(machine.state("cache"))
-        lock = system.Lock(machine.state("chat.lock"))
-        if not lock.acquire(4 * _PATIENCE):
-            raise Unreachable(Text("Another sync has been running for a long time. Try again when it has ended."))
         git = git_for(machine.state("cache", "chat.git"), Audience(), _PATIENCE)
-        try:
-            with contextlib.closing(
-                open_store(git, config["remote"], CHAT_BRANCH, machine.id, config.key_file)
-            ) as store:
-                yield Relay(machine, store, lambda text: self._masker.mask_text(text), _protocol)
-        finally:
-            lock.release()
-
-    @cached_property
-    def _masker(self) -> Masker:
-        privacy = Privacy(self.machine.claude.root)
-        if privacy.fault:
-            raise Failure(privacy.fault)
-        return masker_of(self.machine, privacy)
+        with files.locked(machine.state("chat.lock"), 4 * _PATIENCE):
+            store = open_store(git, config["remote"], CHAT_BRANCH, machine.id, config.key_file)
+            with contextlib.closing(store):
+                yield Relay(machine, store, Policy(machine), _protocol)
 
     def exchange(self) -> Text | None:
         """Returns why the vault is out of reach, if it is."""
@@ -121,12 +105,12 @@ class Chat:
             raise missing
         admitted: list[Participant] = []
 
-        def take_a_seat(vault: Snapshot, draft: Draft) -> None:
+        def take_a_seat(vault: Snapshot, draft: Outbox) -> None:
             # The seat is taken in the same compare-and-swap that saw it free.
             if not channel.exists:
                 raise missing
             admitted.append(self._admit(channel, name, directory))
-            draft.put(f"channels/{channel.id}/{PARTICIPANTS}/{admitted[-1].name}.json", admitted[-1].for_vault())
+            draft.put_masked(f"channels/{channel.id}/{PARTICIPANTS}/{admitted[-1].name}.json", admitted[-1].for_vault())
 
         with self.relay() as relay:
             relay.exchange(take_a_seat, wanted=channel.id)
@@ -137,8 +121,9 @@ class Chat:
         present = {name: one for name, one in everyone.items() if not one.left}
         name = wanted.lower() if wanted else next((n for n, one in present.items() if self._is_me(one)), None)
         if name is None:
-            public = Privacy(self.machine.claude.root).allows(self.machine.os, [], [self.machine.resolve(directory)])
-            folder = os.path.basename(directory).lower() if public else ""
+            policy = Policy(self.machine)
+            public = not policy.faults and policy.allows([], [self.machine.resolve(directory)])
+            folder = policy.masker.mask_text(os.path.basename(directory)).lower() if public else ""
             stem = re.sub(r"[^a-z0-9]+", "-", folder).strip("-")[:24] or "guest"
             options = (stem if number == 1 else f"{stem}-{number}" for number in range(1, len(everyone) + 3))
             name = next((each for each in options if each not in everyone and messages.is_name(each)), "guest")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -13,7 +14,7 @@ from ccsync.claude import hook_entries, setting_schema, settings, slug
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.claude.transcript import Transcript
 from ccsync.machine import Machine
-from ccsync.privacy import Privacy
+from ccsync.privacy.policy import Policy
 from ccsync.rules import remotes
 from ccsync.run import integrity, overview, programs
 from ccsync.run.engine import Report
@@ -23,6 +24,7 @@ from ccsync.run.workspace import Survey, Workspace
 from ccsync.sessions import stored
 from ccsync.support import system
 from ccsync.support.errors import Failure, explain
+from ccsync.support.state import StateFile
 from ccsync.support.text import Text, duration, listed
 from ccsync.vault import identity, keys, remote
 from ccsync.vault.cache import SEALED
@@ -54,6 +56,7 @@ def findings() -> Iterator[Finding]:
         ("remote", _remote, (git, setup)),
         ("hooks", _hooks, (setup,)),
         ("settings", _settings, ()),
+        ("state", _state, ()),
         ("folders", _folders, ()),
         ("versions", _versions, (git, setup)),
         ("last-sync", _last_sync, (setup,)),
@@ -141,9 +144,21 @@ def _settings(machine: Machine) -> _Verdict:
             keys=listed(refused),
         )
     settings.read(machine.claude.state_file)
-    if fault := Privacy(machine.claude.root).fault:
-        return ERROR, fault
+    if faults := Policy(machine).faults:
+        return ERROR, _first_of(faults)
     return OK, Text("Claude Code's settings and the ignore list are valid.")
+
+
+def _state(machine: Machine) -> _Verdict:
+    found: dict[str, list[Text]] = {ERROR: [], WARNING: []}
+    for kind in StateFile.ALL:
+        for path in glob.glob(os.path.join(glob.escape(machine.state_dir), kind.pattern)):
+            try:
+                kind.check(path)
+            except Failure as error:
+                found[ERROR if kind.remedy else WARNING].append(error.text)
+    damage = ((level, _first_of(texts)) for level, texts in found.items() if texts)
+    return next(damage, (OK, Text("ccsync's own files can be read.")))
 
 
 def _fits_slug_rule(machine: Machine, holder: str) -> bool | None:

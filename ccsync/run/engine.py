@@ -12,6 +12,7 @@ from ccsync.entries.collection import Collection
 from ccsync.machine import Machine
 from ccsync.memory.planner import plan_memory, replicas
 from ccsync.plan import EVERYTHING, NEWS, PROBLEM, Item, Notice, Published, Scope
+from ccsync.privacy.policy import Outbox
 from ccsync.projects import binding
 from ccsync.projects.machines import OwnRecord
 from ccsync.sessions.ledger import Ledger
@@ -19,10 +20,11 @@ from ccsync.sessions.pair import SessionContext
 from ccsync.sessions.planner import Planner
 from ccsync.support.backups import Backups
 from ccsync.support.errors import Failure
+from ccsync.support.files import Json
 from ccsync.support.text import Text, listed, printable
 from ccsync.tools.planner import Tools
 from ccsync.vault import identity
-from ccsync.vault.store import CacheDamaged, Draft, Overtaken, Snapshot, Store
+from ccsync.vault.store import CacheDamaged, Damaged, Overtaken, Snapshot, Store
 
 COMMIT_SIZE = 128 << 20
 _ATTEMPTS = 40
@@ -157,22 +159,43 @@ class Engine:
                 plan_memory(context)
         if self._request.errand:
             self._request.errand(context)
-        if context.privacy.fault:
-            plan.sends.clear()
-            plan.tell(PROBLEM, Item("privacy", ""), context.privacy.fault)
+        self._withhold()
+        plan.remember.append(self._follow_ignored_folders)
         # The set-up is small, and a session that is starting needs it first.
         plan.receives.sort(key=lambda receive: receive.item.kind == "session")
         for remember in () if self._request.dry_run else plan.remember:
             with plan.isolating(Item("cache", "")):
                 remember()
-        if self._own_record.has_twin(vault):
-            text = Text("Another machine also goes by this id. Give this one its own: `ccsync init --id NAME`.")
-            plan.tell(NEWS, Item("machine", machine.id), text)
+        for other, text in self._own_record.news(vault):
+            plan.tell(NEWS, Item("machine", other), text)
 
-    def _bookkeeping(self) -> dict[str, object]:
-        context = self.context
-        projects = {} if context.privacy.fault else context.atlas.changes()
-        return {**projects, **self._own_record.changes(context.vault)}
+    def _withhold(self) -> None:
+        """The masks are read only when there is something to send."""
+        policy, plan = self.context.policy, self.context.plan
+        if (policy.private.fault or plan.sends or self._changed_records()) and policy.faults:
+            plan.sends = [send for send in plan.sends if not (send.has_text or policy.private.fault)]
+            for fault in policy.faults:
+                plan.tell(PROBLEM, Item("privacy", ""), fault)
+
+    def _follow_ignored_folders(self) -> None:
+        for name, folder in self.context.policy.follow_folders(self.context.atlas.bindings.checkouts):
+            text = Text("Its folder is now {path}, and stays ignored.", path=folder)
+            self.context.plan.tell(NEWS, Item("project", name), text)
+
+    def _changed_records(self) -> dict[str, Json]:
+        return {**self.context.atlas.changes(), **self._own_record.changes(self.context.vault)}
+
+    def _bookkeeping(self) -> dict[str, Json]:
+        policy, changed = self.context.policy, self._changed_records()
+        if changed and policy.faults:
+            return {}
+        # A record that differs from the vault's only by a secret would be sent for ever.
+        return {path: new for path, new in changed.items() if not self._is_in_vault(path, policy.masked_json(new))}
+
+    def _is_in_vault(self, path: str, record: Json) -> bool:
+        with contextlib.suppress(Damaged):
+            return self.context.vault.json(path) == record
+        return False
 
     def _bookkeeping_steps(self) -> list[Step]:
         return [Step(Item("machine", self.machine.id), Text("its details and projects"))] if self._bookkeeping() else []
@@ -204,8 +227,9 @@ class Engine:
                 continue
             self._fetched, after = True, Snapshot(self.store, commit)
             self._ledger.commit = commit if self._ledger.commit == vault.commit else self._ledger.commit
-            self.context.atlas.remember(published=not self.context.privacy.fault)
-            self._own_record.remember(after)
+            self.context.atlas.remember(published=not self.context.policy.faults)
+            if not self.context.policy.faults:
+                self._own_record.remember(after)
             for step, published in written:
                 with plan.isolating(step.item):
                     published(after)
@@ -219,9 +243,9 @@ class Engine:
             if not plan.more_to_send:
                 return
 
-    def _draft(self) -> tuple[Draft, list[tuple[Step, Published]]]:
+    def _draft(self) -> tuple[Outbox, list[tuple[Step, Published]]]:
         """A large push is cut into commits that are each whole, so that an interrupted one resumes."""
-        draft, plan = Draft(self.store), self.context.plan
+        draft, plan = Outbox(self.store, self.context.policy), self.context.plan
         written: list[tuple[Step, Published]] = []
         for number, send in enumerate(plan.sends):
             if draft.size > COMMIT_SIZE and written:

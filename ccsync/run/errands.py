@@ -6,22 +6,30 @@ from functools import partial
 
 from ccsync.context import Context
 from ccsync.plan import Item, Published, Send
+from ccsync.privacy.policy import Outbox
 from ccsync.projects import machines
 from ccsync.sessions import stored
+from ccsync.sessions.pair import SessionContext
 from ccsync.sessions.stored import StoredSession
+from ccsync.support import files
 from ccsync.support.text import Text
-from ccsync.vault.store import Draft
+from ccsync.vault.store import Snapshot
 
 
-def retire(machine_id: str, context: Context) -> None:
-    def write(draft: Draft) -> Published:
+def retire(machine_id: str, context: SessionContext) -> None:
+    def write(draft: Outbox) -> Published:
         draft.remove(f"machines/{machine_id}.json")
         draft.remove(f"project-map/{machine_id}.json")
         context.plan.more_to_send = True  # Tombstones may have waited for it alone.
-        return lambda _: None
+
+        def published(vault: Snapshot) -> None:
+            context.own_record.retired.append(machine_id)
+            context.own_record.remember(vault)
+
+        return published
 
     if machines.find(context.vault, machine_id):
-        context.plan.sends.append(Send(Item("machine", machine_id), Text("retired"), write))
+        context.plan.sends.append(Send(Item("machine", machine_id), Text("retired"), write, has_text=False))
 
 
 def drop_old(days: float, context: Context) -> None:
@@ -30,10 +38,11 @@ def drop_old(days: float, context: Context) -> None:
         with context.plan.isolating(Item("session", session.id)):
             if context.machine.now() - session.summary.modified > days * 86400:
                 item = Item("session", session.id, session.summary.title)
-                context.plan.sends.append(Send(item, Text("leaves the vault"), partial(_drop, session)))
+                context.plan.sends.append(Send(item, Text("leaves the vault"), partial(_drop, session), has_text=False))
 
 
-def _drop(session: StoredSession, draft: Draft) -> Published:
+def _drop(session: StoredSession, draft: Outbox) -> Published:
     draft.remove(session.path)
-    draft.put_json(stored.dropped_path(session.id), {"uuid": session.summary.head, "time": session.summary.time})
+    mark = {"uuid": session.summary.head, "time": session.summary.time}
+    draft.put_verbatim(stored.dropped_path(session.id), files.encode_json(mark))
     return lambda _: None

@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import socket
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ccsync import machine as this_machine
 from ccsync.config import Config
 from ccsync.machine import Machine
-from ccsync.plan import Scope
+from ccsync.plan import NO_DATA, PROBLEM, Scope
 from ccsync.projects import machines
 from ccsync.rules import names, remotes
+from ccsync.run import withholding
 from ccsync.run.engine import Request
 from ccsync.run.git_access import Audience, git_for
+from ccsync.run.rewriting import Rewriter
 from ccsync.run.workspace import Workspace
 from ccsync.support import files, system
-from ccsync.support.errors import Failure, Unreachable, WrongUsage
+from ccsync.support.errors import Failure, WrongUsage
 from ccsync.support.text import Text
+from ccsync.tools import scope_book
 from ccsync.vault import identity, keys, remote
 from ccsync.vault.cache import SEALED, create_bare, seed
 from ccsync.vault.git import Git
@@ -37,6 +41,10 @@ class Wishes(NamedTuple):
     note: str | None
     encrypt: bool = False
     key_file: str | None = None
+    ignore: Sequence[str] = ()
+    only: Sequence[str] = ()
+    unattended: bool = False
+    """Every question gets a yes, so none can settle whose a default id is."""
 
 
 def local_vault(state_dir: str) -> str:
@@ -49,6 +57,8 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
     old = Config.load(state_dir)
     if old:
         this_machine.check_profile(old)
+        with contextlib.suppress(Failure), Workspace(Machine(old), audience).store():
+            pass  # That takes over the local scopes, before any fetch can lose them.
     machine_id = _machine_id(wishes.machine_id, old)
     cache = os.path.join(state_dir, "cache", "store.git")
     files.make_folder(os.path.dirname(cache))
@@ -73,20 +83,14 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
         with _on_trial(key if key_is_new else None):
             branch = remote.branch_of(git, url)
             with contextlib.closing(open_store(git, url, branch, machine_id, key)) as store:
-                try:
-                    vault_id, twin = _look(store, machine_id)
-                except CacheDamaged:
-                    store.reset()
-                    vault_id, twin = _look(store, machine_id)
-            if not agreed or (old and vault_id not in (None, old["vault"])):
-                confirm(_what_leaves(url, state_dir, encrypted=bool(key)), Text("Go on?"))
-            if twin and (not old or (old["machine"], old["vault"]) != (machine_id, vault_id)):
-                statement = Text(
-                    "The vault already knows a machine {id} ({os}, {home}). "
-                    "If that is another computer, choose another --id.",
-                    **twin._asdict(),
-                )
-                confirm(statement, Text("Is this the same machine, taking its id back?"))
+                vault = _look(store)
+                vault_id = identity.vault_id(vault)
+                if not agreed or (old and vault_id not in (None, old["vault"])):
+                    confirm(_what_leaves(url, state_dir, encrypted=bool(key)), Text("Go on?"))
+                if not old or (old["machine"], old["vault"]) != (machine_id, vault_id):
+                    machine_id = _claim(machine_id, vault, wishes, confirm)
+                twin = machines.find(vault, machine_id)
+                _restrict(wishes, vault, audience)
         if old and moving and vault_id is None:
             _copy_vault(Machine(old), url, branch, key, audience)
             files.touch(Machine(old).unsent_chat)
@@ -107,7 +111,10 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
     config.values["claude-dir-is-set"] = bool(os.environ.get("CLAUDE_CONFIG_DIR"))
     if wishes.note is not None or (twin and "note" not in config.values):
         config.set("note", wishes.note if wishes.note is not None else twin.note if twin else "")
+    config.values["home-mark"] = machines.home_mark(system.home())
     config.save()
+    if not old:
+        files.touch(scope_book.carried_mark(Machine(config)))
     return Machine(config)
 
 
@@ -133,9 +140,46 @@ def _on_trial(new_key: str | None) -> Iterator[None]:
         raise
 
 
-def _look(store: Store, machine_id: str) -> tuple[str | None, machines.Known | None]:
-    vault = Snapshot(store, store.fetch())
-    return identity.vault_id(vault), machines.find(vault, machine_id)
+def _look(store: Store) -> Snapshot:
+    def read() -> Snapshot:
+        vault = Snapshot(store, store.fetch())
+        identity.vault_id(vault)
+        machines.known(vault)
+        return vault
+
+    try:
+        return read()
+    except CacheDamaged:
+        store.reset()
+        return read()
+
+
+def _claim(machine_id: str, vault: Snapshot, wishes: Wishes, confirm: Confirm) -> str:
+    """The id that this machine joins under. Two computers can have the same default one."""
+    twin = machines.find(vault, machine_id)
+    if twin and wishes.unattended and wishes.machine_id is None:
+        options = itertools.chain([machine_id], (f"{machine_id[:60]}-{number}" for number in itertools.count(2)))
+        return next(each for each in options if not machines.find(vault, each) or machines.is_this_one(vault, each))
+    if twin:
+        statement = Text(
+            "The vault already knows a machine {id} ({os}, {home}). If that is another computer, choose another --id.",
+            **twin._asdict(),
+        )
+        confirm(statement, Text("Is this the same machine, taking its id back?"))
+    return machine_id
+
+
+def _restrict(wishes: Wishes, vault: Snapshot, audience: Audience) -> None:
+    """Before the machine is set up, so that no hook can ever sync without the restrictions."""
+    machine = Machine.current_or_new()
+    with Workspace(machine, audience).glance() as earlier:
+        context = earlier.of(vault) if vault.commit else earlier
+        for project in (*wishes.only, *wishes.ignore):
+            withholding.find_project(context, project)
+        if wishes.only:
+            withholding.choose_only(context, wishes.only, None)
+        for project in wishes.ignore:
+            withholding.ignore_project(context, project, None)
 
 
 def _machine_id(wanted: str | None, old: Config | None) -> str:
@@ -184,17 +228,17 @@ def _what_leaves(url: str, state_dir: str, *, encrypted: bool) -> Text:
 
 def _copy_vault(machine: Machine, url: str, branch: str, key: str | None, audience: Audience) -> None:
     """The old vault may hold sessions that no machine has any more, so all of it goes to the new address."""
-    with Workspace(machine, audience).store() as old:
+    here, git = Workspace(machine, audience), git_for(machine.state("cache", "store.git"), audience)
+    with here.survey_while_locked([], NO_DATA) as survey, contextlib.ExitStack() as stack:
+        new = stack.enter_context(contextlib.closing(open_store(git, url, branch, machine.id, key)))
+        context, private = survey.context, machine.config["remote"] == local_vault(machine.state_dir)
+        rewriter = Rewriter(context, new, private=private)
+        rewriter.rewrite(audience.progress)
+        if private and (problems := [each for each in context.plan.notices if each.level == PROBLEM]):
+            raise Failure(problems[0].sentence())
         try:
-            vault = Snapshot(old, old.fetch())
-        except Unreachable:
-            vault = Snapshot(old, old.cached())
-        content = vault.list("")
-    git = git_for(machine.state("cache", "store.git"), audience)
-    with contextlib.closing(open_store(git, url, branch, machine.id, key)) as new:
-        try:
-            if content:
-                new.publish(None, content, f"Move the vault, from {machine.id}")
+            if content := context.vault.list(""):
+                new.publish(None, {**content, **rewriter.draft.changes}, f"Move the vault, from {machine.id}")
         except Overtaken as lost:
             raise Failure(
                 Text(
@@ -210,6 +254,9 @@ def _leave_vault(machine: Machine, audience: Audience) -> None:
     """Project keys mean other things in another vault, so they are found afresh."""
     if machine.config["remote"] == local_vault(machine.state_dir):
         Workspace(machine, audience).sync_while_locked(Request(send=False, scope=Scope(restore=True)))
+    with Workspace(machine, audience).glance() as context:
+        scope_book.leave_vault(context)
+        context.policy.follow_folders(context.atlas.bindings.checkouts)
     for bases in ("sessions", "entries", "memory"):
         files.remove_tree(machine.state("cache", bases))
     files.remove(machine.state("cache", "machine.json"))

@@ -3,15 +3,30 @@
 from __future__ import annotations
 
 import contextlib
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from ccsync.machine import Machine
 from ccsync.plan import EVERYTHING, NEWS, PROBLEM, Item, Notice
 from ccsync.run.engine import VAULT, Report, Request
 from ccsync.support import files
+from ccsync.support.shapes import fits
+from ccsync.support.state import StateFile
 from ccsync.support.text import Text
 
 _KEPT = 200
+
+
+def _is_text(plain: Any) -> bool:
+    try:
+        return fits(plain, {"template": str}) and _text(plain) is not None
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return False
+
+
+_FILE = StateFile("cache/outcome.json", {"standing": [((str, (str, str), _is_text), float, bool, bool)]})
+PACE = StateFile("cache/pace.json", {"pushed": float, "early": float})
+"""When the worker last pushed, and when it last did so ahead of its interval."""
 
 
 class Standing(NamedTuple):
@@ -24,12 +39,18 @@ class Standing(NamedTuple):
 class Outcome:
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
-        self._path, self._success = machine.state("cache", "outcome.json"), machine.state("cache", "last-sync")
-        self.standing: list[Standing] = []
-        with contextlib.suppress(AttributeError, LookupError, TypeError, ValueError):
-            self.standing = [
-                Standing(Notice(level, Item(*item), _text(text)), float(since), bool(sending), bool(receiving))
-                for (level, item, text), since, sending, receiving in files.read_hint(self._path)["standing"]
+        self._path, self._success = _FILE.path(machine.state_dir), machine.state("cache", "last-sync")
+        self.standing = _standing(_FILE.load(self._path))
+
+    @contextlib.contextmanager
+    def _editing(self) -> Iterator[None]:
+        """A start hook takes the news while a sync may be adding to it."""
+        with _FILE.editing(self._path) as saved:
+            self.standing = _standing(saved)
+            yield
+            self.standing = self.standing[-_KEPT:]
+            saved["standing"] = [
+                ((level, item[:2], _plain(text)), *rest) for (level, item, text), *rest in self.standing
             ]
 
     def last_success(self) -> float | None:
@@ -47,33 +68,37 @@ class Outcome:
             return old.notice.level == NEWS or not (retried and covered and request.fetch)
 
         kept = [notice for notice in report.notices if notice.level == PROBLEM or (notice.level == NEWS and not seen)]
-        self._replace(request, list(filter(still_stands, self.standing)), kept)
+        with self._editing():
+            self._replace(request, list(filter(still_stands, self.standing)), kept)
         if request.fetch and not self.has_failed():
             files.touch(self._success)
 
     def record_failure(self, request: Request, text: Text) -> None:
-        others = [each for each in self.standing if each.notice.item != VAULT or each.notice.level == NEWS]
-        self._replace(request, others, [Notice(PROBLEM, VAULT, text)])
+        with self._editing():
+            others = [each for each in self.standing if each.notice.item != VAULT or each.notice.level == NEWS]
+            self._replace(request, others, [Notice(PROBLEM, VAULT, text)])
 
     def has_failed(self) -> bool:
         return any(each.notice.item == VAULT for each in self.problems())
 
     def take_news(self, limit: int = _KEPT) -> list[Notice]:
-        news = [each for each in self.standing if each.notice.level == NEWS][:limit]
-        self._save([each for each in self.standing if each not in news])
+        with self._editing():
+            news = [each for each in self.standing if each.notice.level == NEWS][:limit]
+            self.standing = [each for each in self.standing if each not in news]
         return [each.notice for each in news]
 
     def _replace(self, request: Request, old: list[Standing], notices: list[Notice]) -> None:
         since = {each.notice.item[:2]: each.since for each in self.problems()}
         now = self._machine.now()
         new = [Standing(notice, since.get(notice.item[:2], now), request.send, request.receive) for notice in notices]
-        self._save([each for each in old if each.notice not in notices] + new)
+        self.standing = [each for each in old if each.notice not in notices] + new
 
-    def _save(self, standing: list[Standing]) -> None:
-        if standing != self.standing:
-            self.standing = standing[-_KEPT:]
-            saved = [((level, item[:2], _plain(text)), *rest) for (level, item, text), *rest in self.standing]
-            files.save_json(self._path, {"standing": saved}, cache=True)
+
+def _standing(saved: files.Json) -> list[Standing]:
+    return [
+        Standing(Notice(level, Item(*item), _text(text)), *rest)
+        for (level, item, text), *rest in saved.get("standing", ())
+    ]
 
 
 def _plain(text: Text) -> files.Json:

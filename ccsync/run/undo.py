@@ -9,7 +9,7 @@ from ccsync.context import Context
 from ccsync.entries.reconcile import Reconciler
 from ccsync.entries.shelf import Value
 from ccsync.plan import PROBLEM, Item
-from ccsync.privacy import KEPT_AFTER_FORGETTING
+from ccsync.privacy.private_list import KEPT_AFTER_FORGETTING
 from ccsync.run.engine import collections
 from ccsync.support import files
 from ccsync.support.backups import Saved
@@ -39,11 +39,16 @@ def undo(context: Context, chosen: list[Saved] | None = None) -> Undone:
         about = saved.about
         with context.plan.isolating(item_of(saved)):
             if about.get("by_hand"):
-                files.save_json(saved.note, {**about, "undo": False})
+                saved.leave_out_of_undo()
                 raise ItemFailure(
                     Text("Its index is generated, and stays. The earlier one is {path}.", path=saved.copy)
                 )
-            if "path" in about:
+            if "link" in about:
+                reconciler = reconcilers.get(about.get("collection", ""))
+                done = reconciler is not None and reconciler.relink(
+                    about["path"], about["link"], about.get("names", [])
+                )
+            elif "path" in about:
                 if about.get("set_aside"):
                     with context.privacy.editing():
                         context.privacy.sessions[about["item"]] = KEPT_AFTER_FORGETTING
@@ -53,7 +58,7 @@ def undo(context: Context, chosen: list[Saved] | None = None) -> Undone:
                 reconciler = reconcilers.get(about["collection"])
                 done = reconciler is not None and reconciler.undo(about["name"], old, about["now"])
             if not done:
-                files.save_json(saved.note, {**about, "undo": False})
+                saved.leave_out_of_undo()
                 if not os.path.exists(saved.copy):
                     raise ItemFailure(Text("The pull added it, but it has changed since, and stays."))
                 raise ItemFailure(

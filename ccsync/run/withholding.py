@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.memory.folders import ROOT as MEMORY
 from ccsync.plan import Item, Plan
-from ccsync.privacy import COPY_OF_FORGOTTEN, KEPT_AFTER_FORGETTING
+from ccsync.privacy.private_list import COPY_OF_FORGOTTEN, KEPT_AFTER_FORGETTING
 from ccsync.projects import checkout
 from ccsync.rules import names, paths
 from ccsync.sessions import relatives, stored
@@ -85,13 +85,15 @@ def project_folder(context: SessionContext, session: str | None, directory: str)
     return repository.main_root if repository else next(inside_home, directory)
 
 
-def _project(context: SessionContext, wanted: str) -> tuple[str, list[str]]:
+def find_project(context: SessionContext, wanted: str) -> tuple[str, list[str]]:
     """The name to list it under, and its folders. A project that has not synced yet has no key."""
     atlas, machine = context.atlas, context.machine
     if wanted in (names.HOME_KEY, *atlas.records, *atlas.bindings.checkouts):
         key = atlas.canonical(wanted)
         return key, [] if key == names.HOME_KEY else list(atlas.checkouts(key))
     folder = machine.resolve(os.path.abspath(os.path.expanduser(wanted)))
+    if not machine.has_folder(folder) and (machine.has_file(folder) or names.is_pattern(wanted)):
+        raise WrongUsage(Text('"{name}" is no folder. Name each folder itself, with no wildcard.', name=wanted))
     if not machine.has_folder(folder) and not os.path.isabs(wanted):
         folders = [each for each in _launch_folders(context) if names.key_from(os.path.basename(each)) == wanted]
         if not folders:
@@ -116,11 +118,18 @@ def _launch_folders(context: SessionContext) -> set[str]:
 def ignore_project(context: SessionContext, wanted: str, reason: str | None) -> tuple[str, list[str], list[str]]:
     """Returns its name, and what the vault has of it and of all below it: sessions, and the keys that have memory."""
     atlas, machine = context.atlas, context.machine
-    name, folders = _project(context, wanted)
+    name, folders = find_project(context, wanted)
     repositories = ((folder, checkout.around(machine, folder)) for folder in folders)
     urls = [url for folder, found in repositories if found and found.main_root == folder for url in found.remotes]
     with context.privacy.editing():
-        context.privacy.projects[name] = {"reason": reason or "", "paths": folders, "remotes": urls}
+        before = context.privacy.projects.get(name, {})
+        context.privacy.projects[name] = {
+            **before,
+            "reason": reason or before.get("reason", ""),
+            "paths": list(dict.fromkeys([*before.get("paths", ()), *folders])),
+            "remotes": list(dict.fromkeys([*before.get("remotes", ()), *urls])),
+        }
+    context.policy.follow_folders(atlas.bindings.checkouts)
 
     def is_covered(key: str, folder: str = "") -> bool:
         places = (paths.join(machine.os, root, folder) for root in atlas.checkouts(key))
@@ -131,11 +140,12 @@ def ignore_project(context: SessionContext, wanted: str, reason: str | None) -> 
     return name, sessions, list(filter(is_covered, context.vault.list(MEMORY)))
 
 
-def choose_only(context: SessionContext, wanted: list[str] | None) -> list[str]:
+def choose_only(context: SessionContext, wanted: Sequence[str], reason: str | None) -> list[str]:
     """Adds to the projects that alone may sync. With none, all sync again."""
     privacy = context.privacy
     chosen: dict[str, Json] = {
-        name: {"paths": folders} for name, folders in (_project(context, each) for each in wanted or ())
+        name: {"paths": folders, "reason": reason or ""}
+        for name, folders in (find_project(context, each) for each in wanted)
     }
     with privacy.editing():
         privacy.only = {**(privacy.only or {}), **chosen} if chosen else None

@@ -20,6 +20,7 @@ from ccsync.support import files, system
 from ccsync.support.backups import Backups
 from ccsync.support.errors import Failure, Unreachable, explain
 from ccsync.support.text import Text
+from ccsync.tools import scope_book
 from ccsync.vault.opening import open_store
 from ccsync.vault.store import Snapshot, Store
 
@@ -56,7 +57,9 @@ class Workspace:
     def store(self, patience: float = 60) -> contextlib.closing[Store]:
         machine, config = self.machine, self.machine.config
         git = git_for(machine.state("cache", "store.git"), self._audience, patience)
-        return contextlib.closing(open_store(git, config["remote"], config["branch"], machine.id, config.key_file))
+        store = open_store(git, config["remote"], config["branch"], machine.id, config.key_file)
+        scope_book.carry_over(machine, store)
+        return contextlib.closing(store)
 
     def locked(self) -> contextlib.AbstractContextManager[None]:
         return locked(self.machine.state_dir, self._audience)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import partial
 
 from ccsync.claude import slug
@@ -11,16 +12,17 @@ from ccsync.plan import PROBLEM, Item, Receive
 from ccsync.projects.atlas import STAND_INS
 from ccsync.rules import paths
 from ccsync.sessions.pair import KIND, SessionContext
-from ccsync.support import files
+from ccsync.support import files, system
 from ccsync.support.text import Text
 
 
 def choose(context: SessionContext, copies: list[Copy]) -> Copy:
-    """The copy that syncs. Another is removed only if all its records are in that one."""
+    """The copy that syncs. Another is removed only if all its records are in that one, and never through a link."""
     if len(copies) == 1:
         return copies[0]
     machine, session = context.machine, copies[0].session
     logs = {copy: Transcript(machine.claude.path(copy.holder, session, TRANSCRIPT), copy.stamp) for copy in copies}
+    real = {copy: os.path.realpath(log.path) for copy, log in logs.items()}
     uuids = {copy: log.uuids() for copy, log in logs.items()}
     stand_ins = slug.slug(paths.join(machine.os, context.atlas.home, STAND_INS))
 
@@ -39,10 +41,14 @@ def choose(context: SessionContext, copies: list[Copy]) -> Copy:
                 kept=logs[best].path,
             )
             context.plan.tell(PROBLEM, item, text)
-        elif copy != best and session not in context.open_sessions:
+        elif real[copy] != real[best] and session not in context.open_sessions and not _is_linked(logs[copy].path):
             what = Text("removes a second copy from {folder}", folder=copy.holder)
             context.plan.receives.append(Receive(item, what, partial(_remove, context, copy, best), plan_again=True))
     return best
+
+
+def _is_linked(path: str) -> bool:
+    return system.is_link(os.path.dirname(path))
 
 
 def _remove(context: SessionContext, copy: Copy, kept: Copy) -> None:

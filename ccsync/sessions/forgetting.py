@@ -7,10 +7,11 @@ import hashlib
 import os
 from functools import cached_property, partial
 
-from ccsync.claude import records
+from ccsync.claude import history, records
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.plan import NEWS, WAITING, Item, Published, Receive, Send
-from ccsync.privacy import COPY_OF_FORGOTTEN
+from ccsync.privacy.policy import Outbox
+from ccsync.privacy.private_list import COPY_OF_FORGOTTEN
 from ccsync.projects import machines
 from ccsync.rules import names
 from ccsync.sessions import relatives
@@ -22,7 +23,6 @@ from ccsync.support import files
 from ccsync.support.backups import Saved
 from ccsync.support.errors import ChangedMeanwhile, ItemFailure
 from ccsync.support.text import Text, listed
-from ccsync.vault.store import Draft
 
 TOMBSTONES, _MARK = "tombstones", "_mark.json"
 
@@ -57,7 +57,7 @@ class Forgetting:
         for session in filter(names.is_session_id, self._privacy.forgotten):
             if StoredSession(self._vault, session).exists or not self._vault.entry(hash_path(session)):
                 self._plan.sends.append(
-                    Send(Item(KIND, session), Text("forgotten"), partial(self._bury, session), True)
+                    Send(Item(KIND, session), Text("forgotten"), partial(self._bury, session), True, has_text=False)
                 )
                 self._plan_leftovers(session)
                 tombstones = [each for each in tombstones if each != session]
@@ -75,41 +75,49 @@ class Forgetting:
             elif self._machine.id not in acted or everyone <= acted:
                 write = partial(self._acknowledge, session, prune=everyone <= {*acted, self._machine.id})
                 self._plan.sends.append(
-                    Send(Item(KIND, session), Text("word that it is forgotten here too"), write, follows_pull=True)
+                    Send(
+                        Item(KIND, session),
+                        Text("word that it is forgotten here too"),
+                        write,
+                        follows_pull=True,
+                        has_text=False,
+                    )
                 )
 
     def _is_here(self, session: str) -> bool:
-        return session in self._copies and not self._privacy.sessions.get(session, {}).get("kept")
+        return session in self._copies and not self._is_kept(session)
 
-    def _bury(self, session: str, draft: Draft) -> Published:
+    def _is_kept(self, session: str) -> bool:
+        return bool(self._privacy.sessions.get(session, {}).get("kept"))
+
+    def _bury(self, session: str, draft: Outbox) -> Published:
         stored, summary = StoredSession(self._vault, session), Summary({})
         with contextlib.suppress(ItemFailure):  # A damaged session can be forgotten too.
             summary = stored.summary
         draft.remove(stored.path)
         draft.remove(dropped_path(session))
-        draft.put(hash_path(session), b"")
-        draft.put_json(
-            f"{TOMBSTONES}/{session}/{_MARK}",
-            {"by": self._machine.id, "last_turn": summary.head, "first_uuid": summary.first_uuid},
-        )
+        draft.put_verbatim(hash_path(session), b"")
+        mark = {"by": self._machine.id, "last_turn": summary.head, "first_uuid": summary.first_uuid}
+        draft.put_verbatim(f"{TOMBSTONES}/{session}/{_MARK}", files.encode_json(mark))
         if not self._is_here(session):
-            draft.put(f"{TOMBSTONES}/{session}/{self._machine.id}", b"")
+            draft.put_verbatim(f"{TOMBSTONES}/{session}/{self._machine.id}", b"")
         return lambda _: None
 
-    def _acknowledge(self, session: str, draft: Draft, *, prune: bool) -> Published:
+    def _acknowledge(self, session: str, draft: Outbox, *, prune: bool) -> Published:
         if prune:
             draft.remove(f"{TOMBSTONES}/{session}")
         else:
-            draft.put(f"{TOMBSTONES}/{session}/{self._machine.id}", b"")
+            draft.put_verbatim(f"{TOMBSTONES}/{session}/{self._machine.id}", b"")
         return lambda _: None
 
     def _plan_leftovers(self, session: str) -> bool:
-        """The transcript may have been swept, and its backups and checkpoints not."""
+        """The transcript may have been swept, and its backups, checkpoints and prompts not."""
         if session in self._copies or session in self._context.open_sessions:
             return session not in self._privacy.sessions and session not in self._copies
-        if self._machine.claude.side_files("", session, ()) or any(
-            map(partial(_is_plain_backup, session), self._backups)
-        ):
+        if self._is_kept(session):
+            return False
+        claude, backed_up = self._machine.claude, any(map(partial(_is_plain_backup, session), self._backups))
+        if claude.side_files("", session, ()) or backed_up or history.mentions(claude.root, session):
             self.plan_erasing(session)
         return session in self._erasing
 
@@ -157,6 +165,7 @@ class Forgetting:
         paths = [path for path in dict.fromkeys(paths) if os.path.exists(path)]
         for path in paths if set_aside else ():
             self._context.backups.keep_file(path, {"kind": KIND, "item": session, "set_aside": True})
+        history.drop(machine.claude.root, lambda each: self.covers(each) and not self._is_kept(each))
         for folder in machine.claude.session_folders(holders, session):
             files.remove_tree(folder)
         for path in paths:

@@ -2,20 +2,48 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from ccsync.machine import Machine
+from ccsync.rules import names
 from ccsync.sessions.stored import digest
 from ccsync.support import files
 from ccsync.support.files import Stamp
+from ccsync.support.shapes import optional
+from ccsync.support.state import StateFile
 
-_LAYOUT = 1
 IGNORED, DROPPED = "(ignored)", "(dropped)"
 """In place of the project of a session that stays on this machine."""
-_ALIKE: dict[type, tuple[type, ...]] = {type(None): (str, type(None)), int: (int, float), float: (int, float)}
-_MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError)
+_INDEX = StateFile(
+    "cache/sessions/index.json",
+    {
+        "commit": optional(str),
+        "epoch": str,
+        "purges": int,
+        "waiting": [lambda name: isinstance(name, str) and names.is_session_id(name)],
+        "settled": {str: (str, str, [str])},
+        "checkouts": {str: [str]},
+        "rules": str,
+    },
+    required=("layout", "waiting", "settled"),
+    version_key="layout",
+)
+_BASE = StateFile(
+    "cache/sessions/bases/*.json",
+    {
+        **dict.fromkeys(("filed_as", "epoch", "holder", "launch_directory", "moving_from", "title"), str),
+        **dict.fromkeys(("head", "own_head", "pulled_head"), str),
+        "marks": {str: (int, str, int, str)},
+        "versions": {str: ((int, int), str)},
+        "misplaced": bool,
+        "plans": [str],
+        "pulled_size": int,
+        "pulled_at": float,
+    },
+    required=("layout", "marks", "versions"),
+    version_key="layout",
+)
 
 
 class Mark(NamedTuple):
@@ -68,20 +96,14 @@ def signature(holder: str, stamps: Mapping[str, Stamp]) -> str:
 
 
 def _adopt(target: object, saved: files.Json) -> None:
-    """Takes the saved fields, or none of them if one is not of its default's kind."""
-    fields = {name: saved.get(name, default) for name, default in vars(target).items() if not name.startswith("_")}
-    for name, value in fields.items():
-        kind = type(getattr(target, name))
-        if not isinstance(value, _ALIKE.get(kind, kind)):
-            raise TypeError(name)
-    vars(target).update(fields)
+    vars(target).update({name: saved[name] for name in saved.keys() & vars(target).keys() if not name.startswith("_")})
 
 
 class Ledger:
     """One small index says which sessions need a look. Each session's base is a file of its own."""
 
     def __init__(self, machine: Machine) -> None:
-        self._machine = machine
+        self._state_dir = machine.state_dir
         self._bases: dict[str, Base] = {}
         self._changed: set[str] = set()
         self.commit: str | None = None
@@ -92,24 +114,17 @@ class Ledger:
         self.settled: dict[str, Settled] = {}
         self.checkouts: dict[str, list[str]] = {}
         self.rules = ""
-        saved = files.read_hint(self._path("index"))
-        if saved.get("layout") == _LAYOUT:
-            with contextlib.suppress(*_MISSHAPEN):
-                settled = {session: Settled(*entry) for session, entry in saved["settled"].items()}
-                _adopt(self, {**saved, "waiting": set(saved["waiting"]), "settled": settled})
-
-    def _path(self, *names: str) -> str:
-        return self._machine.state("cache", "sessions", *names) + ".json"
+        if saved := _INDEX.load(_INDEX.path(self._state_dir)):
+            settled = {session: Settled(*entry) for session, entry in saved["settled"].items()}
+            _adopt(self, {**saved, "waiting": set(saved["waiting"]), "settled": settled})
 
     def base(self, session: str) -> Base:
         if session not in self._bases:
             base = self._bases[session] = Base(session)
-            saved = files.read_hint(self._path("bases", session))
-            if saved.get("layout") == _LAYOUT:
-                with contextlib.suppress(*_MISSHAPEN):
-                    marks = {name: Mark(*mark) for name, mark in saved["marks"].items()}
-                    versions = {name: (tuple(stamp), version) for name, (stamp, version) in saved["versions"].items()}
-                    _adopt(base, {**saved, "marks": marks, "versions": versions})
+            if saved := _BASE.load(_BASE.path(self._state_dir, session)):
+                marks = {name: Mark(*mark) for name, mark in saved["marks"].items()}
+                versions = {name: (tuple(stamp), version) for name, (stamp, version) in saved["versions"].items()}
+                _adopt(base, {**saved, "marks": marks, "versions": versions})
         base = self._bases[session]
         if base.epoch != self.epoch:
             # After a rollback, the vault's copy of a side file is not the newer one.
@@ -121,7 +136,7 @@ class Ledger:
 
     def drop(self, session: str) -> None:
         self._bases[session] = Base(session)
-        files.remove(self._path("bases", session))
+        files.remove(_BASE.path(self._state_dir, session))
 
     def settle(self, session: str, entry: Settled | None) -> None:
         self.waiting.discard(session)
@@ -133,15 +148,6 @@ class Ledger:
     def save(self) -> None:
         while self._changed:
             session = self._changed.pop()
-            files.save_json(self._path("bases", session), {"layout": _LAYOUT, **vars(self._bases[session])}, cache=True)
-        index = {
-            "layout": _LAYOUT,
-            "commit": self.commit,
-            "epoch": self.epoch,
-            "checkouts": self.checkouts,
-            "rules": self.rules,
-            "purges": self.purges,
-            "waiting": sorted(self.waiting),
-            "settled": self.settled,
-        }
-        files.save_json(self._path("index"), index, cache=True)
+            _BASE.save(_BASE.path(self._state_dir, session), vars(self._bases[session]))
+        index = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        _INDEX.save(_INDEX.path(self._state_dir), {**index, "waiting": sorted(self.waiting)})

@@ -67,7 +67,8 @@ class Needs:
         if pair.diverged:
             self.claimed.add(pair.stored.id)
             self._ledger.waiting.add(pair.stored.id)
-        self._context.atlas.admit(pair.place.key, self._context.atlas.directory(pair.place))
+        elsewhere = None if pair.known_place else pair.launch_directory
+        self._context.atlas.admit(pair.place.key, pair.atlas.directory(pair.place), *filter(None, [elsewhere]))
         if not self._in_scope(pair.place.key):
             return
         if pair.diverged and self._forgetting.covers(pair.stored.id):

@@ -39,6 +39,9 @@ class SessionContext(Context):
         self.ledger, self.own_record = ledger, own_record
         self.open_sessions = machine.open_sessions()
 
+    def of(self, vault: Snapshot) -> SessionContext:
+        return SessionContext(self.machine, vault, self.scope, self.backups, self.ledger, self.own_record)
+
 
 class Pair:
     """`stamps` has the files that are here. It lacks the transcript if the session is only in the vault.

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from ccsync.claude import records
 from ccsync.claude.folder import PLANS, TRANSCRIPT
 from ccsync.plan import NEWS, Published
+from ccsync.privacy.policy import Outbox
 from ccsync.sessions import lineage, side_files, stored
 from ccsync.sessions.gap import Gap, mark_at
 from ccsync.sessions.pair import Pair
@@ -19,7 +20,7 @@ from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Json
 from ccsync.support.text import Text, listed
-from ccsync.vault.store import BLOB_LIMIT, Draft, Snapshot
+from ccsync.vault.store import BLOB_LIMIT, Snapshot
 
 _LINE_LIMIT = BLOB_LIMIT - 2 * files.BLOCK
 
@@ -46,7 +47,7 @@ class Sender:
         self._withheld: list[str] = []
         self._plans = list(pair.base.plans)
 
-    def write(self, draft: Draft) -> Published:
+    def write(self, draft: Outbox) -> Published:
         pair, summary = self._pair, self._summary
         pair.translator.masked = 0
         if not pair.stored.exists and pair.context.vault.entry(stored.dropped_path(pair.stored.id)):
@@ -63,11 +64,11 @@ class Sender:
         self._add_side_files(draft)
         if pair.diverged:
             summary.plans = list(dict.fromkeys(fork_plan(plan, pair.stored.id) for plan in summary.plans))
-        summary.title = pair.context.masker.mask_text(summary.title)
-        draft.put_json(f"{pair.stored.path}/{stored.SUMMARY}", summary.encode())
+        summary.mask(pair.context.masker)
+        draft.put_masked(f"{pair.stored.path}/{stored.SUMMARY}", files.encode_json(summary.encode()))
         return self._published
 
-    def _begin_fork(self, draft: Draft, parent: StoredSession, gap: Gap) -> None:
+    def _begin_fork(self, draft: Outbox, parent: StoredSession, gap: Gap) -> None:
         pair, summary = self._pair, self._summary
         parts = inherited_parts(gap)
         for part in parts:
@@ -112,7 +113,7 @@ class Sender:
         plain = re.sub(r"\{\{(?:(?:P|SLUG):([^{}]*)|HOME)\}\}", lambda token: token[1] or "~", tokenized)
         return plain.replace("{{CLAUDE}}", "~/.claude").replace("{{!", "{{")
 
-    def _add_lines(self, draft: Draft, name: str, length: int, lines: Iterable[bytes]) -> None:
+    def _add_lines(self, draft: Outbox, name: str, length: int, lines: Iterable[bytes]) -> None:
         pair = self._pair
         folder = stored.log_path(pair.stored.id, name)
         for batch in batches(lines):
@@ -126,11 +127,11 @@ class Sender:
                     )
                 )
             segment = pair.translator.pack(name, data)
-            draft.put(f"{folder}/{stored.part_name(length + 1, length + len(batch))}", segment.encode())
+            draft.put_masked(f"{folder}/{stored.part_name(length + 1, length + len(batch))}", segment.encode())
             length += len(batch)
             self._summary.size += len(data) if name == TRANSCRIPT else 0
 
-    def _add_side_files(self, draft: Draft) -> None:
+    def _add_side_files(self, draft: Outbox) -> None:
         pair, plan = self._pair, self._pair.context.plan
         outgoing = list(self._side.outgoing)
         # Plans are named by the transcript, so a new one shows only now.
@@ -156,12 +157,14 @@ class Sender:
                 self._sent_files.append(name)
         self._side.complete &= len(self._sent_files) + len(self._sent_logs) == len(outgoing) + len(self._side.logs)
 
-    def _add_file(self, draft: Draft, name: str) -> None:
+    def _add_file(self, draft: Outbox, name: str) -> None:
         pair, stored_name = self._pair, self._pair.stored_name(name)
         for number in range(len(pair.stored.files.get(stored_name, ()))):
             draft.remove(stored.chunk_path(pair.stored.id, stored_name, number))
         for number, data in enumerate(side_files.chunks(pair, name)):
-            draft.put(stored.chunk_path(pair.stored.id, stored_name, number), pair.translator.pack(name, data).encode())
+            draft.put_masked(
+                stored.chunk_path(pair.stored.id, stored_name, number), pair.translator.pack(name, data).encode()
+            )
 
     def _published(self, vault: Snapshot) -> None:
         pair, base = self._pair, self._pair.base

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ccsync.claude import records
 from ccsync.rules import names, paths
+from ccsync.rules.masking import Masker
 from ccsync.support.files import Json
 from ccsync.support.shapes import mapping, strings
 from ccsync.support.text import Text
@@ -39,6 +40,10 @@ class Summary:
 
     def rename(self, title: str, source: str = CUSTOM) -> None:
         self.title, self.title_source = title, source
+
+    def mask(self, masker: Masker) -> None:
+        self.title = masker.mask_text(self.title)
+        self.folder = "/".join(map(masker.mask_text, self.folder.split("/")))
 
     def note(self, record: Json, machine: str) -> bool:
         """Take in one more record, and say whether it is a turn. Custom titles are the caller's to decide."""

@@ -53,11 +53,13 @@ class Translator:
 
     def pack(self, name: str, data: bytes) -> Segment:
         """Raises `HoldsSecret` for a file that can neither be changed nor sent as it is."""
-        in_json = is_text(name) and is_json(name)
+        if not is_text(name):
+            if self._context.policy.holds_secret(data):
+                raise HoldsSecret
+            return self._tokenized(name, data)
+        in_json = is_json(name)
         sealed = fields.sealed_spans(data) if in_json else []
         masked, count = self._context.masker.mask(data, in_json=in_json, untouched=fields.binary_spans(data, sealed))
-        if count and not is_text(name):
-            raise HoldsSecret
         self.masked += count
         return self._tokenized(name, masked, None if count else sealed)
 

@@ -7,9 +7,18 @@ import os
 from typing import NamedTuple
 
 from ccsync.support import files
+from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Json
+from ccsync.support.state import StateFile
+from ccsync.support.text import Text
 
 _KEPT_PULLS, _KEPT_BYTES = 50, 1 << 30
+_OF_A_VALUE = {"collection", "name", "now", "existed", "runs"}
+_NOTE = StateFile(
+    "backups/*/*.json",
+    {**dict.fromkeys(("kind", "item", "path", "collection", "name", "now", "link"), str), "names": [str]},
+    required=("kind", "item"),
+)
 
 
 class Saved(NamedTuple):
@@ -24,7 +33,14 @@ class Saved(NamedTuple):
 
     def content(self) -> object:
         data = files.read(self.copy)
-        return data if self.about.get("bytes", True) else json.loads(data)
+        try:
+            return data if self.about.get("bytes", True) else json.loads(data)
+        except ValueError as error:
+            self.leave_out_of_undo()
+            raise ItemFailure(Text("Its backup {path} is damaged ({reason}).", path=self.copy, reason=error)) from None
+
+    def leave_out_of_undo(self) -> None:
+        _NOTE.save(self.note, {**self.about, "undo": False})
 
     def discard(self) -> None:
         files.remove(self.copy)
@@ -41,7 +57,7 @@ class Backups:
         """Returns the copy's path."""
         saved = self._next({**about, "path": path})
         files.write(saved.copy, files.blocks(path), modified=files.stamp(path)[1] / 1e9)
-        files.save_json(saved.note, saved.about)
+        _NOTE.save(saved.note, saved.about)
         return saved.copy
 
     def keep_value(self, about: Json, content: object) -> Saved:
@@ -49,8 +65,12 @@ class Backups:
         saved = self._next({**about, "bytes": isinstance(content, bytes)})
         if about["existed"]:
             files.write(saved.copy, [content if isinstance(content, bytes) else files.encode_json(content)])
-        files.save_json(saved.note, saved.about, cache=True)
+        _NOTE.save(saved.note, saved.about)
         return saved
+
+    def keep_link(self, path: str, about: Json) -> None:
+        saved = self._next({**about, "path": path, "link": os.readlink(path)})
+        _NOTE.save(saved.note, saved.about)
 
     def _next(self, about: Json) -> Saved:
         self._folder = self._folder or self._begin()
@@ -83,12 +103,15 @@ class Backups:
 
 def _saved_in(folder: str) -> list[Saved]:
     notes = sorted(entry.path for entry in files.entries(folder) if entry.name.endswith(".json"))
-    return [Saved(about, note) for note in notes if (about := files.read_hint(note))]
+    loaded = (Saved(_NOTE.load(note), note) for note in notes)
+    return [saved for saved in loaded if "path" in saved.about or saved.about.keys() >= _OF_A_VALUE]
 
 
 def _expire(folder: str) -> None:
-    """What is set aside is no mere copy, and stays."""
-    kept = {path for saved in _saved_in(folder) if saved.about.get("set_aside") for path in (saved.note, saved.copy)}
+    """What is set aside is no mere copy, and stays. So does what a damaged note may have set aside."""
+    notes = {entry.path for entry in files.entries(folder) if entry.name.endswith(".json")}
+    notes -= {saved.note for saved in _saved_in(folder) if not saved.about.get("set_aside")}
+    kept = {*notes, *(note.removesuffix(".json") for note in notes)}
     for entry in files.entries(folder):
         if entry.path not in kept:
             files.remove(entry.path)

@@ -19,6 +19,11 @@ class WrongUsage(Failure):
     exit_status = 2
 
 
+class Contradiction(WrongUsage):
+    def __init__(self, one: str, other: str) -> None:
+        super().__init__(Text("{one} cannot be given with {other}. Leave one of them out.", one=one, other=other))
+
+
 class ItemFailure(Failure):
     """One item cannot sync. The run goes on with the others."""
 
@@ -32,6 +37,11 @@ class Excluded(ItemFailure):
 
 class Unreachable(Failure):
     """The remote did not answer, or would not let us in."""
+
+
+class Busy(Unreachable):
+    def __init__(self) -> None:
+        super().__init__(Text("Another sync has been running for a long time. Try again when it has ended."))
 
 
 class ChangedMeanwhile(ItemFailure):

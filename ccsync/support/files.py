@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import json
 import os
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ccsync.support import system
-from ccsync.support.errors import ChangedMeanwhile
+from ccsync.support.errors import Busy, ChangedMeanwhile
 
 BLOCK = 4 << 20
+_TEMPORARY = ".ccsync-"
 
 Json = dict[str, Any]
 Stamp = tuple[int, int]
@@ -61,7 +62,7 @@ def parse_object(data: bytes) -> Json:
 
 
 def read_hint(path: str) -> Json:
-    """For caches and other files that one can do without: empty when missing or damaged."""
+    """For other programs' files that one can do without: empty when missing or damaged."""
     try:
         return parse_object(read(path))
     except (OSError, ValueError):
@@ -93,12 +94,12 @@ def write(
     durable: bool = True,
 ) -> Stamp:
     """Replace the file in one step, and only if it still has the stamp `expect`."""
-    folder, name = os.path.split(path)
+    folder = os.path.dirname(path)
     make_folder(folder)
-    # The name is fixed, so that the next attempt reuses what a kill left behind.
-    temporary = os.path.join(folder, f".ccsync-{zlib.crc32(os.fsencode(name)):08x}.tmp")
+    _sweep(folder)
+    temporary = os.path.join(folder, f"{_TEMPORARY}{os.getpid()}-{os.urandom(4).hex()}.tmp")
     with _undoing(path, lambda: os.unlink(temporary)):
-        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | system.BINARY, mode), "wb") as file:
+        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | system.BINARY, mode), "wb") as file:
             file.writelines(content)
             if durable and expect != ABSENT:
                 file.flush()
@@ -111,11 +112,15 @@ def write(
     return written
 
 
-def save_json(path: str, value: object, *, cache: bool = False) -> None:
-    """Leaves the file alone if it already says so."""
-    data = encode_json(value, None if cache else 2)
-    if stamp(path)[0] != len(data) or read(path) != data:
-        write(path, [data], durable=not cache)
+@functools.cache
+def _sweep(folder: str) -> None:
+    """Remove the temporary files of killed processes. Each process looks once."""
+    with contextlib.suppress(OSError):
+        for entry in entries(folder):
+            pid = entry.name.removeprefix(_TEMPORARY).partition("-")[0]
+            is_temporary = entry.name.startswith(_TEMPORARY) and entry.name.endswith(".tmp")
+            if is_temporary and not (pid.isdecimal() and system.process_birth(int(pid)) is not None):
+                remove(entry.path)
 
 
 def append(path: str, content: Iterable[bytes], *, expect: Stamp, modified: float) -> Stamp:
@@ -146,16 +151,22 @@ def remove(path: str, *, expect: Stamp | None = None) -> None:
 
 def remove_if_empty(folder: str, *, deep: bool = True) -> None:
     """Remove a folder that holds nothing, or if `deep` nothing but empty folders."""
-    for entry in entries(folder) if deep else ():
-        if entry.is_dir(follow_symlinks=False):
+    if system.is_link(folder):
+        return
+    if deep:
+        for entry in entries(folder):
             remove_if_empty(entry.path)
     with contextlib.suppress(OSError):
         os.rmdir(folder)
 
 
 def remove_tree(folder: str) -> None:
+    """A link is removed, and never what it leads to."""
+    if system.is_link(folder):
+        remove(folder)
+        return
     for entry in entries(folder):
-        if entry.is_dir(follow_symlinks=False):
+        if entry.is_dir(follow_symlinks=False) or entry.is_symlink():
             remove_tree(entry.path)
         else:
             if system.OS == "win32":
@@ -164,10 +175,27 @@ def remove_tree(folder: str) -> None:
     remove_if_empty(folder)
 
 
+def link(path: str, target: str) -> None:
+    make_folder(os.path.dirname(path))
+    os.symlink(target, path, target_is_directory=True)
+
+
 def touch(path: str) -> None:
     make_folder(os.path.dirname(path))
     os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
     os.utime(path)
+
+
+@contextlib.contextmanager
+def locked(path: str, patience: float) -> Iterator[None]:
+    make_folder(os.path.dirname(path))
+    lock = system.Lock(path)
+    if not lock.acquire(patience):
+        raise Busy
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _check(path: str, expect: Stamp | None) -> None:

@@ -101,6 +101,35 @@ def replace(source: str, target: str) -> None:
     return os.replace(source, target)
 
 
+def is_link(path: str) -> bool:
+    """Windows' junctions count too."""
+    try:
+        os.readlink(path)
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def folder_identity(path: str) -> str:
+    """What a folder keeps when it is renamed. Its number alone would pass to the next folder once it is deleted."""
+    status = os.stat(path)
+    born = getattr(status, "st_birthtime", None) or (status.st_ctime if OS == "win32" else _linux_birth(path))
+    return f"{status.st_ino} {born or status.st_dev}" if status.st_ino else ""
+
+
+def _linux_birth(path: str) -> str:
+    import ctypes
+
+    here, wants_birth, birth_field = -100, 0x800, slice(80, 92)
+    statx, answer = getattr(ctypes.CDLL(None), "statx", None), ctypes.create_string_buffer(256)
+    failed = statx is None or statx(here, os.fsencode(path), 0, wants_birth, answer)
+    return (
+        ""
+        if failed or not int.from_bytes(answer.raw[:4], sys.byteorder) & wants_birth
+        else answer.raw[birth_field].hex()
+    )
+
+
 def process_birth(pid: int) -> str | None:
     """A value that tells this process from a later one with the same id, or None if it is not running."""
     if not 0 < pid < 2**31:

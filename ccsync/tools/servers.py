@@ -14,7 +14,7 @@ from ccsync.context import Context
 from ccsync.entries.collection import UNSYNCED, Collection, is_mass_loss
 from ccsync.entries.folder import facts
 from ccsync.entries.shelf import Shelf, Stored, Value
-from ccsync.rules import names, paths, placeholders, portable
+from ccsync.rules import names, paths, placeholders, portable, scopes
 from ccsync.rules.threeway import Base
 from ccsync.support import files
 from ccsync.support.errors import ChangedMeanwhile, Excluded, ItemFailure
@@ -45,7 +45,7 @@ class Servers(Collection):
         self._accident = False
 
     def signature(self) -> Iterable[object]:
-        return facts(self._file), self._book.all, self._templates.signature()
+        return facts(self._file), self._book.signature(), self._templates.signature()
 
     def scan(self, bases: Mapping[str, Base]) -> Iterable[str]:
         state, atlas = json_file.read(self._file) or {}, self.context.atlas
@@ -90,8 +90,13 @@ class Servers(Collection):
         return self._values.get(name)
 
     def scope(self, name: str) -> list[str]:
-        known = self._book.of_kind(KIND)
-        return known.get(name) or known.get(name.rpartition(":")[2]) or ["global"]
+        where, _, server = name.rpartition(":")
+        key, slash, folder = where.partition("/")
+        aliases = self.context.atlas.aliases(self.context.atlas.canonical(key)) if key else []
+        given = [
+            self._book.terms(KIND, each) for each in (name, *(f"{old}{slash}{folder}:{server}" for old in aliases))
+        ]
+        return [scopes.LOCAL] if [scopes.LOCAL] in given else given[0] or [scopes.GLOBAL]
 
     def reach(self, name: str) -> str:
         local = self.read(name)

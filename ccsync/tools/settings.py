@@ -17,7 +17,7 @@ from ccsync.context import Context
 from ccsync.entries.collection import UNSYNCED, Collection, is_mass_loss
 from ccsync.entries.folder import facts
 from ccsync.entries.shelf import Shelf, Stored, Value, digest
-from ccsync.rules import scopes
+from ccsync.rules import placeholders, scopes
 from ccsync.rules.threeway import Base
 from ccsync.support import files
 from ccsync.support.errors import ChangedMeanwhile, ItemFailure
@@ -108,7 +108,7 @@ class Settings(Collection):
         return settings and hook_entries.removed(settings)
 
     def signature(self) -> Iterable[object]:
-        return facts(self._file), self._book.all, self._templates.signature()
+        return facts(self._file), self._book.signature(), self._templates.signature()
 
     def scan(self, bases: Mapping[str, Base]) -> Iterable[str]:
         vars(self).pop("document", None)
@@ -142,7 +142,32 @@ class Settings(Collection):
     def scope(self, name: str) -> list[str]:
         values = filter(None, (self.read(name), self.shelf.get(name).value, Value(None)))
         local = any(setting_keys.stays_local(path_of(name), value.content) for value in values)
-        return self._book.terms(KIND, ".".join(path_of(name)), ".") or [scopes.LOCAL if local else scopes.GLOBAL]
+        return self._given_scope(path_of(name)) or [scopes.LOCAL if local else scopes.GLOBAL]
+
+    def _given_scope(self, path: Path) -> list[str] | None:
+        """A scope for all of `env` says nothing about where prompts may go."""
+        if setting_keys.routes(path):
+            return self._book.of_kind(KIND).get(".".join(path))
+        return self._book.terms(KIND, ".".join(path))
+
+    def travels(self, name: str) -> bool:
+        return scopes.LOCAL not in self.scope(name)
+
+    def caution(self, name: str) -> Text | None:
+        """Release 1.0.0 syncs these keys."""
+        path, stored, local = path_of(name), self.shelf.get(name), self.read(name)
+        if not (setting_keys.routes(path) and local and stored.value) or self._given_scope(path):
+            return None
+        own_secret = placeholders.PLACEHOLDER.fullmatch(str(stored.value.content))
+        if stored.machine == self.machine.id or own_secret or self.render(name, stored, local) != local:
+            return None
+        return Text(
+            "It decides where prompts, credentials or telemetry go, and has the value that {machine} sent. "
+            'Remove it from {path}, or keep it with `ccsync settings scope "{name}" local`.',
+            machine=stored.machine,
+            path=self._file,
+            name=".".join(path),
+        )
 
     def reach(self, name: str) -> str:
         local = self.read(name)
@@ -155,7 +180,7 @@ class Settings(Collection):
         return [
             self._hide(pointer(path), Value(value))[0]
             for path, value, _ in nodes_of(self.document or {})
-            if setting_keys.runs_code(path) and scopes.LOCAL not in (self._book.terms(KIND, ".".join(path), ".") or ())
+            if setting_keys.runs_code(path) and self.travels(pointer(path))
         ]
 
     def _hide(self, name: str, value: Value) -> tuple[Any, dict[str, str]]:

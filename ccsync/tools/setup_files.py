@@ -44,9 +44,8 @@ class SetupFiles(FileCollection):
         values: list[object] = []
         shelf = self._settings.shelf
         with contextlib.suppress(ItemFailure, OSError):
-            values += (
-                shelf.get(name).value for name in shelf.names() if setting_keys.runs_code(settings.path_of(name))
-            )
+            running = (name for name in shelf.names() if setting_keys.runs_code(settings.path_of(name)))
+            values += (shelf.get(name).value for name in running if self._settings.travels(name))
             values.append(self._settings.commands())
         text = json.dumps(values, ensure_ascii=False).replace('\\"', '"').replace("\\\\", "/")
         named = [*_NAMED.findall(text), *_NAMED_WITH_SPACES.findall(text)]
@@ -87,7 +86,7 @@ class SetupFiles(FileCollection):
         return found
 
     def signature(self) -> Iterable[object]:
-        return [(name, facts(path)) for name, path in self._found().items()], self._book.all, self.roots
+        return [(name, facts(path)) for name, path in self._found().items()], self._book.signature(), self.roots
 
     def scan(self, bases: Mapping[str, Base]) -> Iterable[str]:
         os_name, stored = self.machine.os, list(filter(self.shelf.has, self.shelf.names()))
@@ -114,7 +113,7 @@ class SetupFiles(FileCollection):
 
     def scope(self, name: str) -> list[str]:
         listed = any(name == root or name.startswith(root + "/") for root in self.roots)
-        return self._book.terms(KIND, name, "/") or [scopes.GLOBAL if listed else scopes.LOCAL]
+        return self._book.terms(KIND, name) or [scopes.GLOBAL if listed else scopes.LOCAL]
 
     def reach(self, name: str) -> str:
         if not paths.is_safe("linux", name) and self.shelf.has(name):

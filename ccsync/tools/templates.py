@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from ccsync import secrets
 from ccsync.claude.setting_keys import SHELL_FIELDS
 from ccsync.context import Context
+from ccsync.entries.folder import facts
 from ccsync.entries.shelf import Value
+from ccsync.privacy import known_secrets
 from ccsync.projects.translation import Vocabulary
 from ccsync.rules import masking, paths, placeholders, portable
 from ccsync.support import files, system
@@ -24,13 +26,15 @@ class Templates:
 
     def __init__(self, context: Context) -> None:
         self._context, self._os = context, context.machine.os
-        self.secrets_file = secrets.given_path(context.machine)
+        self.secrets_file = known_secrets.given_path(context.machine)
         self._python = system.interpreter() if self._os == "win32" else "python3"
         self._vocabularies: dict[tuple[int, int], Vocabulary] = {}
 
     @cached_property
     def _given(self) -> dict[str, str]:
-        return secrets.given(self._context.machine)
+        with contextlib.suppress(ItemFailure, OSError):  # The policy names the file.
+            return known_secrets.given(self._context.machine)
+        return {}
 
     def _vocabulary(self) -> Vocabulary:
         """Reading a project's servers can be what makes the project known."""
@@ -64,7 +68,7 @@ class Templates:
 
     def sendable(self, packed: Any) -> Any:
         """A mask cannot be filled in as a placeholder can, so a value that still holds a secret stays here."""
-        if self._context.masker.mask(files.encode_json([packed], None), in_json=True)[1]:
+        if self._context.policy.masked_json([packed]) != [packed]:
             raise ItemFailure(
                 Text("It holds a secret that cannot be told from the rest. Put it in a variable, or scope it local.")
             )
@@ -121,4 +125,4 @@ class Templates:
         )
 
     def signature(self) -> list[object]:
-        return [files.stamp(self.secrets_file)]
+        return [facts(self.secrets_file)]

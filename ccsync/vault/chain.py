@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ccsync.support import files
+from ccsync.support.shapes import optional
+from ccsync.support.state import StateFile
 
 LARGE = 4 << 20
 _RUN = 16
@@ -29,19 +30,26 @@ class Chain(NamedTuple):
         return self.packs[-1].tip if self.packs else None
 
 
+def _is_oid(value: object) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch("[0-9a-f]{40}", value))
+
+
+_FILE = StateFile(
+    "cache/*.git/chain.json",
+    {"key": str, "outer": optional(_is_oid), "packs": [(str, _is_oid, int)]},
+    required=("key", "outer", "packs"),
+)
+
+
 def load(path: str, key: str) -> Chain:
     """What another key opened counts for nothing, so a wrong key can never add to a vault."""
-    saved = files.read_hint(path)
-    try:
-        chain = Chain(saved["outer"], [Pack(folder, tip, int(size)) for folder, tip, size in saved["packs"]])
-        sound = all(re.fullmatch("[0-9a-f]{40}", oid) for oid in (saved["outer"], *(p.tip for p in chain.packs)))
-    except (KeyError, TypeError, ValueError):
-        return Chain()
-    return chain if sound and saved.get("key") == key else Chain()
+    saved = _FILE.load(path)
+    usable = saved.get("key") == key and saved["outer"]
+    return Chain(saved["outer"], [Pack(*pack) for pack in saved["packs"]]) if usable else Chain()
 
 
 def save(path: str, key: str, chain: Chain) -> None:
-    files.save_json(path, {"key": key, **chain._asdict()}, cache=True)
+    _FILE.save(path, {"key": key, **chain._asdict()})
 
 
 def kept(sizes: Sequence[int], new: int) -> int:

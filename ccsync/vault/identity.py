@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ccsync import __version__
 from ccsync.rules import names
+from ccsync.support import files
 from ccsync.support.errors import Failure
 from ccsync.support.text import Text
 from ccsync.vault.store import PROGRAM, Damaged, Draft, Snapshot
@@ -51,7 +52,7 @@ def purges(vault: Snapshot) -> int:
 
 def count_purge(draft: Draft, vault: Snapshot) -> None:
     """It tells the other machines that the history went on purpose, and that their caches must drop it too."""
-    draft.put_json(PATH, {**(vault.json(PATH) or {}), "purges": purges(vault) + 1})
+    draft.put_verbatim(PATH, files.encode_json({**(vault.json(PATH) or {}), "purges": purges(vault) + 1}))
 
 
 def not_a_vault() -> Failure:
@@ -70,10 +71,10 @@ def furnish(draft: Draft, vault: Snapshot, identifier: str) -> None:
         return
     from ccsync import bundle
 
-    draft.put_json(PATH, {**passport, "program": __version__})
-    draft.put(PROGRAM_PATH, bundle.build(), PROGRAM)
+    draft.put_verbatim(PATH, files.encode_json({**passport, "program": __version__}))
+    draft.put_verbatim(PROGRAM_PATH, bundle.build(), PROGRAM)
     # A clone must get the program's exact bytes, whatever autocrlf says.
-    draft.put(".gitattributes", b"* -text\n")
+    draft.put_verbatim(".gitattributes", b"* -text\n")
     for folder in ("machines", "project-map"):
         for name, content in bundle.shipped(folder).items():
-            draft.put(f"{folder}/{name}", content)
+            draft.put_verbatim(f"{folder}/{name}", content)

@@ -134,6 +134,9 @@ class Draft:
         self.size = 0
 
     def put(self, path: str, data: bytes, mode: str = FILE) -> None:
+        self.put_verbatim(path, data, mode)
+
+    def put_verbatim(self, path: str, data: bytes, mode: str = FILE) -> None:
         self.changes[path] = Entry(mode, self._store.add(data))
         self.size += len(data)
 

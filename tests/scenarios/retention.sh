@@ -126,8 +126,11 @@ test_a_cluttered_cache_is_packed_in_the_background() {
     done
     turn a "$SHOP_A" "$S1" two
     on a push
-    for _ in {1..300}; do if (($(find "$cache" -name '*.pack' | wc -l) < 15)); then break; else sleep 0.1; fi; done
-    below "$(find "$cache" -name '*.pack' | wc -l)" 15
+    for _ in {1..300}; do
+        local packs=("$cache"/objects/pack/*.pack)
+        if ((${#packs[@]} < 15)); then break; else sleep 0.1; fi
+    done
+    below ${#packs[@]} 15
     git -C "$cache" fsck --no-dangling
     on b pull
     resumes "$FILE_B" one two

@@ -1,0 +1,134 @@
+"""The one judge of what leaves this machine, and the one way into a commit."""
+
+from __future__ import annotations
+
+import codecs
+import json
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from ccsync.machine import Machine
+from ccsync.privacy import known_secrets, renames
+from ccsync.privacy.private_list import PrivateList
+from ccsync.rules import paths
+from ccsync.rules.masking import Masker
+from ccsync.rules.tokens import Span
+from ccsync.support import files
+from ccsync.support.errors import ItemFailure, explain
+from ccsync.support.text import Text
+from ccsync.vault.store import FILE, Draft, Store
+
+
+class _NoMasks(Masker):
+    def mask(self, data: bytes, *, in_json: bool, untouched: Sequence[Span] = ()) -> tuple[bytes, int]:
+        return data, 0
+
+
+class Policy:
+    """While it cannot read all that it needs, it still helps to receive, and its outbox takes no text."""
+
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self.private = PrivateList(machine.claude.root)
+        self._renamed: dict[str, tuple[str, str] | None] = {}
+        """For each folder that was looked at, the ignored project and the identity that it was recognised by."""
+
+    @cached_property
+    def _masks(self) -> tuple[Masker, list[Text]]:
+        if self._machine.config["masking"] == "off":
+            return _NoMasks(), []
+        reasons: list[Text] = []
+        values = known_secrets.known(self._machine, lambda error: reasons.append(explain(error)))
+        try:
+            return Masker(values, self.private.patterns), reasons
+        except ValueError as error:
+            text = Text("A pattern in {path} is faulty ({reason}). Correct it.", path=self.private.path, reason=error)
+            return Masker(values), [*reasons, text]
+
+    @property
+    def masker(self) -> Masker:
+        return self._masks[0]
+
+    @property
+    def faults(self) -> list[Text]:
+        """Why no text may leave."""
+        unknown = (Text("No text is sent until its secrets are known: {reason}", reason=r) for r in self._masks[1])
+        return [*filter(None, [self.private.fault]), *unknown]
+
+    def require_masks(self) -> None:
+        if faults := self.faults:
+            raise ItemFailure(faults[0])
+
+    def holds_secret(self, data: bytes) -> bool:
+        """Windows PowerShell's `>` writes UTF-16, in which no detector sees a token."""
+        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return bool(self.masker.mask(data.replace(b"\0", b"") if wide else data, in_json=False)[1])
+
+    def masked_file(self, name: str, data: bytes) -> bytes:
+        if b"\0" not in data:
+            return self.masker.mask(data, in_json=name.endswith(".json"))[0]
+        if self.holds_secret(data):
+            raise ItemFailure(Text("It holds a secret and is no text, so it stays on this machine."))
+        return data
+
+    def masked_json(self, value: object) -> Any:
+        masked, count = self.masker.mask(files.encode_json(value, None), in_json=True)
+        return json.loads(masked) if count else value
+
+    def check_name(self, name: str) -> None:
+        if self.masker.mask(name.encode("utf-8", "replace"), in_json=False)[1]:
+            raise ItemFailure(Text("Its name holds a secret, so it stays on this machine. Rename it."))
+
+    def allows(self, keys: list[str], directories: list[str]) -> bool:
+        """Whether a project that goes by these keys and lies in these folders syncs."""
+        if not self.private.allows(self._machine.os, keys, directories):
+            return False
+        if not self.private.projects:
+            return True
+        folders = (folder for each in directories for folder in paths.ancestors(self._machine.os, each))
+        return not any(map(self._recognise, folders))
+
+    def _recognise(self, folder: str) -> tuple[str, str] | None:
+        if folder not in self._renamed:
+            place, ignored = self._machine.on_disk(folder), self.private.projects.items()
+            found = ((name, renames.recognise(place, entry.get("folders", {}))) for name, entry in ignored)
+            self._renamed[folder] = next(((name, identity) for name, identity in found if identity), None)
+        return self._renamed[folder]
+
+    def follow_folders(self, checkouts: Mapping[str, list[str]]) -> list[tuple[str, str]]:
+        """Keeps the ignored projects' folders up to date. Returns the projects found at a new place, with it."""
+        moved = {folder: found for folder, found in self._renamed.items() if found}
+        changes = {}
+        for name, entry in self.private.projects.items():
+            here = {folder: identity for folder, (project, identity) in moved.items() if project == name}
+            roots = list(dict.fromkeys([*entry.get("paths", ()), *checkouts.get(name, ()), *here]))
+            known = {key: about for key, about in entry.get("folders", {}).items() if key not in here.values()}
+            for root in roots:
+                known.update(renames.describe(self._machine.on_disk(root)))
+            if (roots, known) != (entry.get("paths", []), entry.get("folders", {})):
+                changes[name] = {"paths": roots, "folders": known}
+        if changes:
+            with self.private.editing():
+                for name in changes.keys() & self.private.projects.keys():
+                    self.private.projects[name].update(changes[name])
+        return [(name, folder) for folder, (name, _) in moved.items()]
+
+
+class Outbox(Draft):
+    """Whatever is `put` here is masked. `put_verbatim` is for what ccsync makes of ids and counts alone."""
+
+    def __init__(self, store: Store, policy: Policy) -> None:
+        super().__init__(store)
+        self.policy = policy
+
+    def put(self, path: str, data: bytes, mode: str = FILE) -> None:
+        self.put_masked(path, self.policy.masked_file(path, data), mode)
+
+    def put_json(self, path: str, value: object) -> None:
+        self.put_masked(path, files.encode_json(self.policy.masked_json(value)))
+
+    def put_masked(self, path: str, data: bytes, mode: str = FILE) -> None:
+        """For content that the policy masked earlier, as it must before paths become tokens."""
+        self.policy.require_masks()
+        self.put_verbatim(path, data, mode)
