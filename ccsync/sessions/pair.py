@@ -188,11 +188,19 @@ class Pair:
     def _unlisted_place(self) -> Place:
         """The session stays in its project, though it lies in a folder that is not bound to it."""
         usual, os = next(self.places()), self.machine.os
-        for root in paths.ancestors(os, self.launch_directory) if self.launch_directory else ():
-            fits = paths.relative(os, root, self.launch_directory or "") == usual.folder
+        if self._moved_elsewhere or not self.launch_directory:
+            return usual
+        for root in paths.ancestors(os, self.launch_directory):
+            fits = paths.relative(os, root, self.launch_directory) == usual.folder
             if fits and not self.atlas.bindings.owner(root) and paths.relative(os, root, self.atlas.home) is None:
                 return usual._replace(root=root)
         return usual
+
+    @cached_property
+    def _moved_elsewhere(self) -> bool:
+        """Whether another machine moved the session, so that its folder here says nothing of its project."""
+        news = self.gap.vault_records() if self.gap.mark else ((None, r) for r in self.gap.missing_records())
+        return self.base.misplaced or any(record.get("type") == records.RELOCATED for _, record in news)
 
     @cached_property
     def must_move(self) -> Place | None:
@@ -202,9 +210,7 @@ class Pair:
         place, atlas = self.place, self.atlas
         home = place._replace(root=atlas.root(place.key))
         if self.summary.project and not self.moved_here and not self.known_place:
-            news = self.gap.vault_records() if self.gap.mark else ((None, r) for r in self.gap.missing_records())
-            follows = self.base.misplaced or any(record.get("type") == records.RELOCATED for _, record in news)
-            return home if follows else None
+            return home if self._moved_elsewhere else None
         if paths.same(self.machine.os, place.root, home.root):
             return None
         if place.root not in atlas.checkouts(place.key):

@@ -212,6 +212,19 @@ def test_a_trip_through_a_new_project_and_back_leaves_no_foreign_path(world, sha
     assert b.said(session) == ["first", f"read {b.home}\\claude-sessions\\notes"]
 
 
+def test_a_turn_keeps_its_paths_when_another_machine_has_moved_the_session(world):
+    a, b = world.add("a"), world.add("b")
+    client = a.start("shop", "api")
+    client.turn("first")
+    world.settle()
+    mover = continue_on(b, client.session, close=False)
+    mover.change_directory(b.project("notes"))
+    b.sync()
+    continue_on(a, client.session, f"read {a.project('shop', 'api/a.py')}")
+    world.settle()
+    assert b.said(client.session) == ["first", "read D:\\My Code\\shop\\api\\a.py"]
+
+
 @pytest.mark.parametrize("author", [0, 1])
 def test_rewinding_past_turns_that_were_loaded_is_no_fork(world, shared, author):
     a, _, _, session = shared
