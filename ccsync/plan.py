@@ -74,6 +74,8 @@ class Receive(NamedTuple):
     plan_again: bool = False
     reads: Sequence[str] = ()
     """The large blobs that it will read, in order."""
+    only_adds: bool = False
+    """It adds what a session lacks, and neither moves, splits nor deletes it."""
 
 
 class Difference(NamedTuple):

@@ -50,6 +50,7 @@ class Request(NamedTuple):
 class Step(NamedTuple):
     item: Item
     what: Text
+    only_adds: bool = False
 
 
 class Report:
@@ -101,7 +102,7 @@ class Engine:
             plan = self.context.plan
             if request.send:
                 self.report.sent = [Step(send.item, send.what) for send in plan.sends] + self._bookkeeping_steps()
-            self.report.received = [Step(step.item, step.what) for step in plan.receives if request.receive]
+            self.report.received = [Step(r.item, r.what, r.only_adds) for r in plan.receives if request.receive]
         else:
             if request.send:
                 self._push()
@@ -279,7 +280,7 @@ class Engine:
                 self._progress(Text("Placing {number} of {total}", number=number + 1, total=len(plan.receives)))
                 with plan.isolating(receive.item):
                     receive.apply()
-                    self.report.received.append(Step(receive.item, receive.what))
+                    self.report.received.append(Step(receive.item, receive.what, receive.only_adds))
                     if receive.plan_again:
                         again = True
                         moving.add(receive.item.id)

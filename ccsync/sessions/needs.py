@@ -142,7 +142,8 @@ class Needs:
         else:
             turns = pair.summary.head != pair.base.head and pair.gap.has_missing
             what = Text("new turns from {machine}", machine=pair.summary.machine) if turns else Text("small changes")
-            self._plan.receives.append(Receive(pair.item, what, Receiver(pair, side, fresh=self._scope.restore).apply))
+            receiver = Receiver(pair, side, fresh=self._scope.restore)
+            self._plan.receives.append(Receive(pair.item, what, receiver.apply, only_adds=True))
         return True
 
     def _explain_wait(self, pair: Pair) -> None:
@@ -192,4 +193,4 @@ class Needs:
             receiver = Receiver(pair, SideFiles(pair), fresh=self._scope.restore)
             what = Text("new session from {machine}", machine=summary.machine)
             reads = [part.entry.oid for part in pair.gap.parts]
-            self._plan.receives.append(Receive(pair.item, what, receiver.apply, reads=reads))
+            self._plan.receives.append(Receive(pair.item, what, receiver.apply, reads=reads, only_adds=True))

@@ -2,12 +2,11 @@
 
 import json
 from collections import Counter
-from pathlib import Path
 
 from support import transcripts
 
 from ccsync.plan import Scope
-from ccsync.rules import paths
+from simulation import content
 from simulation.memory_steps import MemorySteps
 from simulation.privacy_steps import PrivacySteps
 from simulation.setup_steps import SetupSteps
@@ -15,6 +14,8 @@ from simulation.world import PROJECTS, World
 
 STEPS = 45
 DAY = 86400
+AWKWARD = 'naïve 語 🙂\r\n\t"quoted" a\\b /etc/hosts {{HOME}} {{!x}} $& \\1\n'
+"""Text that must arrive as it is, though it looks like escapes, paths and tokens."""
 KINDS = (SetupSteps, MemorySteps, PrivacySteps)
 """Data besides sessions. Each has `between_steps`, `finish` and `check`, and a random stream of its own."""
 
@@ -30,6 +31,9 @@ class Schedule:
         self.side_files = {}
         """For a prompt's uuid, the tool result that was saved with it."""
         self.agent_turns = {}
+        """For a prompt's uuid, the uuids of the subagent's records."""
+        self.deleted = {}
+        """For a computer and a session that the schedule deleted there, the uuids that the file held."""
         count = self.random.randint(3, 5)
         cloned = self.random.random() < 0.2
         for number in range(count):
@@ -58,12 +62,20 @@ class Schedule:
                 for kind in self.kinds:
                     kind.finish()
                 self.world.settle()
-                for computer in self.world.computers:
-                    computer.run(scope=Scope(restore=True))
-                self.world.settle()
+                self.restore_deleted()
                 self.check()
             except Exception as error:
                 raise AssertionError("\n".join([*self.log, repr(error)])) from error
+
+    def restore_deleted(self):
+        """A deleted session stays away until it has a new turn. All else must have arrived by itself."""
+        for (computer, session), had in self.deleted.items():
+            if session not in {path.stem for path in computer.transcripts()}:
+                computer.run(scope=Scope(session=session, restore=True))
+                restored = {record.get("uuid") for record in transcripts.load(computer.file_of(session))}
+                late = [prompt for turn, prompt in self.written.items() if turn in restored - had]
+                assert not late, f"{computer.disk.name} lacks {late} until it restores {session}"
+                self.world.settle()
 
     def note(self, *words):
         self.log[-1] += " " + " ".join(map(str, words))
@@ -85,21 +97,25 @@ class Schedule:
         return client
 
     def turn(self, computer, client):
-        prompt = f"#{len(self.written)} edit {paths.join(computer.os, client.cwd, 'src/a.py')}"
-        asked = client.turn(prompt, pointer=self.random.random() < 0.8)
+        number, slash = f"#{len(self.written)}", content.separator(computer)
+        source, profile = slash.join([client.cwd, "src", "a.py"]), slash.join([computer.home, ".profile"])
+        prompt = f"{number} edit {source}"
+        answer = f"{number} done: {source} and {profile} {AWKWARD}"
+        asked = client.turn(prompt, answer, pointer=self.random.random() < 0.8)
         self.written[asked] = prompt
         self.note(prompt.split()[0])
         if self.random.random() < 0.25:
-            name, text = f"tool-results/{asked[:8]}.txt", f"output {asked}"
+            name, text = f"tool-results/{asked[:8]}.txt", f"output {asked} of {source} {AWKWARD}"
             path = client.path.with_suffix("") / name
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text)
-            self.side_files[asked] = name, text
+            path.write_bytes(text.encode())
+            self.side_files[asked] = name, content.neutral(text, computer)
         if self.random.random() < 0.2:
             path = client.path.with_suffix("") / "subagents" / "agent-a1.jsonl"
-            agent = transcripts.Client(path, client.cwd, self.world.new_id)
+            agent = computer.witnessed(transcripts.Client(path, client.cwd, self.world.new_id))
             agent.session, agent.extra = client.session, {"isSidechain": True}
-            self.agent_turns[asked] = agent.turn("look", pointer=False)
+            agent.turn(f"{number} look at {source}", answer, pointer=False)
+            self.agent_turns[asked] = {record["uuid"] for record in agent.chain[-3:]}
         computer.stamp(client)
 
     def work(self, computer):
@@ -149,13 +165,9 @@ class Schedule:
             client = computer.load(self.random.choice(closed))
             before = client.path.read_bytes()
             receiving = computer.run(send=False, dry_run=True)
-            steps = (
-                [step.what.template for step in receiving.received if step.item.id == client.session]
-                if receiving
-                else []
-            )
+            steps = [step for step in receiving.received if step.item.id == client.session] if receiving else []
             # Replacing a file that a client has just read is the one race that no tool can make safe.
-            if all(step.startswith(("new turns", "small")) for step in steps) and transcripts.said(client.chain):
+            if all(step.only_adds for step in steps) and transcripts.said(client.chain):
                 computer.run(send=False)
                 self.note(client.session[:4], "grew" if client.path.read_bytes() != before else "")
                 computer.presence.note_load(client.session, client.started, client.path.stat().st_size)
@@ -200,6 +212,7 @@ class Schedule:
             for path in self.random.sample(computer.transcripts(), min(1, len(computer.transcripts()))):
                 self.note(path.stem[:4])
                 if self.random.random() < 0.5:
+                    self.deleted[computer, path.stem] = {record.get("uuid") for record in transcripts.load(path)}
                     path.unlink()
                 else:
                     path.write_bytes(path.read_bytes()[: self.random.randrange(path.stat().st_size)])
@@ -228,7 +241,8 @@ class Schedule:
             stored.update(uuids)
             chain = transcripts.resumed(records)
             view[path.stem] = [r["uuid"] for r in chain if r["uuid"] in self.written or r.get("isCompactSummary")]
-            self.check_side_files(path, view[path.stem])
+            self.check_content(computer, path, records)
+            self.check_side_files(computer, path, view[path.stem])
             text = json.dumps(records, ensure_ascii=False).replace("\\\\", "\\")
             assert self.rolled_back or not [root for root in foreign if root in text], f"{path} has another's paths"
         shown = {turn for chain in view.values() for turn in chain}
@@ -238,12 +252,25 @@ class Schedule:
         assert not hidden, f"hidden on {computer.disk.name}: {hidden}"
         return {name: [self.written.get(turn, turn).split()[0] for turn in chain] for name, chain in view.items()}
 
-    def check_side_files(self, path, chain):
+    def check_content(self, computer, path, records):
+        for record in records:
+            if "uuid" in record:
+                self.check_text(computer, path, record, self.world.records.get(record["uuid"]))
+
+    def check_text(self, computer, path, found, written):
+        found = content.neutral(found, computer)
+        assert found == written, f"{path} is garbled: it says {found!r} for {written!r}"
+
+    def check_side_files(self, computer, path, chain):
         folder = path.with_suffix("")
         agent = folder / "subagents" / "agent-a1.jsonl"
-        agent_records = {record.get("uuid") for record in transcripts.load(agent)} if agent.exists() else set()
+        agent_records = transcripts.load(agent) if agent.exists() else []
+        self.check_content(computer, agent, agent_records)
+        uuids = [record["uuid"] for record in agent_records if "uuid" in record]
+        assert len(uuids) == len(set(uuids)), f"{agent} holds a record twice"
         for turn in chain:
             if turn in self.side_files:
                 name, text = self.side_files[turn]
-                assert Path(folder, name).exists() and Path(folder, name).read_text() == text, f"{folder} lacks {name}"
-            assert turn not in self.agent_turns or self.agent_turns[turn] in agent_records, f"{agent} lacks a turn"
+                assert (folder / name).exists(), f"{folder} lacks {name}"
+                self.check_text(computer, folder / name, (folder / name).read_bytes().decode(), text)
+            assert self.agent_turns.get(turn, set()) <= set(uuids), f"{agent} lacks a turn"

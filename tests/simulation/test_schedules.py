@@ -1,10 +1,16 @@
 """A quick share of the random schedules, and proof that they notice what they are meant to."""
 
+import re
+
 import pytest
 
-from ccsync.rules import threeway
+from ccsync.claude.folder import TRANSCRIPT
+from ccsync.projects.translation import Vocabulary
+from ccsync.rules import threeway, tokens
 from ccsync.sessions import gap, lineage, side_files, split
+from ccsync.sessions.needs import Needs
 from ccsync.sessions.pair import Pair
+from ccsync.sessions.translator import Translator
 from ccsync.support.backups import Backups
 from simulation.schedule import Schedule
 
@@ -43,13 +49,75 @@ PLANTED = {
 }
 
 
+def garbling(ending, right, wrong):
+    def plant(real):
+        return lambda self, name, segment: real(self, name, segment).replace(
+            right, wrong if name.endswith(ending) else right
+        )
+
+    return Translator, "unpack", plant
+
+
+def mistake_the_project(real):
+    return lambda self, spelling, place: real(
+        self, spelling._replace(name=spelling.name.replace("shop", "notes")), place
+    )
+
+
+def keep_the_separators(real):
+    return lambda *arguments, **how: real(*arguments, **{**how, "author_os": how["os"]})
+
+
+def only_on_request(real):
+    return lambda self, session: real(self, session) if self._scope.restore else None
+
+
+def stay_deleted(real):
+    def absent(self, session):
+        if self._scope.restore or not self._ledger.base(session).head:
+            real(self, session)
+
+    return absent
+
+
+PLANTED_IN_WHAT_ARRIVES = {
+    "a prompt is corrupted": (garbling(TRANSCRIPT, b" edit ", b" exit "), "is garbled"),
+    "an answer is corrupted": (garbling(TRANSCRIPT, b" done", b" gone"), "is garbled"),
+    "a subagent's record is corrupted": (garbling("agent-a1.jsonl", b" look ", b" lock "), "a1.jsonl is garbled"),
+    "a side file's line ends are changed": (garbling(".txt", b"\r\n", b"\n"), "txt is garbled"),
+    "letters beyond ASCII are lost": (garbling("", "語".encode(), b"?"), "is garbled"),
+    "text that looks like a token is changed": (garbling("", b"{{HOME}}", b"{{!HOME}}"), "is garbled"),
+    "a path leads into another project": ((Vocabulary, "locate", mistake_the_project), "is garbled"),
+    "a path stays its author's": ((Vocabulary, "locate", lambda real: lambda *_: None), "is garbled"),
+    "a path keeps its author's separators": ((tokens, "render", keep_the_separators), "is garbled"),
+    "new sessions never arrive": ((Needs, "absent", only_on_request), "lost on"),
+    "a new turn does not bring a deleted session back": ((Needs, "absent", stay_deleted), "until it restores"),
+}
+
+
+def first_failure(bug, folder, monkeypatch, count, **options):
+    """What the checks say, without the steps that led there."""
+    owner, name, plant = bug
+    monkeypatch.setattr(owner, name, plant(getattr(owner, name)))
+    with pytest.raises(AssertionError) as failure:
+        for seed in range(count):
+            Schedule(folder / str(seed), seed, **options).run()
+    assert isinstance(failure.value.__cause__, AssertionError), "the planted bug only crashed"
+    return str(failure.value.__cause__)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("bug", PLANTED)
 def test_a_planted_bug_is_found(bug, tmp_path, monkeypatch):
-    owner, name, plant = PLANTED[bug]
-    monkeypatch.setattr(owner, name, plant(getattr(owner, name)))
-    with pytest.raises(AssertionError, match=r"lost|hidden|twice|disagree|lacks|never stop|two sessions"):
-        for seed in range(60):
-            Schedule(tmp_path / str(seed), seed, kinds=()).run()
+    failure = first_failure(PLANTED[bug], tmp_path, monkeypatch, 60, kinds=())
+    assert re.search("lost|hidden|twice|disagree|lacks|never stop|two sessions", failure)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("bug", PLANTED_IN_WHAT_ARRIVES)
+def test_a_planted_bug_in_what_arrives_is_found(bug, tmp_path, monkeypatch):
+    planted, complaint = PLANTED_IN_WHAT_ARRIVES[bug]
+    assert complaint in first_failure(planted, tmp_path, monkeypatch, 60, kinds=())
 
 
 def instead(verdict, wrong):
@@ -63,10 +131,8 @@ PLANTED_IN_SETUP = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bug", PLANTED_IN_SETUP)
 def test_a_planted_bug_in_the_setup_is_found(bug, tmp_path, monkeypatch):
-    owner, name, plant = PLANTED_IN_SETUP[bug]
-    monkeypatch.setattr(owner, name, plant(getattr(owner, name)))
-    with pytest.raises(AssertionError, match=r"edit-\d+ of \S+ is lost|set-ups disagree"):
-        for seed in range(20):
-            Schedule(tmp_path / str(seed), seed).run()
+    failure = first_failure(PLANTED_IN_SETUP[bug], tmp_path, monkeypatch, 20)
+    assert re.search(r"edit-\d+ of \S+ is lost|set-ups disagree", failure)

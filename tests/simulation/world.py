@@ -21,6 +21,7 @@ from ccsync.rules import paths
 from ccsync.run.engine import Engine, Request
 from ccsync.support import files, system
 from ccsync.support.errors import Unreachable
+from simulation import content
 
 SYSTEMS = [
     ("linux", "/home/ann", "/home/ann/work"),
@@ -114,7 +115,11 @@ class Computer(Machine):
         return client
 
     def register(self, client):
-        self.clients[client.session] = client
+        self.clients[client.session] = self.witnessed(client)
+        return client
+
+    def witnessed(self, client):
+        client.witness = lambda record: self.world.records.update({record["uuid"]: content.neutral(record, self)})
         return client
 
     def resume(self, path, hooks=False):
@@ -146,6 +151,8 @@ class World:
         self.remote = MemoryRemote()
         self.computers = []
         self.scope = EVERYTHING
+        self.records = {}
+        """Every record as its client wrote it, by uuid, with neutral paths."""
         self.writes = 0
         self.fuse = None
         """How many more steps until the running process is killed."""
@@ -198,8 +205,8 @@ class World:
 
             return wrapper
 
-        def append(path, content, **options):
-            data = b"".join(content)
+        def append(path, pieces, **options):
+            data = b"".join(pieces)
             if self.fuse == 0:
                 with open(path, "ab") as file:
                     file.write(data[: self.random.randrange(len(data) + 1)])

@@ -61,6 +61,8 @@ class Client:
         titles = [record["customTitle"] for record in records if record.get("type") == "custom-title"]
         self.title = titles[-1] if titles else None
         self.extra = {}
+        self.witness = lambda record: None
+        """Is shown each record that this client adds to the chain."""
 
     def write(self, *records):
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -92,6 +94,7 @@ class Client:
         }
         self.write(record)
         self.chain.append(record)
+        self.witness(record)
         return record
 
     def turn(self, prompt, answer="ok", pointer=True):
