@@ -1,4 +1,4 @@
-"""Imports point one way, and only the top layers print."""
+"""Imports point one way, only the top layers print, the rules are pure, and few modules change files."""
 
 import ast
 from pathlib import Path
@@ -27,22 +27,107 @@ LAYERS = [
 ]
 HEIGHT = {name: -number for number, layer in enumerate(LAYERS) for name in layer}
 SOURCES = {path.relative_to(PACKAGE).as_posix(): ast.parse(path.read_bytes()) for path in sorted(PACKAGE.rglob("*.py"))}
+PURE = {
+    "__future__", "base64", "binascii", "bisect", "collections", "difflib", "functools", "hashlib", "itertools", "json",
+    "math", "operator", "re", "string", "typing", "unicodedata", "ccsync.rules", "ccsync.support.patterns",
+}  # fmt: skip
+OPENING = {"open", "io.open", "io.FileIO", "codecs.open", "gzip.open", "tarfile.open", "os.fdopen"}
+CHANGING = {
+    "ccsync.support.system.replace", "os.chmod", "os.chown", "os.ftruncate", "os.link", "os.makedirs", "os.mkdir",
+    "os.open", "os.remove", "os.removedirs", "os.rename", "os.renames", "os.replace", "os.rmdir", "os.symlink",
+    "os.truncate", "os.unlink", "os.utime",
+}  # fmt: skip
+CHANGING_METHODS = {
+    "chmod", "extractall", "hardlink_to", "mkdir", "rmdir", "symlink_to", "touch", "truncate", "unlink", "write_bytes",
+    "write_text",
+}  # fmt: skip
+ALSO_CHANGE_FILES = {
+    "bundle.py": {"chmod", "write_bytes"},  # the output of a build
+    "claude/settings.py": {"os.mkdir"},  # the client's lock
+    "cli/main.py": {"os.open"},  # the null device
+    "hooks/log.py": {"open", "os.open", "os.replace"},  # the hook's quick path, which imports little
+    "hooks/requests.py": {"open", "os.makedirs", "os.replace"},  # the same
+    "support/system.py": {"os.open", "os.replace"},  # locks, the null device, and the rename under `files`
+}
 
 
 def layer_of(source):
     return source.partition("/")[0].removesuffix(".py")
 
 
-def imported_layers(tree):
+def imports(source, tree):
+    """Each name that an import binds, with the full dotted name of what is imported."""
+    package = ["ccsync", *source.split("/")[:-1]]
     for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("ccsync"):
-            yield from node.module.split(".")[1:2] or [alias.name for alias in node.names]
+        if isinstance(node, ast.Import):
+            yield from ((alias.asname, alias.name) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            above = package[: len(package) + 1 - node.level] if node.level else []
+            module = ".".join(filter(None, [*above, node.module]))
+            yield from ((alias.asname or alias.name, f"{module}.{alias.name}") for alias in node.names)
+        elif isinstance(node, ast.Call) and last_name(node.func) in ("__import__", "import_module"):
+            yield from ((None, name.value) for name in node.args[:1] if isinstance(name, ast.Constant))
+
+
+def last_name(node):
+    return getattr(node, "attr", getattr(node, "id", ""))
+
+
+def upward_imports(source, tree):
+    targets = {name.split(".")[1] for _, name in imports(source, tree) if name.startswith("ccsync.")}
+    return {target for target in targets - {layer_of(source)} if HEIGHT[target] >= HEIGHT[layer_of(source)]}
+
+
+def impurities(source, tree):
+    imported = {name for _, name in imports(source, tree)}
+    named = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    impure = {name for name in imported if not any(f"{name}.".startswith(f"{pure}.") for pure in PURE)}
+    return impure | named & {"open", "__import__", "eval", "exec"}
+
+
+def may_write(call, position):
+    """Whether a call of some `open` has a mode that is not plainly for reading."""
+    modes = [*call.args[position : position + 1], *(each.value for each in call.keywords if each.arg == "mode")]
+    return any(not (isinstance(mode, ast.Constant) and set(str(mode.value)) <= set("rbt")) for mode in modes)
+
+
+def file_changes(source, tree):
+    """The means of changing a file that a module names, whether it calls them or hands them on."""
+    bound, found = dict(imports(source, tree)), set()
+
+    def full_name(node):
+        if isinstance(node, ast.Attribute):
+            return f"{full_name(node.value)}.{node.attr}"
+        return bound.get(node.id, node.id) if isinstance(node, ast.Name) else "?"
+
+    for node in ast.walk(tree):
+        name = full_name(node)
+        if name in CHANGING or name.startswith("tempfile.") or (name.startswith("shutil.") and name != "shutil.which"):
+            found.add(name)
+        elif isinstance(node, ast.Attribute) and node.attr in CHANGING_METHODS and not name.startswith("ccsync."):
+            found.add(node.attr)
+        elif isinstance(node, ast.Call) and full_name(node.func) in OPENING and may_write(node, 1):
+            found.add(full_name(node.func))
+        elif (
+            isinstance(node, ast.Call)
+            and "pathlib.Path" in bound.values()
+            and last_name(node.func) in ("open", "rename", "replace")
+        ):
+            # Other types have methods of these names, but `str.replace` takes two arguments.
+            method = last_name(node.func)
+            if isinstance(node.func, ast.Attribute) and (
+                may_write(node, 0) if method == "open" else len(node.args) == 1
+            ):
+                found.add(method)
+    return found
+
+
+def findings(check, sources):
+    return {source: found for source in sources if (found := check(source, SOURCES[source]))}
 
 
 def test_imports_point_downwards():
-    pairs = {(source, target) for source, tree in SOURCES.items() for target in imported_layers(tree)}
-    upwards = [(s, t) for s, t in pairs if t != layer_of(s) and HEIGHT[t] >= HEIGHT[layer_of(s)]]
-    assert sorted(upwards) == []
+    assert findings(upward_imports, SOURCES) == {}
 
 
 @pytest.mark.parametrize(("call", "layers"), [("print", {"cli", "hooks"}), ("input", {"cli"})])
@@ -54,8 +139,68 @@ def test_only_the_top_talks_to_the_user(call, layers):
 
 
 def test_the_rules_touch_no_disk():
-    for source in (name for name in SOURCES if layer_of(name) == "rules"):
-        modules = {
-            a.name for n in ast.walk(SOURCES[source]) if isinstance(n, (ast.Import, ast.ImportFrom)) for a in n.names
-        }
-        assert not modules & {"os", "files", "system", "subprocess", "time"}, source
+    rules = [source for source in SOURCES if layer_of(source) == "rules"]
+    assert rules and findings(impurities, rules) == {}
+
+
+def test_files_are_changed_in_one_place():
+    assert findings(file_changes, SOURCES.keys() - {"support/files.py"}) == ALSO_CHANGE_FILES
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import ccsync.cli.main",
+        "import json, ccsync.cli as top",
+        "from ccsync.cli.main import main",
+        "from ccsync import cli",
+        "from ..cli import main",
+        "from .. import cli",
+        "def late():\n    import ccsync.cli",
+        "importlib.import_module('ccsync.cli')",
+        "__import__('ccsync.cli.main')",
+    ],
+)
+def test_a_planted_upward_import_is_found(code):
+    assert upward_imports("sessions/gap.py", ast.parse(code)) == {"cli"}
+    assert upward_imports("hooks/entry.py", ast.parse(code)) == set()
+
+
+@pytest.mark.parametrize(
+    ("code", "found"),
+    [
+        ("import os.path", "os.path"),
+        ("from os import unlink", "os.unlink"),
+        ("from pathlib import Path", "pathlib.Path"),
+        ("import requests", "requests"),
+        ("from ccsync.support.files import read", "ccsync.support.files.read"),
+        ("from ..support import files", "ccsync.support.files"),
+        ("text = open(path).read()", "open"),
+    ],
+)
+def test_a_planted_impurity_is_found(code, found):
+    assert impurities("rules/paths.py", ast.parse(code)) == {found}
+
+
+@pytest.mark.parametrize(
+    ("code", "found"),
+    [
+        ("open(path, 'wb')", {"open"}),
+        ("open(path, mode='r+')", {"open"}),
+        ("open(path, mode)", {"open"}),
+        ("import io\nio.open(path, 'a')", {"io.open"}),
+        ("import os\nos.unlink(path)", {"os.unlink"}),
+        ("import os as system\nmap(system.remove, paths)", {"os.remove"}),
+        ("from os import unlink as drop\ndrop(path)", {"os.unlink"}),
+        ("import shutil\nshutil.rmtree(path)", {"shutil.rmtree"}),
+        ("path.unlink()", {"unlink"}),
+        ("Path(name).write_text('')", {"write_text"}),
+        ("from pathlib import Path\nPath(name).open('w')", {"open"}),
+        ("from pathlib import Path\nPath(name).replace(other)", {"replace"}),
+        ("from ccsync.support import system\nsystem.replace(old, new)", {"ccsync.support.system.replace"}),
+        ("open(path)\nopen(path, 'rb')\nnames.remove(name)\ntext.replace(old, new)", set()),
+        ("from ccsync.support import files\nfiles.touch(path)", set()),
+    ],
+)
+def test_a_planted_change_of_a_file_is_found(code, found):
+    assert file_changes("sessions/gap.py", ast.parse(code)) == found
