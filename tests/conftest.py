@@ -1,8 +1,4 @@
-"""The usual run leaves out the slow tests. `--all` runs them too, and so does naming them with -k or by their file."""
-
-import re
-
-SLOW = re.compile(r"-encrypted\]|\[(cost|faults)-|five_writers|planted_bug|client/test_(chat|hooks|privacy|setup)\.py")
+"""The usual run leaves out the tests marked `slow`. `--all` runs them too, and so does choosing by -k, -m or file."""
 
 
 def pytest_addoption(parser):
@@ -10,6 +6,6 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    if not (config.option.all or config.option.keyword or config.option.file_or_dir):
-        config.hook.pytest_deselected(items=[item for item in items if SLOW.search(item.nodeid)])
-        items[:] = [item for item in items if not SLOW.search(item.nodeid)]
+    if not (config.option.all or config.option.keyword or config.option.markexpr or config.option.file_or_dir):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]

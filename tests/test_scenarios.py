@@ -1,4 +1,7 @@
-"""Runs each `test_*` function of `scenarios/*.sh` in a folder and an environment of its own."""
+"""Runs each `test_*` function of `scenarios/*.sh` in a folder and an environment of its own.
+
+The comment `# slow` marks a scenario at the end of its first line, and a whole file on a line of its own.
+"""
 
 import contextlib
 import os
@@ -12,10 +15,19 @@ from pathlib import Path
 import pytest
 
 SKIPPED = 77
+
+
+def stories_in(text):
+    """Each scenario's name, and whether it is marked slow."""
+    all_slow = "# slow" in text.splitlines()
+    found = re.findall(r"^(test_\w+)\(\)(.*)", text, re.M)
+    return {name: all_slow or rest.endswith("# slow") for name, rest in found}
+
+
 STORIES = {
-    f"{script.stem}-{name.removeprefix('test_')}": (script, name)
+    f"{script.stem}-{name.removeprefix('test_')}": (script, name, slow)
     for script in sorted(Path(__file__).with_name("scenarios").glob("*.sh"))
-    for name in re.findall(r"^(test_\w+)\(\)", script.read_text("utf-8"), re.M)
+    for name, slow in stories_in(script.read_text("utf-8")).items()
 }
 # These run a second time, with every `init` given a key.
 ALSO_ENCRYPTED = [
@@ -43,9 +55,21 @@ ALSO_ENCRYPTED = [
     "transcripts-two_forks_of_a_long_chain",
 ]
 SCENARIOS = [
-    *(pytest.param(*story, False, id=label) for label, story in STORIES.items()),
-    *(pytest.param(*STORIES[label], True, id=f"{label}-encrypted") for label in ALSO_ENCRYPTED),
+    *(
+        pytest.param(script, name, False, id=label, marks=[pytest.mark.slow] if slow else [])
+        for label, (script, name, slow) in STORIES.items()
+    ),
+    *(
+        pytest.param(*STORIES[label][:2], True, id=f"{label}-encrypted", marks=pytest.mark.slow)
+        for label in ALSO_ENCRYPTED
+    ),
 ]
+
+
+def test_a_comment_marks_a_scenario_or_its_file_as_slow():
+    text = "test_a() { # slow\n    # slow\n}\ntest_b() { true; }\n"
+    assert stories_in(text) == {"test_a": True, "test_b": False}
+    assert stories_in("# slow\n" + text) == {"test_a": True, "test_b": True}
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,8 @@ import pytest
 from client.rig import Terminal
 from client.stub_model import tool_call
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def two(model, tmux, a, app):

@@ -11,6 +11,8 @@ from support.transcripts import load, said
 from client.rig import Terminal
 from client.stub_model import tool_call
 
+pytestmark = pytest.mark.slow
+
 
 def until(condition):
     deadline = time.monotonic() + 60

@@ -2,6 +2,10 @@
 
 import json
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 
 def in_vault(home):
     return {row["id"] for row in json.loads(home.ccsync("sessions", "--json")) if row["state"] != "ignored"}

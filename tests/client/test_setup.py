@@ -4,8 +4,12 @@ import json
 import re
 import sys
 
+import pytest
+
 from client.rig import Terminal
 from client.test_hooks import rest, until
+
+pytestmark = pytest.mark.slow
 
 SERVER = """
 import json, sys

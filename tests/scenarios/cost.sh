@@ -1,4 +1,5 @@
 # shellcheck shell=bash source-path=SCRIPTDIR
+# slow
 # Cost follows the turn, not the session. It is counted in bytes, never in time.
 source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 

@@ -1,4 +1,5 @@
 # shellcheck shell=bash source-path=SCRIPTDIR
+# slow
 source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 
 conversations() { # MACHINE: each session's prompts on one line
