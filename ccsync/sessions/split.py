@@ -68,8 +68,9 @@ def _give_id_back(pair: Pair, *, write_own_side: bool) -> StoredSession:
     for name in sorted({*pair.stamps, *theirs} - {TRANSCRIPT}):
         _become_parents(pair, parent, name, pair.log(name), pair.stamps.get(name, files.ABSENT))
     _become_parents(pair, parent, TRANSCRIPT, Transcript(aside, pair.local.stamp), files.ABSENT)
-    pair.context.ledger.base(pair.id).misplaced = True
-    pair.context.ledger.keep(pair.id)
+    for session in (pair.id, pair.stored.id) if write_own_side else (pair.id,):
+        pair.context.ledger.base(session).misplaced = True
+        pair.context.ledger.keep(session)
     return parent
 
 

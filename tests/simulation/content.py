@@ -9,12 +9,15 @@ def separator(computer):
 
 
 @functools.cache
-def _paths(home, code, slash):
-    """`notes` has no remote, so a stand-in may take its place, and `notes/api` may be a project of its own."""
+def _paths(home, code, slash, rolled_back):
+    """`notes` has no remote, so a stand-in may take its place, and `notes/api` may be a project of its own.
+
+    `shop` binds by its remote, and has a stand-in only if a rollback made the vault forget that remote.
+    """
     home, code, slash = map(re.escape, (home, code, slash))
     stand_in = f"{home}{slash}claude-sessions{slash}"
     folders = {
-        "shop": f"{code}{slash}shop",
+        "shop": f"{code}{slash}shop" + (f"|{stand_in}shop" if rolled_back else ""),
         "notes": rf"{code}{slash}notes|{stand_in}notes(?:-\d)?",
         "notes_api": rf"{stand_in}api(?:-\d)?",
         "home": home,
@@ -36,5 +39,5 @@ def neutral(value, computer):
     if isinstance(value, list):
         return [neutral(each, computer) for each in value]
     if isinstance(value, str) and slash in value:
-        return _paths(computer.home, computer.code, slash).sub(name, value)
+        return _paths(computer.home, computer.code, slash, computer.world.rolled_back).sub(name, value)
     return value

@@ -41,7 +41,6 @@ class Schedule:
             self.world.add(name, skew=self.random.choice([0, 0, 3 * DAY, -3 * DAY]))
         # Losing a turn both from the vault and from the only machine that had it is beyond any tool.
         self.may_roll_back = self.random.random() < 0.3
-        self.rolled_back = False
         self.weights = {
             self.work: 30, self.sync: 26, self.close: 9, self.open_and_close: 4, self.rewind: 4, self.compact: 2,
             self.rename: 3, self.change_directory: 2, self.race_a_pull: 5, self.kill_sync: 10, self.push_together: 4,
@@ -203,7 +202,7 @@ class Schedule:
     def roll_back(self, computer):
         history = self.world.remote.history(self.world.remote.tip)
         self.world.remote.tip = self.random.choice([*history[:5], None])
-        self.rolled_back = True
+        self.world.rolled_back = True
 
     def lose_file(self, computer):
         """The client's sweep, or a crash that cuts a file short, after the vault has all of it."""
@@ -222,7 +221,7 @@ class Schedule:
             kind.check()
         views = [self.check_computer(computer) for computer in self.world.computers]
         assert all(view == views[0] for view in views), f"the machines disagree: {views}"
-        if not self.rolled_back:
+        if not self.world.rolled_back:
             twice = [chain for chain, count in Counter(map(tuple, views[0].values())).items() if count > 1]
             assert not twice, f"one conversation stands in two sessions: {twice}"
 
@@ -244,7 +243,7 @@ class Schedule:
             self.check_content(computer, path, records)
             self.check_side_files(computer, path, view[path.stem])
             text = json.dumps(records, ensure_ascii=False).replace("\\\\", "\\")
-            assert self.rolled_back or not [root for root in foreign if root in text], f"{path} has another's paths"
+            assert self.world.rolled_back or not [root for root in foreign if root in text], f"{path} has another's paths"
         shown = {turn for chain in view.values() for turn in chain}
         lost = [prompt for turn, prompt in self.written.items() if turn not in stored]
         hidden = [prompt for turn, prompt in self.written.items() if turn not in shown | self.rewound]

@@ -225,6 +225,20 @@ def test_a_turn_keeps_its_paths_when_another_machine_has_moved_the_session(world
     assert b.said(client.session) == ["first", "read D:\\My Code\\shop\\api\\a.py"]
 
 
+def test_pulled_turns_that_become_a_fork_follow_it_to_its_new_directory(world, shared):
+    a, b, c, session = shared
+    backup = world.remote.tip
+    client = continue_on(b, session, "on b", close=False)
+    b.sync()
+    c.sync()
+    world.remote.tip = backup
+    continue_on(a, session, "on a")
+    a.sync()
+    client.change_directory(b.project("shop", "api"))
+    world.settle()
+    assert c.file_of(fork_of(session, client)).parent.name == transcripts.slug(c.project("shop", "api"))
+
+
 @pytest.mark.parametrize("author", [0, 1])
 def test_rewinding_past_turns_that_were_loaded_is_no_fork(world, shared, author):
     a, _, _, session = shared

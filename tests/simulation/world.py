@@ -153,6 +153,7 @@ class World:
         self.scope = EVERYTHING
         self.records = {}
         """Every record as its client wrote it, by uuid, with neutral paths."""
+        self.rolled_back = False
         self.writes = 0
         self.fuse = None
         """How many more steps until the running process is killed."""
