@@ -77,8 +77,23 @@ def bytecode(tmp_path_factory):
     return tmp_path_factory.mktemp("bytecode")
 
 
+@pytest.fixture(scope="session")
+def warm(request, tmp_path_factory, bytecode):
+    """The variables that send a scenario's commands to `warm.py`."""
+    if request.config.option.all and not request.config.option.warm:
+        yield {}
+        return
+    pipe = tmp_path_factory.mktemp("warm") / "requests"
+    os.mkfifo(pipe)
+    command = [sys.executable, "-S", Path(__file__).with_name("scenarios") / "warm.py", pipe]
+    environment = {"HOME": str(pipe.parent), "PYTHONPYCACHEPREFIX": str(bytecode)}
+    with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as server:
+        yield {"WARM": str(pipe)}
+        server.kill()
+
+
 @pytest.mark.parametrize(("script", "name", "encrypted"), SCENARIOS)
-def test_scenario(script, name, encrypted, tmp_path_factory, bytecode):
+def test_scenario(script, name, encrypted, tmp_path_factory, bytecode, warm):
     if (encrypted or script.stem == "encrypted") and not shutil.which("age"):
         pytest.skip("age is not installed, so encryption is NOT tested")
     folder = tmp_path_factory.mktemp("s").resolve()
@@ -89,6 +104,7 @@ def test_scenario(script, name, encrypted, tmp_path_factory, bytecode):
         "PYTHON": sys.executable,
         "PYTHONPYCACHEPREFIX": str(bytecode),
         "GIT_CONFIG_NOSYSTEM": "1",
+        **warm,
     }
     if encrypted:
         environment["VAULT_KEY"] = str(folder / "vault-key")

@@ -12,6 +12,7 @@ from ccsync.support.errors import WrongUsage
 from ccsync.support.text import Text
 
 _MAY_BE_EMPTY = ("note", "reason", "value", "text")
+_CHOOSE_AN_ITEM = ("--session", "--project", "--undo", "--forget", "--to")
 GROUPS = _SESSIONS, _SYNCING, _TOOLS, _PRIVACY, _MACHINE = (
     Text("Conversations and projects"),
     Text("Syncing"),
@@ -320,7 +321,11 @@ class _Once(argparse.Action):
         if isinstance(self, _Each):
             value = [*(before or ()), value]
         elif flag and before not in (self.default, value):
-            raise WrongUsage(Text("{name} is given twice. Run the command once for each value.", name=name))
+            if flag in _CHOOSE_AN_ITEM:
+                raise WrongUsage(Text("{name} is given twice. Run the command once for each value.", name=name))
+            from ccsync.cli import terminal
+
+            terminal.complain(Text("{name} is given twice, and the later value counts.", name=name))
         setattr(options, self.dest, value)
 
 

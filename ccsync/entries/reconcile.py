@@ -13,7 +13,7 @@ from ccsync.entries.shelf import Stored, Value, digest
 from ccsync.plan import MINE, NEWS, PROBLEM, Difference, Item, Published, Receive, Send
 from ccsync.privacy.policy import Outbox
 from ccsync.projects import machines
-from ccsync.rules import masking, threeway
+from ccsync.rules import masking, paths, threeway
 from ccsync.rules.threeway import ADOPT, CONFLICT, KEEP, OVERRULE, RECEIVE, REST, SEND, Base, Here, There
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
@@ -287,9 +287,10 @@ class Reconciler:
             if leaving:
                 text = Text("It is for other machines, but lies in a linked folder, and stays. Remove the link.")
                 self._plan.tell(NEWS, collection.item(name), text)
-            else:
+                return
+            if not self._is_respelled(name):
                 self._behind_links.setdefault(link, {})[name] = sides
-            return
+                return
         if leaving:
             what = Text("removed: it is for other machines")
         elif sides.rendered:
@@ -298,6 +299,13 @@ class Reconciler:
             what = Text("deleted on {machine}", machine=machine)
         receive = partial(self._receive, name, sides, leaving)
         self._plan.receives.append(Receive(collection.item(name), what, receive, plan_again=True))
+
+    def _is_respelled(self, name: str) -> bool:
+        """A change of letter case is no deletion."""
+        shelf = self._collection.shelf
+        return any(
+            shelf.has(other) for other in shelf.names() if paths.fold("darwin", other) == paths.fold("darwin", name)
+        )
 
     def _plan_unlinking(self, link: str, deleted: dict[str, Sides], present: list[str]) -> None:
         """The link goes once all that it leads to is deleted elsewhere. Until then this machine keeps its files."""

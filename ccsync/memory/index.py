@@ -227,11 +227,13 @@ class Index:
     def _write(self, text: str | None, changed: Mapping[str, bytes], stale: Sequence[str]) -> None:
         written = self._state["copies"]
         for path in (*changed, *stale):
-            if os.path.exists(path) and written.pop(path, None) != digest(Value(files.read(path))):
-                notice = Text(
-                    "{path} is only a copy, and is made afresh. What it said is in {copy}.",
-                    path=path,
-                    copy=self._keep(path),
+            known = written.pop(path, None)
+            if os.path.exists(path) and known != digest(Value(files.read(path))):
+                where = {"path": path, "copy": self._keep(path)}
+                notice = (
+                    Text("{path} is only a copy, and is made afresh. The edit is in {copy}.", **where)
+                    if known
+                    else Text("{path} is only a copy, and is made afresh. What it said is in {copy}.", **where)
                 )
                 self._context.plan.tell(NEWS, self._item, notice)
         for path, data in changed.items():

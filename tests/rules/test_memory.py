@@ -25,7 +25,7 @@ READABLE = {
 }
 UNREADABLE = [
     "scope:", 'scope: ""', "scope: []", "scope: [a", "scope: os:beos", "scope: {a: b}", "scope = a", " scope: a",
-    "scope: a\nmetadata:\n  scope: b", "metadata:\n  other:\n    scope: a", "scope: local", "scope: !",
+    "scope: a\nmetadata:\n  scope: b", "metadata:\n  other:\n    scope: a", "scope: !",
     'description: "x"\n  scope: a',
 ]  # fmt: skip
 SAVED = {
@@ -93,3 +93,19 @@ def test_the_index_fits_and_reads_back_as_it_was_laid_out(notes, own, shared, aw
 def test_merged_notes_keep_every_addition_and_every_deletion(base, mine, theirs):
     kept = set(mine) & set(theirs) | (set(mine) | set(theirs)) - set(base)
     assert sorted(lines.merge(base, mine, theirs)) == sorted(kept)
+
+
+@pytest.mark.parametrize("saved", SAVED)
+@pytest.mark.parametrize(
+    ("front", "local"),
+    [
+        ("scope: local", True),
+        ("metadata:\n  scope:\n    - LOCAL", True),
+        ("scope: [local", True),
+        ("scope: local\nmetadata:\n  scope: a", True),
+        ("scope: [local-box", False),
+        ("description: local\nscope: a", False),
+    ],
+)
+def test_a_fact_is_local_also_when_its_scope_can_only_be_guessed(front, local, saved):
+    assert facts.is_local(fact(front, saved)) == local

@@ -26,7 +26,7 @@ test_doctor_finds_each_fault_of_a_machine() {
     shared_session
     finds 0 ""
     on a doctor
-    equal "$(grep -c '^ok  ' "$OUT")" 10
+    equal "$(grep -c '^ok  ' "$OUT")" 11
     mkdir no-git && ln -s "$(command -v age || echo none)" no-git/age
     with PATH="$SANDBOX/no-git" -- finds 1 "git:error remote:skipped versions:skipped vault:skipped"
     with_settings "del j['hooks']['Stop']" 1 hooks:error

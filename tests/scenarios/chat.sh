@@ -167,7 +167,7 @@ test_of_eight_who_join_at_once_four_get_in() {
     done
 }
 
-test_five_writers_lose_nothing() {
+test_five_writers_lose_nothing() { # slow
     new_channel a --as w1
     local number
     for number in {2..5}; do on a chat join "$CHANNEL" --as "w$number"; done

@@ -131,6 +131,10 @@ def peak(report, *command):
     sys.exit(os.waitstatus_to_exitcode(status))
 
 
-if __name__ == "__main__":
+def main():
     sys.stdout.reconfigure(encoding="utf-8")
     {**globals(), "json": evaluate}[sys.argv[1]](*sys.argv[2:])
+
+
+if __name__ == "__main__":
+    main()

@@ -33,7 +33,29 @@ skip() {
     exit 77
 }
 
-helper() { "$PYTHON" -S "$HERE/helper.py" "$@"; }
+# With $WARM set, plain commands run in forks of one loaded interpreter. `tests/run --all` starts each afresh.
+is_warm() { [[ -n ${WARM-} && -c /dev/stdin && ${#WITH[@]} == 0 ]]; }
+
+warm() { # OUTPUT ERRORS COUNT VARIABLES... PROGRAM WORDS...
+    local request=$WARM.$BASHPID status
+    printf '%s\0' "$PWD" "$@" >"$request"
+    [[ -p $request.status ]] || mkfifo "$request.status"
+    echo "$request" >"$WARM"
+    read -r status <>"$request.status"
+    return "$status"
+}
+
+helper() {
+    if is_warm && [[ $1 != terminal && $1 != peak ]]; then
+        local shown=$WARM.$BASHPID.out status=0
+        warm "$shown" "$shown.err" 1 "FIELDS=${FIELDS:-{\}}" helper "$@" || status=$?
+        [[ ! -s $shown ]] || cat "$shown"
+        [[ ! -s $shown.err ]] || cat "$shown.err" >&2
+        return "$status"
+    fi
+    "$PYTHON" -S "$HERE/helper.py" "$@"
+}
+
 git() { command git -c user.name=Ann -c user.email=ann@example.invalid -c init.defaultBranch=main "$@"; }
 
 # Running ccsync
@@ -41,9 +63,13 @@ git() { command git -c user.name=Ann -c user.email=ann@example.invalid -c init.d
 exits() { # STATUS MACHINE WORDS...
     local wanted=$1 home=$SANDBOX/$2 status=0
     echo "[$2] ccsync ${*:3}" >&2
-    mkdir -p "$home"
-    env -i HOME="$home" PATH="$PATH" PYTHONPYCACHEPREFIX="$PYTHONPYCACHEPREFIX" GIT_CONFIG_NOSYSTEM=1 \
-        ${WITH[@]+"${WITH[@]}"} "$PYTHON" -S "$PROGRAM" "${@:3}" >"$OUT" 2>"$ERR" || status=$?
+    [[ -d $home ]] || mkdir -p "$home"
+    local variables=(HOME="$home" PATH="$PATH" PYTHONPYCACHEPREFIX="$PYTHONPYCACHEPREFIX" GIT_CONFIG_NOSYSTEM=1)
+    if is_warm && [[ $PROGRAM == "$HERE/../../bin/ccsync" ]]; then
+        warm "$OUT" "$ERR" ${#variables[@]} "${variables[@]}" "$PROGRAM" "${@:3}" || status=$?
+    else
+        env -i "${variables[@]}" ${WITH[@]+"${WITH[@]}"} "$PYTHON" -S "$PROGRAM" "${@:3}" >"$OUT" 2>"$ERR" || status=$?
+    fi
     cat "$OUT" "$ERR" >&2
     never_says Traceback
     [[ $status == "$wanted" ]] || fail "exit status $status, not $wanted"

@@ -2,7 +2,10 @@
 # Each of these judges by all objects in the remote, not by its tip.
 source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 
-objects() { git -C "${1:-$VAULT}" cat-file --batch-all-objects --batch >objects; }
+objects() { # [REPOSITORY]
+    git --git-dir "${1:-$VAULT}" cat-file --batch-all-objects --batch >objects || fail "there is no such repository"
+    has objects ccsync.json
+}
 never_left() { objects && for text; do lacks objects "$text"; done; }
 at_tip() { git -C "$VAULT" ls-tree -r --name-only HEAD >tip; }
 collect_garbage() { git -C "$VAULT" gc -q --prune=now; }
@@ -258,8 +261,10 @@ test_purge_clears_history_and_the_others_follow() {
     on a sync
     collect_garbage
     never_left MANGO ACME-4711
-    objects "$B/.ccsync/cache/store.git" && lacks objects MANGO
-    objects "$A/.ccsync/cache/store.git" && lacks objects MANGO
+    objects "$B/.ccsync/cache/store.git"
+    lacks objects MANGO
+    objects "$A/.ccsync/cache/store.git"
+    lacks objects MANGO
     resumes "$FILE_A" one ACME-4711 three four unsent
     resumes "$FILE_B" one ACME-4711 three four unsent
     has "$B/.claude/CLAUDE.md" ACME-4711

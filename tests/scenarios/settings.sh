@@ -48,7 +48,7 @@ test_scopes_secrets_and_plugins() {
     machines a b
     says "able to run code"
     says fmt@team
-    holds "$SB" "sorted(j)" "['apiKeyHelper', 'enabledPlugins', 'extraKnownMarketplaces', 'model']"
+    holds "$SB" "sorted(j)" "['enabledPlugins', 'extraKnownMarketplaces', 'model']"
     in_no_object '"acceptEdits"'
 
     exits 2 a settings scope model nobody
@@ -178,6 +178,7 @@ test_a_hook_or_server_waits_for_its_script() {
     edit "$SA" "j['apiKeyHelper'] = 'python3 \"$CA/my checks/guard.py\"'"
     put "$A/.claude.json" "{\"mcpServers\": {\"own\": {\"command\": \"sh\", \"args\": [\"$A/bin/serve.sh\"]}}}"
     machines a
+    on a settings scope apiKeyHelper --global
     init_exits 3 b "$URL" --id b --yes
     says "$B/bin/check.py is not on this machine"
     says "$B/bin/serve.sh is not on this machine"

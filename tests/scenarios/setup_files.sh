@@ -18,6 +18,8 @@ test_the_allowlist_travels_and_nothing_else() {
     edit "$SA" "j['apiKeyHelper'] = '~/.claude/key-helper ~/.claude/key.txt'"
     edit "$SA" "j['permissions'] = {'deny': ['Read(~/.claude/denied.sh)']}"
     machines a
+    in_no_object key-helper
+    on a settings scope apiKeyHelper --global
     with LC_ALL=C PYTHONUTF8=0 PYTHONCOERCECLOCALE=0 -- machines b
     says "New from a"
     says hooks/h.sh

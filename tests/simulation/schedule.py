@@ -243,7 +243,9 @@ class Schedule:
             self.check_content(computer, path, records)
             self.check_side_files(computer, path, view[path.stem])
             text = json.dumps(records, ensure_ascii=False).replace("\\\\", "\\")
-            assert self.world.rolled_back or not [root for root in foreign if root in text], f"{path} has another's paths"
+            assert self.world.rolled_back or not [root for root in foreign if root in text], (
+                f"{path} has another's paths"
+            )
         shown = {turn for chain in view.values() for turn in chain}
         lost = [prompt for turn, prompt in self.written.items() if turn not in stored]
         hidden = [prompt for turn, prompt in self.written.items() if turn not in shown | self.rewound]

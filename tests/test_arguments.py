@@ -1,0 +1,86 @@
+"""No command takes an argument and disregards it: beside any other, each changes the outcome or is refused."""
+
+import re
+
+import pytest
+from support.household import IGNORED, OTHER, SHARED, UNSENT
+
+from ccsync.cli.parser import COMMANDS
+
+VALUES = {
+    "--session": UNSENT, "id": SHARED, "--project": "shop", "--only": "notes", "--reason": "why", "--undo": IGNORED,
+    "kind": "memory", "words": "hello", "--forget": "b", "--older-than": "30", "--note": "mine", "--id": "new",
+    "--ignore": "shop", "url": "../../elsewhere.git", "--key": "missing.txt", "key": "start-budget", "value": "5",
+    "scope": "b", "switch": "on", "shell": "bash", "pattern": "x+y", "--as": "ann", "--to": "bob", "--type": "request",
+    "--timeout": "0", "text": "hello", "event": "autosync", "action": "scope", "path": "../garden",
+    "tools name": "rules", "settings name": "model", "mcp name": "db", "memory name": "build", "diff name": "other",
+    "resolve name": "CLAUDE.md", "mask action": "add", "bind key": "notes", "restore id": OTHER, "slash name": "status",
+    "chat new --as": "cy", "chat join --as": "cy", "chat remove --older-than": "0",
+}  # fmt: skip
+ALWAYS = {"chat wait": ["--timeout"]}
+SAME_THING = {
+    "--yes": ("--dry-run", "init", "import"),  # where nothing is asked
+    "--dry-run": ("import",),  # there is no classic vault here, and its scenarios have one
+}
+
+
+def leaves(commands, prefix=""):
+    for name, command in commands.items():
+        yield from leaves(command.subcommands, f"{name} ") if command.subcommands else [(prefix + name, command)]
+
+
+def is_needed(argument):
+    details = argument.details
+    return details.get("required") or not (argument.name.startswith("-") or "nargs" in details)
+
+
+def outcome(household, name, command, chosen):
+    values = {**VALUES, "channel": household.channel, "--thread": household.thread}
+    words = name.split()
+    for argument in sorted(command.arguments, key=lambda each: each.name.startswith("-")):
+        if argument.name in chosen:
+            words += [argument.name] if argument.name.startswith("-") else []
+            if argument.details.get("action") != "store_true":
+                words.append(values.get(f"{name} {argument.name}") or values[argument.name])
+    household.reset()
+    status, said = household.run(household.a, *words)
+    assert "Traceback" not in said
+    files = (".claude/ccsync-private.json", ".claude/settings.json", ".ccsync/config.json")
+    state = "".join((household.a / each).read_text() for each in files)
+    seen = said + re.sub(r'"(folders|home-mark)":(.|\n)*?(\}|")\n', "", state)
+    changing = r"(cc|t)-[a-z0-9]{5}|[0-9a-f]{40}|\d{13}|\d+ (s|min|KB)\b|(seconds|bytes)\": \d+|\d\d:\d\d:\d\d"
+    return status, re.sub(changing, "", seen)
+
+
+def cases():
+    for name, command in leaves(COMMANDS):
+        if not all(map(is_needed, command.arguments)):
+            yield pytest.param(name, command, id=name, marks=[] if name == "forget" else pytest.mark.slow)
+
+
+@pytest.mark.parametrize(("name", "command"), cases())
+def test_no_argument_is_disregarded(name, command, household):
+    needed = {each.name for each in command.arguments if is_needed(each)} | set(ALWAYS.get(name, ()))
+    optional = [each.name for each in command.arguments if each.name not in needed]
+    positions = [each for each in optional if not each.startswith("-")]
+    outcomes = {}
+
+    def of(*names):
+        # A later word can be given only after the earlier ones.
+        last = max((positions.index(each) + 1 for each in names if each in positions), default=0)
+        chosen = frozenset({*needed, *names, *positions[:last]})
+        if chosen not in outcomes:
+            outcomes[chosen] = outcome(household, name, command, chosen)
+        return outcomes[chosen]
+
+    assert of() == outcome(household, name, command, needed), "the outcome varies by itself, which would hide a fault"
+    disregarded = [
+        (added, beside)
+        for added in optional
+        for beside in ("", *optional)
+        if added != beside and not {added, beside} <= {*positions}
+        if not {name, beside}.intersection(SAME_THING.get(added, ()))
+        if of(added, *filter(None, [beside]))[0] in (0, 3)
+        and of(added, *filter(None, [beside])) == of(*filter(None, [beside]))
+    ]
+    assert disregarded == []
