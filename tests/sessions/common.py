@@ -1,0 +1,56 @@
+"""A local log and its vault copy, from a few records each."""
+
+from support import transcripts
+from support.memory_store import MemoryRemote, MemoryStore
+
+from ccsync.claude.transcript import Transcript
+from ccsync.sessions import stored
+from ccsync.sessions.gap import Gap
+from ccsync.support import files
+from ccsync.vault.segments import Segment
+from ccsync.vault.store import Draft, Snapshot
+
+
+def prompt(name, parent=None):
+    return {"type": "user", "uuid": name, "parentUuid": parent, "message": {"content": f"say {name}"}}
+
+
+def answer(name, parent=None):
+    return {"type": "assistant", "uuid": name, "parentUuid": parent}
+
+
+def aside(name, parent=None):
+    """A link of the chain that is no turn."""
+    return {"type": "system", "uuid": name, "parentUuid": parent}
+
+
+def pointer(leaf):
+    return {"type": "last-prompt", "leafUuid": leaf}
+
+
+def title(text):
+    return {"type": "custom-title", "customTitle": text}
+
+
+def encoded(records):
+    return b"".join(record if isinstance(record, bytes) else transcripts.encode(record) for record in records)
+
+
+def local_log(folder, records):
+    path = folder / "s.jsonl"
+    path.write_bytes(encoded(records))
+    return Transcript(str(path), files.stamp(str(path)))
+
+
+def stored_log(*parts):
+    store, first = MemoryStore(MemoryRemote()), 1
+    draft = Draft(store)
+    for part in filter(None, parts):
+        path = f"{stored.log_path('s', 'transcript')}/{stored.part_name(first, first + len(part) - 1)}"
+        draft.put(path, Segment("m", "linux", "s", None, encoded(part)).encode())
+        first += len(part)
+    return stored.StoredLog(Snapshot(store, store.publish(None, draft.changes, "")), "s", "transcript")
+
+
+def gap_between(folder, here, *parts, mark=None):
+    return Gap(local_log(folder, here), stored_log(*parts), mark)
