@@ -109,3 +109,7 @@ def test_merged_notes_keep_every_addition_and_every_deletion(base, mine, theirs)
 )
 def test_a_fact_is_local_also_when_its_scope_can_only_be_guessed(front, local, saved):
     assert facts.is_local(fact(front, saved)) == local
+
+
+def test_a_blank_line_that_only_one_side_removed_stays_removed():
+    assert lines.merge(["a", "", "b"], ["a", "b"], ["a", "", "b"]) == ["a", "b"]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccsync.claude import slug
-from ccsync.rules import names, paths, remotes
+from ccsync.rules import names, paths, remotes, spellings
 from rules.common import quick
 
 VECTORS = json.loads(Path(__file__).with_name("slug-vectors.json").read_bytes())["vectors"]
@@ -135,3 +135,58 @@ def test_forks_match_only_through_a_main_remote():
     assert remotes.match(["ann", "upstream"], ["upstream"])
     assert not remotes.match(["ann", "upstream"], ["bo", "upstream"])
     assert not remotes.match([], [])
+
+
+def test_a_long_name_is_cut_and_leaves_room_for_a_number():
+    assert names.key_from("a" * 60) == "a" * 48
+    assert names.unique_key("a" * 48, {"a" * 48}) == "a" * 48 + "-2"
+    assert [names.is_key("a" * length) for length in (56, 57)] == [True, False]
+    assert names.default_machine_id("A" * 60 + ".local", "linux") == "a" * 48 + "-linux"
+
+
+def test_a_version_has_up_to_four_numbers():
+    assert names.version_order("1.2.3.4.5") == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("os", "one", "other", "same"),
+    [
+        ("linux", "/a/", "/a", True),
+        ("linux", "/a", "/A", False),
+        ("linux", "/A", "/a", False),
+        ("darwin", "/Café", "/cafe\u0301", True),
+        ("win32", "c:/A", "C:\\a\\", True),
+    ],
+)
+def test_same(os, one, other, same):
+    assert paths.same(os.encode().decode(), one, other) is same
+
+
+def test_join():
+    assert [paths.join("linux", "/", "a/b"), paths.join("win32", "C:\\", "a/b")] == ["/a/b", "C:\\a\\b"]
+
+
+def test_a_name_may_take_255_bytes():
+    assert paths.is_safe("linux", "a" * 255)
+
+
+def test_a_checkout_with_no_remote_matches_nothing():
+    assert not remotes.match(["ann"], []) and not remotes.match([], ["ann"])
+
+
+def test_only_the_password_is_taken_from_an_address():
+    assert remotes.without_password("https://ann:pw@host/a ssh://git:pw@host/a") == "https://host/a ssh://git@host/a"
+
+
+def test_only_a_folder_below_home_has_a_tilde():
+    assert [spellings.with_tilde("linux", "/h", path) for path in ("/h/a/b", "/h", "/x")] == ["~/a/b", None, None]
+
+
+def test_a_share_has_no_drive_to_mount():
+    assert spellings.spell("win32", r"\\nas\share", "wsl") == "//nas/share"
+
+
+@pytest.mark.parametrize(("os", "known"), [("darwin", True), ("linux", False)])
+def test_only_macos_spells_a_folder_decomposed(os, known):
+    texts = [each.text.decode() for each in spellings.of_folder(os.encode().decode(), "P:a", "/café", False)]
+    assert ("/cafe\u0301" in texts) is known

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccsync.rules.placeholders import PLACEHOLDER, hide, map_strings
+from ccsync.rules.placeholders import PLACEHOLDER, hide, looks_random, map_strings
 from rules.common import quick
 
 
@@ -122,3 +122,34 @@ def test_time_grows_with_the_length_only(unit):
         return time.process_time() - began
 
     assert seconds(48_000) < 24 * seconds(6_000) + 0.2
+
+
+@pytest.mark.parametrize(
+    ("word", "random"),
+    [
+        ("aBcDeFgHiJkLmNoP", True),
+        ("aaaa1111aaaa11aa", True),
+        ("aaaa1111aaaa1111", False),
+        ("getUserAccountName", False),
+    ],
+)
+def test_what_looks_random(word, random):
+    assert looks_random(word) is random
+
+
+def test_a_variable_keeps_its_name_and_any_other_key_gets_its_owners():
+    server = json.loads('{"env": {"API_TOKEN": "one1"}, "headers": {"X-Token": "two2"}, "auth2": {"token": "three3"}}')
+    assert hide(server, "shop")[1] == {"API_TOKEN": "one1", "SHOP_X_TOKEN": "two2", "SHOP_TOKEN": "three3"}
+
+
+@pytest.mark.parametrize(
+    ("command", "secrets"),
+    [("env 'TOKEN=two words' run", ["two words"]), ("run TOKEN=-dash", ["-dash"]), ("run --token --verbose", [])],
+)
+def test_where_a_named_value_ends(command, secrets):
+    assert list(hide(command, "hook")[1].values()) == secrets
+
+
+def test_secrets_are_hidden_in_their_order_whatever_their_names():
+    hidden, _ = hide("run TOKEN=one1 API_KEY=two2", "hook")
+    assert hidden == "run TOKEN={{ENV:HOOK_TOKEN}} API_KEY={{ENV:HOOK_API_KEY}}"

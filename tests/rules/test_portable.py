@@ -108,3 +108,12 @@ def test_batch_files_go_through_cmd_on_windows_only():
     assert wrapped == ("cmd", ["/c", "npx", "-y", "x"])
     assert portable.without_cmd(*wrapped) == portable.with_cmd("npx", ["-y", "x"], "linux") == ("npx", ["-y", "x"])
     assert portable.without_cmd("cmd", ["/c", "dir"]) == ("cmd", ["/c", "dir"])
+
+
+def test_only_cmd_with_c_is_a_wrapper():
+    assert portable.without_cmd("cmd", ["/C", "npx", "x"]) == ("npx", ["x"])
+    assert portable.without_cmd("cmd", ["/k", "npx", "x"]) == ("cmd", ["/k", "npx", "x"])
+
+
+def test_the_end_of_a_substitution_does_not_end_the_quotes_around_it():
+    assert render('echo "$(date) {{HOME}}/x"', WINDOWS) == 'echo "$(date) C:/Users/Bo Li/x"'

@@ -210,3 +210,8 @@ def test_work_is_linear_on_hostile_input(unit):
 def test_work_does_not_grow_with_the_number_of_projects():
     few, many = (tokenizer("win32", {f"P:{n}": rf"D:\{n}-app" for n in range(count)}) for count in (2, 200))
     assert work(many, b"text " * 1000) == work(few, b"text " * 1000)
+
+
+def test_a_quote_that_never_closes_does_not_lengthen_a_path():
+    arrived = carry(b"'/app/a and/or b", ("linux", "/app"), ("win32", "C:\\app"), in_json=False)
+    assert arrived == b"'C:\\app\\a and/or b"
