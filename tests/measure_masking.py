@@ -10,7 +10,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from ccsync.rules.masking import Masker
 
 SKIPPED = {"site-packages", "__pycache__", ".git"}
-SUFFIXES = {".py", ".jsonl", ".json", ".md", ".txt"}
+SUFFIXES = {".py", ".jsonl", ".json", ".md", ".txt", ".js", ".cjs", ".mjs", ".ts"}
 BLOCK = 4_000_000
 
 

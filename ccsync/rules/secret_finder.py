@@ -2,35 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ccsync.rules import secret_sieve as sieve
-from ccsync.rules.secret_families import token_at
+from ccsync.rules.secret_families import tokens_at
 from ccsync.rules.secret_keys import key_bodies
-from ccsync.rules.secret_values import assigned_at, credential_at, url_passwords
+from ccsync.rules.secret_places import cued_at, named_at, url_passwords
+from ccsync.rules.secret_values import Find
 
-Find = tuple[int, int, str]
+__all__ = ["PRIVATE_KEY", "Find", "built_in"]
 
 PRIVATE_KEY = "private-key"
-_DETECTORS = ((sieve.TOKEN, token_at), (sieve.BEARER, credential_at), (sieve.NAME, assigned_at))
 _WORTH_A_SECOND_LOOK = 512
 
 
 def built_in(data: bytes) -> Iterator[Find]:
     """In no order of position; of two finds with the same extent the earlier has the better label."""
-    anchors: dict[str, list[int]] = {}
+    anchors: dict[str, list[int]] = {sieve.KEY_EDGE: [], sieve.NAME: [], sieve.CUE: []}
     for kind, anchor in sieve.candidates(data):
-        anchors.setdefault(kind, []).append(anchor)
-    if sieve.KEY_EDGE in anchors:
-        yield from ((*span, PRIVATE_KEY) for span in key_bodies(data, anchors[sieve.KEY_EDGE]))
-    for kind, detect in _DETECTORS:
-        done = 0
-        for anchor in sorted(anchors.get(kind, ())):
-            if anchor >= done:
-                start, end, label = detect(data, anchor)
-                if label:
-                    yield start, end, label
-                # Reading a long value again from each anchor inside it would take quadratic time.
-                if label or end - start > _WORTH_A_SECOND_LOOK:
-                    done = end
+        anchors[kind].append(anchor)
+    yield from ((*span, PRIVATE_KEY) for span in key_bodies(data, anchors[sieve.KEY_EDGE]))
+    yield from _first_of_each(data, sieve.long_words(data), tokens_at)
+    yield from _first_of_each(data, sorted(anchors[sieve.CUE]), cued_at)
+    yield from _first_of_each(data, sorted(anchors[sieve.NAME]), named_at)
     yield from ((*span, "password") for span in url_passwords(data))
+
+
+def _first_of_each(
+    data: bytes, anchors: Iterable[int], readings: Callable[[bytes, int], Iterator[Find]]
+) -> Iterator[Find]:
+    """A reading with an empty label is no secret."""
+    done = 0
+    for anchor in anchors:
+        if anchor < done:
+            continue
+        for start, end, label in readings(data, anchor):
+            # Reading a long value again from each anchor inside it would take quadratic time.
+            if label or end - start > _WORTH_A_SECOND_LOOK:
+                done = max(done, end)
+            if label:
+                yield start, end, label
+                break

@@ -9,36 +9,53 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-NAME, TOKEN, BEARER, KEY_EDGE = "n", "t", "b", "e"
+NAME, CUE, KEY_EDGE = "n", "c", "e"
 
-# Lower case, with `_` for `-` and `J`, `=` for `:`, `"` for `'`, and `k` for each of ABGKWZwz.
-_FOLD = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZwz-:'", b'kkcdefkhi_klmnopqrstuvkxykkk_="')
-_ASSIGNED = rb'(?=\w{0,24}[\\"\]]{0,9} {0,32}=(?!=))'
-
+# Lower case, with `k` for each of bgkp, and `-` for `*` and `4`.
+_FOLD = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZbgp*4", b"akcdefkhijklmnokqrstuvwxyzkkk--")
 # An empty group ends each branch, and the letters beside the pattern say what each stands for. A branch that
 # starts with a plain letter is the cheapest to reject.
 _PASSES = (
     (
-        # *key, token, pwd, authorization; PRIVATE KEY; Bearer; AGE-SECRET-KEY-1, AKIA, ASIA, AIza, :AA, SG.
-        rb"k(?:ey(?<=[\w.]key)~()|en(?<=token)(?![si])~()|d(?<=pkd)~()|ation~()|ktion~()|ey(?<=te key)()|earer ()"
-        rb"|ey_1()|kik()|sik()|ika()|k(?<=\d=kk)()|\.(?<=sk\.)(?=\w{22})())".replace(b"~", _ASSIGNED),
-        NAME * 5 + KEY_EDGE + BEARER + TOKEN * 6,
+        # PRIVATE KEY; key, token, pass, cookie, pw, psk, _PAT=, sig=, signature=
+        rb"k(?:ey(?<=te key)[ -][k-]()|ey(?![sw,)])(?:(?<=[\w.-]key)|(?<=i key)|(?=\W{1,8}[\w+/-]{16}))()"
+        rb"|en(?<=token)(?![si.,)])()|ass(?!e|ink|(?<= kass)[\\\n])()|ie(?<=cookie)()|wd?\b()|sk\b()|at=()"
+        rb"|=(?<=sik=)()|nature=()"
+        # Bearer, IDENTIFIED BY, login(, getConnection(, SecureString
+        rb"|earer ()|y (?:(?<=ied ky )|(?=\\*'))()|in\(()|etconnection\(()| (?<=estrink )())",
+        KEY_EDGE + NAME * 9 + CUE * 5,
     ),
-    (rb"cre(?:t(?<=secret)|denti)" + _ASSIGNED + rb"()", NAME),
-    (rb"ss(?<=p[ak]ss)" + _ASSIGNED + rb"()", NAME),
-    (
-        # *_PAT=, and what stands before the first `_`, `-` or `J` of the other prefixes in `secret_families`.
-        rb"_(?:p[ak]t=()|(?<=[abcefikmnoprstuxy]_)(?=[\w.]{20})"
-        rb"(?:(?<=sk_|rk_|hf_|ey_)|(?<=gh[pousr]_|npm_|do[por]_|lin_|sbp_|ntn_|xai_)"
-        rb"|(?<=xox._|thub_|lpat_|glrt_|gldt_|lptt_|pypi_|xapp_|hsec_|hpat_|dckr_|glsa_|cspx_))())",
-        NAME + TOKEN,
-    ),
+    (rb"cre(?:t|denti)()", NAME),
+    (rb"uth(?!or(?!iz)|en)()", NAME),
+    # A flag; a port of PostgreSQL, or `*`, in .pgpass
+    (rb"-(?:(?<= -)(?:[ku]|[aw] |-user|-kroxy-)|3\d?:|:(?<=:-:))()", CUE),
 )
+_LOWER = b"abcdefghijklmnopqrstuvwxyz_-"
+_WORD_LETTERS = _LOWER + _LOWER.upper() + b"0123456789~"
+_WORD_FOLD = bytes(byte in _WORD_LETTERS for byte in range(256))
+_LONG_WORD = b"\1" * 20
+_NAME_OR_ID = rb"toolu_|msg_|req_|[\da-f]{8}-[\da-f-]{27}\Z|[nt]?[A-Z\d]*_[A-Z\d_]*\Z"
 
 
 def candidates(data: bytes) -> Iterator[tuple[str, int]]:
-    """A kind of secret and a position inside its name or prefix."""
+    """A kind of secret and a position inside its name or cue."""
     folded = bytearray(data).translate(_FOLD)  # Quicker than bytes.translate, even with the copy.
     for pattern, kinds in _PASSES:
         for match in re.finditer(pattern, folded):
             yield kinds[(match.lastindex or 0) - 1], match.start()
+
+
+def long_words(data: bytes) -> Iterator[int]:
+    """Where those start that have some capitals or digits, except constants and the ids that fill a transcript."""
+    folded = bytearray(data).translate(_WORD_FOLD)
+    folded.append(0)
+    find = folded.find
+    start, is_name = find(_LONG_WORD), re.compile(_NAME_OR_ID).match
+    while start >= 0:
+        end = find(0, start)
+        word = data[start:end]
+        if len(word.translate(None, _LOWER)) > 3 and not is_name(word):
+            yield start
+            if data[end : end + 1] in b"+/" and (base64 := re.compile(rb"[A-Za-z0-9+/]{200,}").match(data, end)):
+                end = base64.end()
+        start = find(_LONG_WORD, end)

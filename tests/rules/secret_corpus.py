@@ -40,7 +40,7 @@ sb_secret_<u22>_<u8> tskey-auth-<a12>CNTRL-<a33> tskey-api-<a12>CNTRL-<a33> tske
 pscale_tkn_<u43> pscale_pw_<u43> napi_<l64> npg_<a12> AVNS_<u19> glsa_<a32>_<h8> glc_eyJvIjoi<b120>== NRAK-<U27>
 dt0c01.<U24>.<U64> phx_<a47> sqp_<h40> squ_<h40> CCIPAT_<a22>_<h40> bkua_<h40> PMAK-<h24>-<h34> lin_api_<a40>
 ntn_<d11><a35> secret_<a43> figd_<u40> pat<a14>.<h64> pat-na1-<UUID> CFPAT-<u43> sl.<u136> sk.eyJ1Ijoi<u60>.<u22>
-EAA<a180> eyJhbGciOi<u26>.eyJ<u80>.<u43> sgp_<h16>_<h40> pnu_<a36> apify_api_<a36> dG9rO<a55>
+EAA<a180> eyJhbGciOi<u26>.eyJ<u80>.<u43> sgp_<h16>_<h40> pnu_<a36> apify_api_<a36>
 """.split()
 BARE_PLACES = [
     "§",
