@@ -1,4 +1,7 @@
-"""Prints all that masking hits under some folders, and its speed: python tests/measure_masking.py FOLDER..."""
+"""python tests/measure_masking.py [FOLDER...]
+
+Prints all that masking hits under the folders, and its speed. Without one, prints how many made-up secrets it catches.
+"""
 
 import json
 import sys
@@ -6,6 +9,8 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from rules import secret_corpus as corpus
 
 from ccsync.rules.masking import Masker
 
@@ -42,6 +47,17 @@ def measure(folder):
     print(f"{speed:.2f} CPU seconds per 100 MB of JSONL")
 
 
+def recall(seed=100):
+    for cases in (corpus.tokens(seed, 8), corpus.named(seed, 8), corpus.named(seed, 8, corpus.LATER_PLACES)):
+        groups, missed = corpus.score(Masker(), cases)
+        for (_, name), count in missed.most_common():
+            print(f"    missed {count}: {name!r}")
+        for group, (caught, total) in groups.items():
+            print(f"{group}: {caught} of {total}, {caught / total:.1%}")
+
+
 if __name__ == "__main__":
+    if not sys.argv[1:]:
+        recall()
     for argument in sys.argv[1:]:
         measure(Path(argument))

@@ -94,7 +94,7 @@ def tokens_at(data: bytes, start: int) -> Iterator[tuple[int, int, str]]:
             if body and body.end() > start and (label or looks_random(re.sub("[_-]", "", body[0].decode()))):
                 yield at, body.end(), "" if _is_made_up(body[0]) else label or "api-key"
                 return
-    if not _MAY_BE_MARKED.search(data, start - 1, last + 4):
+    if not _MAY_BE_MARKED.search(data, start - 1, last + 12):
         return
     first = max(0, start - 80)
     for label, mark, pattern in _MARKED:

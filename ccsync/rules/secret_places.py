@@ -27,7 +27,7 @@ _AFTER_A_NAME = (
         b" \t\\:*",
         "",
         r"(?::?\*\*:?| is:?| to| \|| --body| -b| --value)?(?: |\t|\\{1,4}t){1,32}(?:pass:)?"
-        r"(?![-=]|[A-Za-z][a-z-]*[!*]?(?:[\s,.]|\\|\Z))",
+        r"(?![-=*]|\d+[:.]\d|[A-Za-z][a-z-]*[!*]?(?:[\s,.]|\\|\Z))",
     ),
 )
 # What the command before the anchor must hold, what leads to the value, and whether a plain word will do.
@@ -43,6 +43,7 @@ _AFTER_A_CUE = (
     (r"(?:IDENTIFIED|(?i:(?:user|to) \S+ identified)) (?i:with \w+ )?\Z", r"(?i)by (?=¶|\S*\d)", True),
     (r"ConvertTo-SecureStrin\Z", r"g (?:-String )?(?=¶)", True),
     (r"(?:\A|[^\w.:*-])[\w.*-]+:\d{0,3}\Z", r"(?:\*|43\d?):(?:[\w*.@-]{1,64}:){2}(?![\da-f]{0,4}:)", False),  # .pgpass
+    (r"n\Z", r"pg_(?=[A-Za-z0-9]{12}\b)", False),  # Neon's passwords are too short to be long words.
     (r"", r"(?:gin|[gG]etConnection)\((?:[^,()]{1,200}, ?){1,2}(?=¶)", False),
 )
 _USER_AND = r"¶?(?: ?[=:] ?)?[(\[][^,()\n]{1,100}, ?(?=¶)"  # auth=("user", "password")

@@ -21,9 +21,9 @@ _PASSES = (
         rb"k(?:ey(?<=te key)[ -][k-]()|ey(?![sw,)])(?:(?<=[\w.-]key)|(?<=i key)|(?=\W{1,8}[\w+/-]{16}))()"
         rb"|en(?<=token)(?![si.,)])()|ass(?!e|ink|(?<= kass)[\\\n])()|ie(?<=cookie)()|wd?\b()|sk\b()|at=()"
         rb"|=(?<=sik=)()|nature=()"
-        # Bearer, IDENTIFIED BY, login(, getConnection(, SecureString
-        rb"|earer ()|y (?:(?<=ied ky )|(?=\\*'))()|in\(()|etconnection\(()| (?<=estrink )())",
-        KEY_EDGE + NAME * 9 + CUE * 5,
+        # Bearer, IDENTIFIED BY, login(, getConnection(, SecureString, npg_
+        rb"|earer ()|y (?:(?<=ied ky )|(?=\\*'))()|in\(()|etconnection\(()| (?<=estrink )()|k_(?<=nkk_)())",
+        KEY_EDGE + NAME * 9 + CUE * 6,
     ),
     (rb"cre(?:t|denti)()", NAME),
     (rb"uth(?!or(?!iz)|en)()", NAME),
@@ -34,7 +34,7 @@ _LOWER = b"abcdefghijklmnopqrstuvwxyz_-"
 _WORD_LETTERS = _LOWER + _LOWER.upper() + b"0123456789~"
 _WORD_FOLD = bytes(byte in _WORD_LETTERS for byte in range(256))
 _LONG_WORD = b"\1" * 20
-_NAME_OR_ID = rb"toolu_|msg_|req_|[\da-f]{8}-[\da-f-]{27}\Z|[nt]?[A-Z\d]*_[A-Z\d_]*\Z"
+_NAME_OR_ID = rb"toolu_|msg_|req_|(?:[\da-f]{8}-[\da-f-]{27}|[nt]?[A-Z\d]*_[A-Z\d_]*|[a-z-]+\d[\d-]*)\Z"
 
 
 def candidates(data: bytes) -> Iterator[tuple[str, int]]:

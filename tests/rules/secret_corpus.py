@@ -20,7 +20,7 @@ LETTERS = {
 }
 UUID = "<h8>-<h4>-<h4>-<h4>-<h12>"
 # <a36> stands for 36 random letters of the alphabet `a`.
-SHAPES = """
+TOKEN_SHAPES = """
 ghp_<a36> gho_<a36> ghs_<a36> ghu_<a36> ghr_<a76> github_pat_<a22>_<a59> glpat-<u20> glpat-<u40>.01.<l9> glrt-<u20>
 gldt-<u20> glptt-<h40> gloas-<h64> glcbt-<d2>_<u20> glagent-<u50> glsoat-<u20> GR1348941<u20> sk-ant-api03-<u93>AA
 sk-ant-oat01-<u95> sk-proj-<u156> sk-svcacct-<u120> sk-<a48> sk-or-v1-<h64> sk-<h32> sk-lf-<UUID> gsk_<a52> xai-<a80>
@@ -41,7 +41,7 @@ pscale_tkn_<u43> pscale_pw_<u43> napi_<l64> npg_<a12> AVNS_<u19> glsa_<a32>_<h8>
 dt0c01.<U24>.<U64> phx_<a47> sqp_<h40> squ_<h40> CCIPAT_<a22>_<h40> bkua_<h40> PMAK-<h24>-<h34> lin_api_<a40>
 ntn_<d11><a35> secret_<a43> figd_<u40> pat<a14>.<h64> pat-na1-<UUID> CFPAT-<u43> sl.<u136> sk.eyJ1Ijoi<u60>.<u22>
 EAA<a180> eyJhbGciOi<u26>.eyJ<u80>.<u43> sgp_<h16>_<h40> pnu_<a36> apify_api_<a36>
-""".split()
+"""
 BARE_PLACES = [
     "§",
     "use § for now",
@@ -201,10 +201,45 @@ PLACES = {
         "| password | § |",
     ],
 }
+# Written after the detectors, which were not fitted to them.
+LATER_PLACES = {
+    "later places": [
+        "rabbitmqctl add_user me §",
+        "wget --user=me --password=§ https://example.com",
+        "influx -username me -password '§'",
+        "lftp -u me,§ example.com",
+        "helm install a b --set auth.rootPassword=§",
+        "terraform apply -var 'db_password=§'",
+        "vault kv put kv/app password=§",
+        "net user me § /add",
+        "sqlplus me/§@db",
+        "nmcli dev wifi connect home password §",
+        "npm config set //r.example.com/:_authToken ¤",
+        "heroku config:set SESSION_SECRET=¤",
+        "CREATE USER me PASSWORD = '§' MUST_CHANGE_PASSWORD = FALSE;",
+        "CHANGE MASTER TO MASTER_USER='r', MASTER_PASSWORD='§';",
+        "INSERT INTO users (name, password) VALUES ('me', '§');",
+        'redis.NewClient(&redis.Options{Addr: "db", Password: "§"})',
+        'private static final String DB_PASSWORD = "§";',
+        'let token = String::from("¤");',
+        'req.Header.Set("X-Auth-Token", "¤")',
+        'req.SetBasicAuth("me", "§")',
+        "$db = new PDO($dsn, 'me', '§');",
+        "await page.fill('#password', '§');",
+        'config :app, Repo, password: "§",',
+        '@Value("${api.secret:¤}")',
+        'sasl.jaas.config=PlainLoginModule required username="me" password="§";',
+        "jdbc:sqlserver://db;user=me;password=§;encrypt=true",
+        "ansible_become_pass: §",
+        "storePassword '§'",
+        '<input type="password" value="§">',
+        "INFO login user=me token=¤ ok",
+    ]
+}
 KEYS = ["<a32>", "<h32>", "<h40>", "<h64>", "<b40>", "<u43>", "<b42>==", "<a20>", "<l24>", UUID]
 PASSWORDS = ["<a12>", "<a16>", "<a24>", "<l10>", "<W><d4>!", "<w><d2>", "<W>_<W><d2>", "<a5>!<a4>%<a3>", "<a6>*<a6>^"]
 PASSWORDS += ["<w>-<w>-<w>-<d2>", "<W>@<d3>", "<a4>$<a7>#"]
-WORDS = "amber falcon harbor meadow orchid pepper quartz saddle tundra violet walnut zephyr".split()
+WORDS = "amber falcon harbor meadow orchid pepper quartz saddle tundra violet walnut zephyr"
 
 
 def made(shape, chance):
@@ -213,7 +248,7 @@ def made(shape, chance):
 
     def part(match):
         if match[1] in "wW":
-            word = chance.choice(WORDS)
+            word = chance.choice(WORDS.split())
             parts.append(word.title() if match[1] == "W" else word)
         else:
             parts.append("".join(chance.choices(LETTERS[match[1]], k=int(match[2]))))
@@ -239,7 +274,7 @@ def wrappings(text):
 
 def tokens(seed, each):
     chance = random.Random(seed)
-    for shape in SHAPES:
+    for shape in TOKEN_SHAPES.split():
         places = [place for place in BARE_PLACES if "@" not in place or not re.search("/|<b", shape)]
         for place in chance.sample(places, each):
             secret, core = made(shape, chance)
@@ -257,7 +292,7 @@ def named(seed, each, groups=PLACES):
 
 
 def score(masker, cases):
-    """How many there were and were caught in each group, and the misses. Six letters in a row that remain are a miss."""
+    """For each group how many were caught of how many, and the misses. Six letters left in a row are a miss."""
     total, caught, missed = Counter(), Counter(), Counter()
     for group, name, text, secret in cases:
         around = text.replace(secret, "")

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from ccsync.claude import fields
 from ccsync.rules.masking import SIGN, Masker
-from ccsync.rules.refilling import keeping_masks
+from ccsync.rules.refilling import MASK, keeping_masks
+from rules import secret_corpus as corpus
 
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 ALNUM, UPPER, HEX = string.ascii_letters + string.digits, string.ascii_uppercase + "234567", "0123456789abcdef"
@@ -106,6 +107,17 @@ def test_token_families(token):
         ("[default]\naws_secret_access_key = §\n", noise(40)),
         ("mysql --password=§ db", "swordfish"),
         ("//registry/:_authToken=§", LONG),
+        ("mysql -u root -p§ app", "swordfish"),
+        ("curl -u 'me:§' host", "swordfish"),
+        ("CREATE USER me IDENTIFIED BY '§';", "two words"),
+        ("tool --password § --verbose", WORD),
+        ("- name: DB_PASSWORD\n  value: §\n- name: B", WORD),
+        ('getenv("DB_PASSWORD", "§")', WORD),
+        ("A=${DB_PASSWORD:-§}", WORD),
+        ("<password>§</password>", WORD),
+        ("db:5432:app:me:§\n", WORD),
+        (".dockerconfigjson: §", "eyJhdXRocyI" + noise(60)),
+        ("tls.crt: §", "LS0tLS1CRUdJTiBSU0EgUFJJVkFURS" + noise(60)),
     ],
 )
 def test_values_in_context(shape, secret):
@@ -127,6 +139,13 @@ def test_values_in_context(shape, secret):
         "ghp_" + "x" * 36 + " task-" + noise(40),
         'if line == "-----BEGIN RSA PRIVATE KEY-----":\n    return parse(line)',
         "\n".join(pem("PUBLIC KEY")),
+        "Bash(mysql -p:*) Bash(curl -u:*) Bash(docker login -p *)",
+        'mysql -u root -p app; mysql -p"$DB_PASS"; curl -u me:$S3_SECRET host; run("mysql -p" + given + " app")',
+        "docker run -u 1000 -p 8080:80 app && mkdir -p build2 && sshpass -e ssh -p 2222 host",
+        "Enter the password again! The --password option takes a password sha256 hash, or pass force_zip64.",
+        'an item identified by `key`, Moved("HTTPPasswordMgr", "urllib2")',
+        "exports.X509KeyUsageExtension = X509KeyUsageExtension;",
+        "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef: {name: db1, key: password}",
     ],
 )
 def test_ordinary_text_stays(text):
@@ -152,6 +171,46 @@ def test_key_with_headers_in_a_list_of_lines():
 def test_what_follows_a_masked_key_is_not_its_body():
     text = "\n".join([pem()[0], "{{SECRET:private-key}}", "see " + noise(48)]).encode()
     assert Masker().mask(text, in_json=False) == (text, 0)
+
+
+@pytest.mark.parametrize(("cases", "share"), [(corpus.tokens, 0.99), (corpus.named, 0.9)])
+def test_share_of_made_up_secrets_that_is_caught(cases, share):
+    groups, missed = corpus.score(Masker(), cases(1, 4))
+    assert all(caught >= share * total for caught, total in groups.values()), (groups, missed)
+
+
+def test_made_up_secrets_are_masked_once_and_come_back():
+    masker = Masker()
+    for _, _, text, _ in [*corpus.tokens(2, 1), *corpus.named(2, 1)]:
+        for data, in_json in corpus.wrappings(text):
+            masked = masker.mask(data, in_json=in_json)[0]
+            assert masker.mask(masked, in_json=in_json) == (masked, 0)
+            assert masked.count(SIGN) == len(re.findall(MASK, masked))
+            if in_json:
+                assert list(json.loads(masked)) == ["type", "message"]
+            else:
+                assert masker.refill(b"new\n" + masked, data) == (b"new\n" + data, True)
+
+
+HOSTILE = ["password=", "password ", "token:'", "mysql -p", "curl -u a:", "glpat-A1B2C3D4E5F6G7EXAMPLE.", "eyJ1A2B3"]
+HOSTILE += [
+    "a://b:c@",
+    "${KEY:-",
+    "<secret>",
+    ":*",
+    "Cookie: a=",
+    "login(a,",
+    "\\",
+    "A1b2C3d4E5f6G7h8I9j0K/.",
+    "apikey",
+]
+
+
+@pytest.mark.parametrize("piece", HOSTILE)
+def test_a_long_repetition_is_read_in_one_go(piece):
+    """In quadratic time this would take minutes."""
+    masked = Masker().mask(record(piece * (200_000 // len(piece)) + "EXAMPLE"), in_json=True)[0]
+    assert json.loads(masked)["type"] == "user"
 
 
 def test_known_values():
@@ -182,6 +241,7 @@ def test_untouched_spans_and_broken_lines():
 
 
 PIECES = [*"\"'\\\n :=@;n😀\x1b", "API_KEY=", "password", "Bearer ", "x://a:", "{{P:k}}", TOKEN, WORD, LONG, *pem()]
+PIECES += ["mysql -p", "--token ", "name: SECRET", "value: ", "<password>", "curl -u a:", "Cookie: a="]
 texts = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 maskers = st.builds(
     Masker,
