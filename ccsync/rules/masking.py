@@ -104,7 +104,9 @@ class Masker:
                 start = data.find(value, start + len(value))
 
     def _matches(self, data: bytes, texts: Sequence[Span], in_json: bool) -> Iterator[Find]:
-        for start, end in texts if self._patterns else ():
+        if not self._patterns:
+            return
+        for start, end in texts:
             text = json_text.decoded(data[start:end], in_json)
             for pattern in self._patterns:
                 edges = [edge for match in pattern.finditer(text) if match[0] for edge in match.span()]

@@ -71,11 +71,11 @@ def _contexts(text: bytes, numbers: dict[bytes, int]) -> dict[int, tuple[Hashabl
     Lines go by their `numbers`, so that a long one is not compared again for each of its masks.
     """
     contexts: dict[int, tuple[Hashable, ...]] = {}
-    offset, section, previous = 0, -1, -1
+    offset, section, previous, masks = 0, -1, -1, re.compile(MASK).finditer
     for whole in text.split(b"\n"):
         bare, done = whole.strip(), 0
         line = numbers.setdefault(bare, len(numbers))
-        for number, mask in enumerate(re.finditer(MASK, whole) if SIGN in whole else ()):
+        for number, mask in enumerate(masks(whole)):
             lead, done = whole[done : mask.start()], mask.end()
             words = re.findall(rb"[\w.-]+", lead[-200:])
             key = (words[-1], mask[1]) if words else None
@@ -97,8 +97,10 @@ def _foreign_masks(theirs: Sequence[bytes], ours: Sequence[bytes]) -> dict[bytes
     held, kept = set(ours), set(theirs)
     gone = [line for line in dict.fromkeys(ours) if line not in kept]
     masked = [line for line in theirs if line not in held and b"" != re.sub(MASK, b"", line).strip() != line.strip()]
+    if len(gone) * len(masked) > _MOST_COMPARISONS:
+        return {}
     fits: defaultdict[bytes, list[bytes]] = defaultdict(list)
-    for line in masked if len(gone) * len(masked) <= _MOST_COMPARISONS else ():
+    for line in masked:
         fitting = [each for each in gone if _is_masked_copy(line, each, ())]
         if len(fitting) == 1:
             fits[fitting[0]].append(line)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from ccsync.rules.placeholders import looks_random
+from ccsync.rules.secret_values import Find, end_of
 from ccsync.support.patterns import lazy
 
 _ANY, _DOTTED, _BASE64 = rb"[\w-]{19,}", rb"[\w-]{19,}(?:\.[\w-]+)*", rb"[\w+/=-]{30,}"
@@ -64,8 +65,8 @@ _MARKED = (
 )
 # A token may follow an escape, a colour code or a URL's %3D.
 _WORD = lazy(rb"\\u[0-9a-fA-F]{4}|\\[nrtbf]|\[[0-9;]{0,12}[mK]|%[0-9A-F]{2}|(?=(..))[A-Za-z0-9]+")
-_MAY_BE_MARKED = lazy(rb"[:./~]|-us")
-_LONGEST_LEAD, _HEAD = 48, 32
+_MAY_BE_MARKED = lazy(rb"[:./~]|-us\d")
+_LONGEST_LEAD, _HEAD = 48, rb"[\w~-]{0,128}"
 
 
 @cache
@@ -82,10 +83,10 @@ def _is_made_up(body: bytes) -> bool:
     return len(set(body)) <= 6 or body.endswith(b"EXAMPLE") or bool(re.fullmatch(rb"[a-z_.-]+|[A-Z]+_[A-Z_]+", body))
 
 
-def tokens_at(data: bytes, start: int) -> Iterator[tuple[int, int, str]]:
-    """The tokens that start near the start of a long word. One with an empty label is an example."""
+def tokens_at(data: bytes, start: int) -> Iterator[Find]:
+    """The tokens that start in or shortly before the long word at `start`. Examples get no label."""
     lead = _LONGEST_LEAD if data[start - 1] in b".$/+;" else 2
-    first, last, families = max(0, start - lead), start + _HEAD, _by_start()
+    first, last, families = max(0, start - lead), end_of(_HEAD, data, start), _by_start()
     for word in _WORD.finditer(data, first, last):
         for label, prefix, pattern in families.get(word[1], ()):
             at = word.start()
@@ -94,10 +95,10 @@ def tokens_at(data: bytes, start: int) -> Iterator[tuple[int, int, str]]:
             if body and body.end() > start and (label or looks_random(re.sub("[_-]", "", body[0].decode()))):
                 yield at, body.end(), "" if _is_made_up(body[0]) else label or "api-key"
                 return
-    if not _MAY_BE_MARKED.search(data, start - 1, last + 12):
+    if not _MAY_BE_MARKED.search(data, start - 1, last + 1):
         return
     first = max(0, start - 80)
     for label, mark, pattern in _MARKED:
-        if data.find(mark, first, last + 24) >= 0:
+        if data.find(mark, first, last + 16) >= 0:
             tokens = re.compile(pattern).finditer(data, first, last + 512)
             yield from ((*t.span(1), label) for t in tokens if t.end() > start and not _is_made_up(t[1][-20:]))

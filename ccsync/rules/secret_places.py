@@ -17,12 +17,13 @@ from ccsync.support.patterns import lazy
 _QUOTE, _GAP = r"""(?:\\{0,7}["'`])""", r"(?:\s|\\{1,4}[nrt]|\d{1,6}(?:\t|\\{1,4}t|→|\\{1,4}u2192)){0,80}"
 # Other than by assignment: what follows the name at once, what must stand before it, and what leads to the value.
 _AFTER_A_NAME = (
-    (b":-", r"\$\{", r":?[-=](?=[^\s}]{1,200}\})"),  # ${NAME:-value}
+    (b":-", r"\$\{", r"(?::[-=]?|[-=])(?![?+])(?=[^\s}]{1,200}\})"),  # ${NAME:-value}
     (b">\\\"'", r"<(?:\w+:)?|=¶", r"¶?>(?:<!\[CDATA\[)?"),  # <name>value
     (b"\\\"'\r\n,< ", r"[:=>] ?¶?", r"¶?,?¬¶?\w{0,12}[vV]alue¶? ?[:=] ?|</key>¬<string>"),  # name: NAME, value: …
     (b'\\":', "", r"¶ \{[^{}]{0,200}?default {1,20}= (?=¶)|: [|>]-?¬"),  # Terraform, a block in YAML
     (b"\\\"'( ", "", r"(?:¶, ?(?:default ?= ?)?|¶?[)\]]? (?:or|\|\||\?\?|\?:|\{|[=!]==?) |\()(?=¶)"),  # Calls
     (b":[ ", "", r"(?:: ?[&\w\[\] |]{1,24}|\[\d{0,3}\]| string| (?:FOR|for) \S{1,80}) = (?=¶)"),  # With a type
+    (b": ", "", r"(?: :?=|:) [\w:.\[\]]{0,20}(?:from|byte|Str|String)\((?=¶)"),  # Wrapped in a call
     (  # Flags, SQL, .netrc, tables and sentences
         b" \t\\:*",
         "",
@@ -38,13 +39,13 @@ _AFTER_A_CUE = (
     (r"\b(?:redis|valkey)-", r"-a ", True),
     (r"\b(?:ldap|security add|openssl enc)", r"-[wk] ", False),
     (r"\bcurl\b", r"(?:-u|--user) ¶?(?=[\w+/=-]{20,200}:(?:[\s'\\\x22]|\Z))", False),
-    (r"\b(?:curl|https?|smbclient)\b", r"(?:-[uUa] ?|--(?:proxy-)?user[ =])¶?[\w.@/$-]{0,80}[:%](?!¶\s)", True),
+    (r"\b(?:curl|https?|smbclient|lftp)\b", r"(?:-[uUa] ?|--(?:proxy-)?user[ =])¶?[\w.@/$-]{0,80}[:%,](?!¶\s)", True),
     (r"htpasswd \Z", r"-\w{0,3}b\w{0,3} (?:\S{1,200} ){1,2}", False),
     (r"(?:IDENTIFIED|(?i:(?:user|to) \S+ identified)) (?i:with \w+ )?\Z", r"(?i)by (?=¶|\S*\d)", True),
     (r"ConvertTo-SecureStrin\Z", r"g (?:-String )?(?=¶)", True),
     (r"(?:\A|[^\w.:*-])[\w.*-]+:\d{0,3}\Z", r"(?:\*|43\d?):(?:[\w*.@-]{1,64}:){2}(?![\da-f]{0,4}:)", False),  # .pgpass
     (r"n\Z", r"pg_(?=[A-Za-z0-9]{12}\b)", False),  # Neon's passwords are too short to be long words.
-    (r"", r"(?:gin|[gG]etConnection)\((?:[^,()]{1,200}, ?){1,2}(?=¶)", False),
+    (r"", r"(?:gin|PDO|[gG]etConnection)\((?:[^,()]{1,200}, ?){1,2}(?=¶)", False),
 )
 _USER_AND = r"¶?(?: ?[=:] ?)?[(\[][^,()\n]{1,100}, ?(?=¶)"  # auth=("user", "password")
 _BLANK = rb" \\+(?:\n|\\n)|\\+(?:t|u2192)"  # A continued line, and the end of a line's number.

@@ -21,9 +21,9 @@ _PASSES = (
         rb"k(?:ey(?<=te key)[ -][k-]()|ey(?![sw,)])(?:(?<=[\w.-]key)|(?<=i key)|(?=\W{1,8}[\w+/-]{16}))()"
         rb"|en(?<=token)(?![si.,)])()|ass(?!e|ink|(?<= kass)[\\\n])()|ie(?<=cookie)()|wd?\b()|sk\b()|at=()"
         rb"|=(?<=sik=)()|nature=()"
-        # Bearer, IDENTIFIED BY, login(, getConnection(, SecureString, npg_
-        rb"|earer ()|y (?:(?<=ied ky )|(?=\\*'))()|in\(()|etconnection\(()| (?<=estrink )()|k_(?<=nkk_)())",
-        KEY_EDGE + NAME * 9 + CUE * 6,
+        # Bearer, IDENTIFIED BY, login(, PDO(, getConnection(, SecureString, npg_
+        rb"|earer ()|y (?:(?<=ied ky )|(?=\\*'))()|in\(()|do\(()|etconnection\(()| (?<=estrink )()|k_(?<=nkk_)())",
+        KEY_EDGE + NAME * 9 + CUE * 7,
     ),
     (rb"cre(?:t|denti)()", NAME),
     (rb"uth(?!or(?!iz)|en)()", NAME),

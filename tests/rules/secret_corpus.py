@@ -201,7 +201,7 @@ PLACES = {
         "| password | § |",
     ],
 }
-# Written after the detectors, which were not fitted to them.
+# Written after the detectors, and not part of the thresholds.
 LATER_PLACES = {
     "later places": [
         "rabbitmqctl add_user me §",

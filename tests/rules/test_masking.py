@@ -66,7 +66,7 @@ def pem(kind="RSA PRIVATE KEY"):
 
 @pytest.mark.parametrize("token", TOKENS, ids=lambda token: token[:8])
 def test_token_families(token):
-    for shape in ("@", "use @.", "one\n@\ntwo", '"@"', "é@", "\x1b[1m@"):
+    for shape in ("@", "use @.", "one\n@\ntwo", '"@"', "é@", "\x1b[1m@", "a_long_name_" * 4 + "@"):
         expected = shape.replace("@", "#")
         assert everywhere(shape.replace("@", token)) <= {expected, expected.rstrip(".")}
 
@@ -144,6 +144,7 @@ def test_values_in_context(shape, secret):
         "docker run -u 1000 -p 8080:80 app && mkdir -p build2 && sshpass -e ssh -p 2222 host",
         "Enter the password again! The --password option takes a password sha256 hash, or pass force_zip64.",
         'an item identified by `key`, Moved("HTTPPasswordMgr", "urllib2")',
+        'password = password.encode("latin1")',
         "exports.X509KeyUsageExtension = X509KeyUsageExtension;",
         "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef: {name: db1, key: password}",
     ],
