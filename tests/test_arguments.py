@@ -1,9 +1,10 @@
 """No command takes an argument and disregards it: beside any other, each changes the outcome or is refused."""
 
+import json
 import re
 
 import pytest
-from support.household import IGNORED, OTHER, SHARED, UNSENT
+from support.household import FIFTH, FOURTH, IGNORED, OTHER, SHARED, UNSENT
 
 from ccsync.cli.parser import COMMANDS
 
@@ -15,6 +16,7 @@ VALUES = {
     "--timeout": "0", "text": "hello", "event": "autosync", "action": "scope", "path": "../garden",
     "tools name": "rules", "settings name": "model", "mcp name": "db", "memory name": "build", "diff name": "other",
     "resolve name": "CLAUDE.md", "mask action": "add", "bind key": "notes", "restore id": OTHER, "slash name": "status",
+    "ignore id": FOURTH, "pull --session": FIFTH, "pull --project": "shop",
     "chat new --as": "cy", "chat join --as": "cy", "chat remove --older-than": "0",
 }  # fmt: skip
 ALWAYS = {"chat wait": ["--timeout"]}
@@ -34,6 +36,10 @@ def is_needed(argument):
     return details.get("required") or not (argument.name.startswith("-") or "nargs" in details)
 
 
+def without_identities(saved):
+    return {key: value for key, value in saved.items() if key not in ("folders", "home-mark", "id")}
+
+
 def outcome(household, name, command, chosen):
     values = {**VALUES, "channel": household.channel, "--thread": household.thread}
     words = name.split()
@@ -46,8 +52,8 @@ def outcome(household, name, command, chosen):
     status, said = household.run(household.a, *words)
     assert "Traceback" not in said
     files = (".claude/ccsync-private.json", ".claude/settings.json", ".ccsync/config.json")
-    state = "".join((household.a / each).read_text() for each in files)
-    seen = said + re.sub(r'"(folders|home-mark)":(.|\n)*?(\}|")\n', "", state)
+    paths = [*(household.a / each for each in files), *household.a.glob(".ccsync/chat/*/channel.json")]
+    seen = said + "".join(sorted(str(json.loads(path.read_text(), object_hook=without_identities)) for path in paths))
     changing = r"(cc|t)-[a-z0-9]{5}|[0-9a-f]{40}|\d{13}|\d+ (s|min|KB)\b|(seconds|bytes)\": \d+|\d\d:\d\d:\d\d"
     return status, re.sub(changing, "", seen)
 
@@ -58,7 +64,7 @@ def cases():
             yield pytest.param(name, command, id=name, marks=[] if name == "forget" else pytest.mark.slow)
 
 
-@pytest.mark.parametrize(("name", "command"), cases())
+@pytest.mark.parametrize(("name", "command"), list(cases()))
 def test_no_argument_is_disregarded(name, command, household):
     needed = {each.name for each in command.arguments if is_needed(each)} | set(ALWAYS.get(name, ()))
     optional = [each.name for each in command.arguments if each.name not in needed]

@@ -82,7 +82,7 @@ def cases():
                 yield pytest.param(pattern, damage, SOME_COMMANDS, id=f"{pattern}-{damage}-quick")
 
 
-@pytest.mark.parametrize(("pattern", "damage", "commands"), cases())
+@pytest.mark.parametrize(("pattern", "damage", "commands"), list(cases()))
 def test_damage_lets_nothing_out(pattern, damage, commands, household):
     home = household.a
     victims = {path: path.read_bytes() for name, path in files_of(home).items() if fnmatch.fnmatch(name, pattern)}

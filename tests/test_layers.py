@@ -139,6 +139,13 @@ def test_only_the_top_talks_to_the_user(call, layers):
     assert {layer_of(source) for source, tree in SOURCES.items() if calls(tree)} == layers
 
 
+def test_every_commit_above_the_store_is_built_in_the_policys_outbox():
+    def makes_a_draft(source, tree):
+        return any(isinstance(node, ast.Call) and last_name(node.func) == "Draft" for node in ast.walk(tree))
+
+    assert list(findings(makes_a_draft, SOURCES)) == ["vault/sealed_store.py"]
+
+
 def test_the_rules_touch_no_disk():
     rules = [source for source in SOURCES if layer_of(source) == "rules"]
     assert rules and findings(impurities, rules) == {}

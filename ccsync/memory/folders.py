@@ -111,8 +111,11 @@ class Finder:
 
     def _add_local(self, holder: str) -> None:
         path = os.path.join(self._claude.projects, holder, "memory")
-        if path in self._found or not files.entries(path):
+        if path in self._found or path in self._withheld or not files.entries(path):
             return
+        target = os.path.realpath(os.path.dirname(path))
+        if os.path.basename(target) != holder and os.path.dirname(target) == os.path.realpath(self._claude.projects):
+            return  # It is a link to another project's folder, which syncs under its own name.
         place = self._place_of(holder)
         root = self._atlas.root(place.key)
         retired = place.root not in self._atlas.checkouts(place.key) and place.root != root

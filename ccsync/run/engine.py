@@ -173,7 +173,8 @@ class Engine:
     def _withhold(self) -> None:
         """The masks are read only when there is something to send."""
         policy, plan = self.context.policy, self.context.plan
-        if (policy.private.fault or plan.sends or self._changed_records()) and policy.faults:
+        has_text = any(send.has_text for send in plan.sends)
+        if (policy.private.fault or has_text or self._changed_records()) and policy.faults:
             plan.sends = [send for send in plan.sends if not (send.has_text or policy.private.fault)]
             for fault in policy.faults:
                 plan.tell(PROBLEM, Item("privacy", ""), fault)

@@ -124,10 +124,10 @@ test_the_machine_that_made_a_name_local_releases_it_for_the_others() {
     machines a b
     on a tools remove skills/own
     on b sync
-    put "$CA/skills/own/SKILL.md" mine
+    put "$CA/skills/own/SKILL.md" PLUM
     on b tools add skills/own
     on a sync
-    in_no_object mine
+    in_no_object PLUM
     on b tools remove skills/later
     on a sync
     put "$CB/skills/later/SKILL.md" later

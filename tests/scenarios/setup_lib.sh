@@ -14,7 +14,7 @@ in_no_object() { # TEXT...: neither in the vault nor in a machine's cache, reach
     local repository text
     for repository in "$VAULT" "$SANDBOX"/?/.ccsync/cache/*.git; do
         git -C "$repository" cat-file --batch-all-objects --batch >"$SANDBOX/objects"
-        has "$SANDBOX/objects" ccsync.json
+        [[ $repository == */chat.git ]] || has "$SANDBOX/objects" ccsync.json
         for text; do lacks "$SANDBOX/objects" "$text"; done
     done
 }

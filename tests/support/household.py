@@ -10,7 +10,9 @@ from pathlib import Path
 from support import transcripts
 
 ROOT = Path(__file__).resolve().parents[2]
-SHARED, IGNORED, UNSENT, OTHER = (f"{n * 8}-{n * 4}-4{n * 3}-8{n * 3}-{n * 12}" for n in "1234")
+SHARED, IGNORED, UNSENT, OTHER, THIRD, FOURTH, FIFTH = (
+    f"{n * 8}-{n * 4}-4{n * 3}-8{n * 3}-{n * 12}" for n in "1234678"
+)
 PRIVATE = [b"PLUM-session", b"PLUM-project", b"PLUM-skill", b"PLUM-value", b"PLUM-fact", b"PLUM-4711", b"skunkworks"]
 KNOWN = {"settings.json": "plain17word42", ".claude.json": "plain18word43", "secrets.env": "plain19word44"}
 """Secrets that nothing gives away but the file that each stands in."""
@@ -88,9 +90,11 @@ class Household:
         self.put(b / ".ccsync/secrets.env", "API_KEY=of-b")
         self.put(self.holder(b, "shop") / "memory/vpn.md", "---\nscope: b\n---\nslow")
         self.put(self.holder(a, "shop") / "memory/build.md", "make")
-        for home in (a, b):
+        for home in (b, a):
             self.must(home, "init", self.vault, "--id", home.name, "--yes")
-        self.must(a, "sync")
+        self.put(b / ".claude/rules/style.md", "plain enough")
+        for home in (b, a):
+            self.must(home, "sync")
         for key, value in (("push-interval", "0"), ("note", "of PLUM-4711")):
             self.must(a, "config", key, value)
         self.must(a, "mask", "add", r"PLUM-\d+")
@@ -103,12 +107,18 @@ class Household:
         self.put(b / ".claude/CLAUDE.md", "changed on b")
         self.put(b / ".claude/rules/style.md", "plainer")
         self.turn(b, "shop", SHARED, "more")
+        self.turn(b, "notes", FIFTH, "new on b")
+        for project in ("shop", "notes"):
+            self.put(self.holder(b, project) / "memory/later.md", "later")
         self.must(b, "sync")
         self.put(claude / "CLAUDE.md", "changed on a")
         self.put(claude / "agents/new.md", "new")
         self.put(self.holder(a, "shop") / "memory/new.md", "new")
         self.put(a / ".ccsync/scopes.json", {"setting": {"model": ["a"]}})
         self.put(claude / "history.jsonl", {"display": "hello", "sessionId": SHARED})
+        self.turn(a, "shop", THIRD, "in the shop")
+        self.turn(a, "yard", FOURTH, "in the yard")
+        self.put(self.holder(a, "yard") / "memory/new.md", "new")
         self.turn(a, "garden", UNSENT, "public PLUM-4711 " + " ".join(KNOWN.values()))
 
     def keep_things_private(self):
