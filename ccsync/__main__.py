@@ -12,7 +12,7 @@ def main() -> None:
     from ccsync.support import startup
 
     startup.prepare()
-    from ccsync.cli import main as command_line
+    from ccsync.commands import main as command_line
 
     startup.leave(command_line.run(sys.argv[1:]))
 

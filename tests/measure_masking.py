@@ -12,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from rules import secret_corpus as corpus
 
-from ccsync.rules.masking import Masker
+from ccsync.privacy.masking.masks import Masker
 
 SKIPPED = {"site-packages", "__pycache__", ".git"}
 SUFFIXES = {".py", ".jsonl", ".json", ".md", ".txt", ".js", ".cjs", ".mjs", ".ts"}

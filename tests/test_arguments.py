@@ -6,7 +6,7 @@ import re
 import pytest
 from support.household import FIFTH, FOURTH, IGNORED, OTHER, SHARED, UNSENT
 
-from ccsync.cli.parser import COMMANDS
+from ccsync.commands.parser import COMMANDS
 
 VALUES = {
     "--session": UNSENT, "id": SHARED, "--project": "shop", "--only": "notes", "--reason": "why", "--undo": IGNORED,

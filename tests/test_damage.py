@@ -8,7 +8,7 @@ import time
 import pytest
 from support.household import KNOWN, OTHER, PRIVATE, SHARED, UNSENT
 
-from ccsync.cli.parser import COMMANDS
+from ccsync.commands.parser import COMMANDS
 
 PRIVACY = [".claude/ccsync-private.json", ".claude/settings.json", ".claude.json", ".ccsync/secrets.env"]
 CACHES = [

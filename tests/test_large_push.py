@@ -5,7 +5,7 @@ import itertools
 import pytest
 from simulation.world import World
 
-from ccsync.run import engine
+from ccsync.sync import engine
 
 PROMPTS = ["one", "two", "three"]
 

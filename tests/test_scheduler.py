@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ccsync.config import Config
 from ccsync.install import scheduler
-from ccsync.machine import Machine
+from ccsync.local.config import Config
+from ccsync.local.machine import Machine
 from ccsync.support import system
 
 

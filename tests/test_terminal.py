@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from support import transcripts
 
-from ccsync.cli import manual, parser
+from ccsync.commands import help_pages, parser
 
 termios = pytest.importorskip("termios", reason="there are no pseudo-terminals here")
 CCSYNC = [sys.executable, "-S", str(Path(__file__).resolve().parents[1] / "bin/ccsync")]
@@ -61,7 +61,7 @@ def test_help_lists_each_command_once_and_fits(tmp_path):
 
 
 def test_the_examples_parse():
-    for name, examples in manual.EXAMPLES.items():
+    for name, examples in help_pages.EXAMPLES.items():
         for example in examples:
             assert parser.build().parse_args(shlex.split(re.split(" -- | > ", example)[0])).command == name
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from ccsync.chat import message as messages
 from ccsync.chat import seat
 from ccsync.chat.channel import FORMAT, MESSAGES, PARTICIPANTS, PASSPORT, PROTOCOL, Channel, is_id
-from ccsync.machine import Machine
+from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Outbox, Policy
 from ccsync.support import files
 from ccsync.support.errors import Failure

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ccsync.claude import records
 from ccsync.claude.transcript import Transcript
-from ccsync.sessions import lineage
+from ccsync.kinds.sessions import lineage
 from ccsync.support.files import Json
 
 _REWIND_SECONDS = 300

@@ -8,13 +8,13 @@ from functools import partial
 
 from ccsync.classic.naming import Naming
 from ccsync.classic.old_vault import OldVault
-from ccsync.claude import facts, memory_index, slug
-from ccsync.context import Context
-from ccsync.entries.shelf import FileShelf
-from ccsync.machine import Machine
-from ccsync.memory.facts import INDEX_FILE, KIND, is_fact_name
-from ccsync.memory.folders import ROOT
-from ccsync.plan import Item, Receive
+from ccsync.claude import facts, memory_index, slugs
+from ccsync.kinds.context import Context
+from ccsync.kinds.memory.facts import INDEX_FILE, KIND, is_fact_name
+from ccsync.kinds.memory.folders import ROOT
+from ccsync.kinds.plan import Item, Receive
+from ccsync.kinds.values.stored_values import FileShelf
+from ccsync.local.machine import Machine
 from ccsync.rules import paths, scopes
 from ccsync.rules.names import HOME_KEY
 from ccsync.support import files
@@ -26,7 +26,7 @@ _GENERATED = "<!-- ccsync: generated -->"
 
 
 def folder(machine: Machine) -> str:
-    return os.path.join(machine.claude.projects, slug.slug(machine.resolve(machine.home)), "memory")
+    return os.path.join(machine.claude.projects, slugs.slug(machine.resolve(machine.home)), "memory")
 
 
 def _text(path: str) -> str:

@@ -11,9 +11,9 @@ from ccsync.classic import facts, old_vault
 from ccsync.classic.naming import Naming
 from ccsync.classic.old_vault import OldVault
 from ccsync.claude import settings
-from ccsync.context import Context
-from ccsync.machine import Machine
-from ccsync.plan import NEWS, Item, Receive
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import NEWS, Item, Receive
+from ccsync.local.machine import Machine
 from ccsync.privacy import known_secrets
 from ccsync.support import files
 from ccsync.support.files import Json

@@ -10,10 +10,10 @@ from ccsync.classic.old_vault import OldVault
 from ccsync.classic.sessions import Sessions
 from ccsync.classic.tools import Setup
 from ccsync.classic.withheld import Withheld
-from ccsync.plan import Item, Receive
-from ccsync.sessions import relatives
-from ccsync.sessions.inventory import local_copies
-from ccsync.sessions.pair import KIND, SessionContext
+from ccsync.kinds.plan import Item, Receive
+from ccsync.kinds.sessions import relatives
+from ccsync.kinds.sessions.inventory import local_copies
+from ccsync.kinds.sessions.pair import KIND, SessionContext
 from ccsync.support.text import Text
 
 

@@ -11,9 +11,9 @@ from functools import cached_property
 
 from ccsync.classic.old_vault import KEY, OldVault
 from ccsync.claude import records
-from ccsync.context import Context
-from ccsync.machine import Machine
-from ccsync.plan import NEWS, Item, Published, Send
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import NEWS, Item, Published, Send
+from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Outbox
 from ccsync.projects import binding, machines
 from ccsync.projects.bindings import checkouts_in

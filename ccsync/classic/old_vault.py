@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ccsync.claude import records
-from ccsync.plan import PROBLEM, Item, Plan
+from ccsync.kinds.plan import PROBLEM, Item, Plan
 from ccsync.rules import names, paths
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure

@@ -9,18 +9,18 @@ from functools import partial
 from ccsync.classic.branches import Strand, Tree
 from ccsync.classic.naming import Naming
 from ccsync.classic.old_vault import OldVault
-from ccsync.claude import fields, records, slug
+from ccsync.claude import fields, records, slugs
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.claude.transcript import Transcript
-from ccsync.plan import NEWS, PROBLEM, Item, Receive
+from ccsync.kinds.plan import NEWS, PROBLEM, Item, Receive
+from ccsync.kinds.sessions import gap, relatives, stored
+from ccsync.kinds.sessions.forgetting import Forgetting
+from ccsync.kinds.sessions.ignoring import Ignoring
+from ccsync.kinds.sessions.inventory import Inventory
+from ccsync.kinds.sessions.pair import KIND, SessionContext
+from ccsync.kinds.sessions.stored import StoredSession
+from ccsync.kinds.sessions.summary import Summary
 from ccsync.rules import paths
-from ccsync.sessions import gap, relatives, stored
-from ccsync.sessions.forgetting import Forgetting
-from ccsync.sessions.ignoring import Ignoring
-from ccsync.sessions.inventory import Inventory
-from ccsync.sessions.pair import KIND, SessionContext
-from ccsync.sessions.stored import StoredSession
-from ccsync.sessions.summary import Summary
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.text import Text, listed
@@ -139,7 +139,7 @@ class Sessions:
             files.append(local.path, lines, expect=local.stamp, modified=max(modified, local.stamp[1] / 1e9))
             return
         beside = self._copies.get(origin)
-        holder = beside[0].holder if beside else slug.slug(directory)
+        holder = beside[0].holder if beside else slugs.slug(directory)
         files.write(machine.claude.path(holder, session, TRANSCRIPT), lines, expect=files.ABSENT, modified=modified)
         if paths.parent(machine.os, directory) == paths.parent(machine.os, self._context.atlas.stand_in("key")):
             files.make_folder(machine.on_disk(directory))

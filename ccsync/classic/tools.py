@@ -10,18 +10,19 @@ from ccsync.classic import installation, old_vault
 from ccsync.classic.naming import Naming
 from ccsync.classic.old_vault import OldVault
 from ccsync.claude import setting_keys, setup_files
-from ccsync.context import Context
-from ccsync.entries.shelf import Value, digest
-from ccsync.plan import NEWS, PROBLEM, Item, Published, Receive, Send
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import NEWS, PROBLEM, Item, Published, Receive, Send
+from ccsync.kinds.setup import given_scopes, servers, settings
+from ccsync.kinds.setup.planner import Tools
+from ccsync.kinds.setup.templates import Templates
+from ccsync.kinds.values.stored_values import Value, digest
+from ccsync.privacy.masking import placeholders
 from ccsync.privacy.policy import Outbox
-from ccsync.rules import paths, placeholders, portable, scopes
+from ccsync.rules import paths, portable, scopes
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.shapes import mapping, strings
 from ccsync.support.text import Text
-from ccsync.tools import scope_book, servers, settings
-from ccsync.tools.planner import Tools
-from ccsync.tools.templates import Templates
 
 
 class Setup:
@@ -54,7 +55,7 @@ class Setup:
             if not terms:
                 text = Text("Its scope cannot be read, so it does not sync. Set one with `ccsync mcp scope`.")
                 self._plan.tell(PROBLEM, Item(servers.KIND, name), text)
-            wish = partial(scope_book.wish, self._machine, servers.KIND, name, terms or [scopes.LOCAL])
+            wish = partial(given_scopes.wish, self._machine, servers.KIND, name, terms or [scopes.LOCAL])
             self._change(Item("scope", name), wish)
 
     def plan_servers(self) -> None:
@@ -103,7 +104,7 @@ class Setup:
                 if name not in known and not os.path.lexists(target):
                     self._change(item, partial(installation.copy_file, source, target))
                 if top not in (*setup_files.DEFAULT, "plans") and name not in scoped:
-                    wish = partial(scope_book.wish, self._machine, collection.kind, name, [scopes.GLOBAL])
+                    wish = partial(given_scopes.wish, self._machine, collection.kind, name, [scopes.GLOBAL])
                     self._change(Item("scope", name), wish)
 
     def plan_settings(self) -> None:

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from ccsync.classic.naming import old_id
 from ccsync.classic.old_vault import OldVault
 from ccsync.claude import records, settings
-from ccsync.machine import Machine
-from ccsync.plan import Plan
+from ccsync.kinds.plan import Plan
+from ccsync.kinds.sessions import relatives
+from ccsync.kinds.sessions.inventory import local_copies
+from ccsync.local.machine import Machine
 from ccsync.privacy.private_list import KEPT_AFTER_FORGETTING, PrivateList
-from ccsync.projects.atlas import STAND_INS
+from ccsync.projects.projects import STAND_INS
 from ccsync.rules import names, paths
-from ccsync.sessions import relatives
-from ccsync.sessions.inventory import local_copies
 from ccsync.support.errors import Failure, ItemFailure, explain
 from ccsync.support.files import Json
 from ccsync.support.shapes import mapping

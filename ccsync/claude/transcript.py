@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from ccsync.claude import records, slug
+from ccsync.claude import records, slugs
 from ccsync.rules import paths
 from ccsync.support.files import BLOCK, Json, Stamp
 
@@ -121,8 +121,8 @@ class Transcript:
         recorded = []
         for directory in self.recorded_directories():
             if paths.is_absolute(os, directory):
-                if slug.names(os, holder, directory):
+                if slugs.names(os, holder, directory):
                     return paths.normal(os, directory)
                 recorded.append(paths.normal(os, directory))
         above = (folder for directory in recorded for folder in paths.ancestors(os, directory))
-        return next((folder for folder in above if slug.names(os, holder, folder)), recorded[0] if recorded else None)
+        return next((folder for folder in above if slugs.names(os, holder, folder)), recorded[0] if recorded else None)

@@ -5,19 +5,19 @@ from __future__ import annotations
 import os
 import time
 
-from ccsync.config import Config
 from ccsync.hooks import requests
-from ccsync.machine import Machine
-from ccsync.plan import Plan
+from ccsync.kinds.plan import Plan
+from ccsync.local.audience import Audience
+from ccsync.local.config import Config
+from ccsync.local.machine import Machine
 from ccsync.projects import machines
-from ccsync.projects.atlas import Atlas
-from ccsync.run.engine import VAULT
-from ccsync.run.git_access import Audience
-from ccsync.run.outcome import Outcome
-from ccsync.run.workspace import Workspace
+from ccsync.projects.projects import Atlas
 from ccsync.support import files
 from ccsync.support.errors import Excluded, Failure, explain
 from ccsync.support.text import Text, duration, printable
+from ccsync.sync.engine import VAULT
+from ccsync.sync.last_run import Outcome
+from ccsync.sync.workspace import Workspace
 from ccsync.vault.store import Snapshot
 
 _SHOWN = 3

@@ -8,9 +8,9 @@ import sys
 import time
 
 from ccsync.chat.seat import Seat
-from ccsync.config import Config
 from ccsync.hooks import entry, mail, requests
-from ccsync.presence import Presence
+from ccsync.local.config import Config
+from ccsync.local.presence import Presence
 from ccsync.privacy import private_list
 from ccsync.rules import names
 from ccsync.support import files, system
@@ -132,7 +132,7 @@ def _prompt(payload: dict[str, str], state_dir: str) -> int:
     if session and not woken:
         seat.refill()
     if prompt.startswith(("/sync-", "/claude-chat")):
-        from ccsync.cli import slash
+        from ccsync.commands import slash
 
         if refusal := slash.refusal(prompt):
             _print({"decision": "block", "reason": localised(refusal)})

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ccsync.chat.seat import Seat
-from ccsync.config import Config
 from ccsync.install import program
-from ccsync.machine import Machine
+from ccsync.local.config import Config
+from ccsync.local.machine import Machine
 
 
 def unread_note(state_dir: str, seat: Seat, *, waking_only: bool = False) -> str:
@@ -22,6 +22,6 @@ def unread_note(state_dir: str, seat: Seat, *, waking_only: bool = False) -> str
 
 def keep_polling(state_dir: str, seat: Seat) -> None:
     if seat.is_taken():
-        from ccsync.run import poller
+        from ccsync.chat import poller
 
         poller.ensure(Machine(Config.required(state_dir)))

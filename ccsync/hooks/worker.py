@@ -6,17 +6,17 @@ import os
 import time
 from typing import NamedTuple
 
-from ccsync.config import Config
 from ccsync.hooks import log, requests
 from ccsync.hooks.requests import CLOSE, PULL, TURN
-from ccsync.machine import Machine
-from ccsync.run.engine import Report, Request
-from ccsync.run.git_access import Audience
-from ccsync.run.outcome import PACE, Outcome
-from ccsync.run.workspace import Workspace
+from ccsync.local.audience import Audience
+from ccsync.local.config import Config
+from ccsync.local.machine import Machine
 from ccsync.support import files
 from ccsync.support.errors import Failure, Unreachable, explain
 from ccsync.support.text import Text
+from ccsync.sync.engine import Report, Request
+from ccsync.sync.last_run import PACE, Outcome
+from ccsync.sync.workspace import Workspace
 
 _LINES_FOLLOW_STOP = 1.0
 _CLIENT_EXITS = 3.0

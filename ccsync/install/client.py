@@ -8,7 +8,7 @@ from ccsync import bundle
 from ccsync.claude import hook_entries, settings
 from ccsync.claude.setup_files import OWN_MARK
 from ccsync.install import program
-from ccsync.machine import Machine
+from ccsync.local.machine import Machine
 from ccsync.support import files, system
 from ccsync.support.errors import ItemFailure
 from ccsync.support.text import Text

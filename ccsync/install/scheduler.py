@@ -9,7 +9,7 @@ import zlib
 from typing import NamedTuple
 
 from ccsync.install import program
-from ccsync.machine import Machine
+from ccsync.local.machine import Machine
 from ccsync.support import files, system
 from ccsync.support.errors import Failure
 from ccsync.support.text import Text

@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 from ccsync import __version__
 from ccsync.claude import hook_entries, settings
-from ccsync.install import client, program
-from ccsync.machine import Machine
+from ccsync.install import client, program, versions
+from ccsync.local.machine import Machine
 from ccsync.rules import names
-from ccsync.run import programs
-from ccsync.run.workspace import Workspace
 from ccsync.support import files, system
 from ccsync.support.errors import Failure
 from ccsync.support.text import Text
+from ccsync.sync.workspace import Workspace
 from ccsync.vault import identity
 from ccsync.vault.store import Damaged, Snapshot
 
@@ -29,11 +28,11 @@ class Result(NamedTuple):
 
 def from_vault(here: Workspace) -> Result:
     machine = here.machine
-    before = programs.version_of(system.interpreter(), program.path(machine.state_dir)) or __version__
+    before = versions.version_of(system.interpreter(), program.path(machine.state_dir)) or __version__
     with here.locked(), here.store() as store:
         # The format is not checked: a vault that this version cannot read is the best reason to update.
         vault = Snapshot(store, store.fetch())
-        newer = programs.newer_in(vault, before)
+        newer = versions.newer_in(vault, before)
         if not newer:
             return Result(before, before, [])
         if (vault.json(identity.PATH) or {}).get("id") != machine.config["vault"]:
@@ -50,7 +49,7 @@ def _hand_over(machine: Machine, archive: bytes, version: str) -> list[str]:
     python, candidate = system.interpreter(), program.path(machine.state_dir) + ".new"
     files.write(candidate, [archive])
     try:
-        if programs.version_of(python, candidate) != version:
+        if versions.version_of(python, candidate) != version:
             raise Failure(
                 Text(
                     "The vault's program does not start as ccsync {version} with {python}, so nothing was changed. "
@@ -86,7 +85,7 @@ def refresh(machine: Machine) -> list[str]:
 
 def install_unless_older(machine: Machine) -> None:
     """An old checkout must not take back an update."""
-    installed = programs.version_of(system.interpreter(), program.path(machine.state_dir)) or ""
+    installed = versions.version_of(system.interpreter(), program.path(machine.state_dir)) or ""
     if names.version_order(installed) <= names.version_order(__version__):
         program.install(machine.state_dir)
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ccsync.claude import settings as client_json
-from ccsync.machine import Machine
-from ccsync.rules import placeholders
+from ccsync.local.machine import Machine
+from ccsync.privacy.masking import placeholders
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.patterns import lazy

@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from ccsync.machine import Machine
+from ccsync.local.machine import Machine
 from ccsync.privacy import known_secrets, renames
+from ccsync.privacy.masking.masks import Masker
 from ccsync.privacy.private_list import PrivateList
 from ccsync.rules import paths
-from ccsync.rules.masking import Masker
 from ccsync.rules.tokens import Span
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure, explain

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ccsync.projects import checkout, machines
-from ccsync.projects.atlas import Atlas
+from ccsync.projects.projects import Atlas
 from ccsync.rules import names, paths, remotes
 from ccsync.rules.names import HOME_KEY
 from ccsync.support.errors import WrongUsage

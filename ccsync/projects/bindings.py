@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ccsync.machine import Machine
+from ccsync.local.machine import Machine
 from ccsync.rules import names, paths
 from ccsync.support.shapes import mapping, strings
 from ccsync.support.state import StateFile

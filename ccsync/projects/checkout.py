@@ -6,7 +6,7 @@ import os
 import re
 from typing import NamedTuple
 
-from ccsync.machine import Machine
+from ccsync.local.machine import Machine
 from ccsync.rules import paths, remotes
 from ccsync.support import files
 from ccsync.support.patterns import lazy

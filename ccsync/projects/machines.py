@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ccsync import __version__
 from ccsync.claude import records
-from ccsync.machine import Machine
+from ccsync.local.machine import Machine
 from ccsync.projects.bindings import checkouts_in
 from ccsync.rules import names
 from ccsync.support import system

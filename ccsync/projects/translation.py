@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from ccsync.claude.slug import slug
-from ccsync.projects.atlas import Atlas, Place
+from ccsync.claude.slugs import slug
+from ccsync.projects.projects import Atlas, Place
 from ccsync.rules import names, paths, spellings, tokens
 from ccsync.rules.names import HOME_KEY
 from ccsync.rules.spellings import SLUG, TILDE, Spelling

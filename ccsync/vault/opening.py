@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ccsync.vault.git import Git
-from ccsync.vault.git_store import GitStore
+from ccsync.vault.git.git_store import GitStore
+from ccsync.vault.git.process import Git
 from ccsync.vault.store import Store
 
 
@@ -11,6 +11,6 @@ def open_store(git: Git, url: str, branch: str, author: str, key_file: str | Non
     """All that the store keeps on this machine is in `git.directory`, so each branch needs a folder of its own."""
     if key_file is None:
         return GitStore(git, url, branch, author)
-    from ccsync.vault.sealed_store import SealedStore
+    from ccsync.vault.encrypted.encrypted_store import SealedStore
 
     return SealedStore(git, url, branch, author, key_file)

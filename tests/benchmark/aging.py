@@ -2,7 +2,7 @@
 
 import json
 
-from ccsync.sessions import stored
+from ccsync.kinds.sessions import stored
 from ccsync.vault.segments import Segment
 
 

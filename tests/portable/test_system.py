@@ -12,9 +12,9 @@ import pytest
 
 from ccsync.claude import hook_entries
 from ccsync.claude.folder import ClaudeFolder
-from ccsync.config import Config
 from ccsync.install import program
-from ccsync.presence import Presence
+from ccsync.local.config import Config
+from ccsync.local.presence import Presence
 from ccsync.support import files, system
 
 SESSION = "11111111-1111-4111-8111-111111111111"

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from support.foreign import ForeignMachine
 from support.transcripts import encode, load, said, slug
 
-from ccsync.plan import Plan
-from ccsync.projects.atlas import Atlas, Place
+from ccsync.kinds.plan import Plan
+from ccsync.kinds.sessions.translator import Translator
+from ccsync.privacy.masking.masks import Masker
+from ccsync.projects.projects import Atlas, Place
 from ccsync.projects.translation import Vocabulary
 from ccsync.rules import paths
-from ccsync.rules.masking import Masker
-from ccsync.sessions.translator import Translator
 from ccsync.support.files import BLOCK
 from ccsync.vault.store import Snapshot
 from rules.common import places, quick, texts_about

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccsync.claude import slug
+from ccsync.claude import slugs
 from ccsync.rules import names, paths, remotes, spellings
 from rules.common import quick
 
@@ -14,7 +14,7 @@ VECTORS = json.loads(Path(__file__).with_name("slug-vectors.json").read_bytes())
 
 @pytest.mark.parametrize("vector", VECTORS, ids=lambda vector: vector["note"])
 def test_slug_is_the_clients(vector):
-    assert slug.slug(vector["cwd"]) == vector["folder"]
+    assert slugs.slug(vector["cwd"]) == vector["folder"]
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_slug_is_the_clients(vector):
     ],
 )
 def test_which_folder_a_slug_names(os, holder, path, named):
-    assert slug.names(os, holder, path) == named
+    assert slugs.names(os, holder, path) == named
 
 
 @pytest.mark.parametrize(

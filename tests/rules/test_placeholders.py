@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccsync.rules.placeholders import PLACEHOLDER, hide, looks_random, map_strings
+from ccsync.privacy.masking.placeholders import PLACEHOLDER, hide, looks_random, map_strings
 from rules.common import quick
 
 

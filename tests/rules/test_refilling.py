@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ccsync.rules.refilling import Refill
+from ccsync.privacy.masking.refilling import Refill
 
 AWS, CUSTOM = b"{{SECRET:aws}}", b"{{SECRET:custom}}"
 SECRET = rb"AAA(?:\nAAA)?|BBB"

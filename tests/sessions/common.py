@@ -4,8 +4,8 @@ from support import transcripts
 from support.memory_store import MemoryRemote, MemoryStore
 
 from ccsync.claude.transcript import Transcript
-from ccsync.sessions import stored
-from ccsync.sessions.gap import Gap
+from ccsync.kinds.sessions import stored
+from ccsync.kinds.sessions.gap import Gap
 from ccsync.support import files
 from ccsync.vault.segments import Segment
 from ccsync.vault.store import Draft, Snapshot

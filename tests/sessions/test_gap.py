@@ -2,8 +2,8 @@
 
 import pytest
 
-from ccsync.sessions import gap as gaps
-from ccsync.sessions.ledger import Mark
+from ccsync.kinds.sessions import gap as gaps
+from ccsync.local.ledger import Mark
 from sessions.common import aside, encoded, gap_between, local_log, pointer, prompt, stored_log
 
 

@@ -5,8 +5,8 @@ import uuid
 import pytest
 from support import transcripts
 
-from ccsync.sessions import lineage
-from ccsync.sessions.summary import Summary
+from ccsync.kinds.sessions import lineage
+from ccsync.kinds.sessions.summary import Summary
 from sessions.common import answer, aside, gap_between, pointer, prompt, title
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from support import transcripts
 
-from ccsync.plan import Scope
+from ccsync.kinds.plan import Scope
 
 
 def folder(computer):

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from support import transcripts
 
-from ccsync.plan import NO_DATA, Scope
-from ccsync.run import purge, withholding
-from ccsync.run.engine import Engine, Request
+from ccsync.kinds.plan import NO_DATA, Scope
+from ccsync.kinds.sessions import ignore_list
 from ccsync.support.errors import Unreachable
+from ccsync.sync import purge
+from ccsync.sync.engine import Engine, Request
 from ccsync.vault.store import Snapshot
 
 
@@ -47,7 +48,7 @@ class PrivacySteps:
     def begin(self, computer, ignored=False):
         directory, session = computer.project("diary"), self.new_id()
         if ignored:
-            withholding.ignore_session(look(computer), session, None)
+            ignore_list.ignore_session(look(computer), session, None)
         path = Path(computer.claude.projects, transcripts.slug(directory), session + ".jsonl")
         transcripts.Client(path, directory, self.new_id).turn(f"words of {session}")
         (self.ignored if ignored else self.sessions)[session] = computer
@@ -72,7 +73,7 @@ class PrivacySteps:
     def forget(self, computer):
         for path in [path for path in computer.transcripts(diary=True) if path.stem in self.sessions][:1]:
             context = look(computer)
-            withholding.forget(context, withholding.forgetting_target(context, path.stem), keep_local=False)
+            ignore_list.forget(context, ignore_list.forgetting_target(context, path.stem), keep_local=False)
             self.forgotten.add(path.stem)
             self.schedule.note(path.stem[:4])
             self.world.killing(

@@ -5,7 +5,7 @@ from collections import Counter
 
 from support import transcripts
 
-from ccsync.plan import Scope
+from ccsync.kinds.plan import Scope
 from simulation import content
 from simulation.memory_steps import MemorySteps
 from simulation.privacy_steps import PrivacySteps

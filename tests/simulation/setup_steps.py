@@ -5,8 +5,8 @@ import random
 import re
 from pathlib import Path
 
-from ccsync.plan import MINE, THEIRS, Scope
-from ccsync.run.engine import Engine, Request
+from ccsync.kinds.plan import MINE, THEIRS, Scope
+from ccsync.sync.engine import Engine, Request
 
 FILES = ("CLAUDE.md", "skills/one/SKILL.md", "skills/two/SKILL.md", "rules/style.md")
 VALUES = (("model",), ("language",), ("env", "EDITOR"))

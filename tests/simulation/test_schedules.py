@@ -5,13 +5,13 @@ import re
 import pytest
 
 from ccsync.claude.folder import TRANSCRIPT
+from ccsync.kinds.sessions import gap, lineage, side_files, split
+from ccsync.kinds.sessions.needs import Needs
+from ccsync.kinds.sessions.pair import Pair
+from ccsync.kinds.sessions.translator import Translator
+from ccsync.local.backups import Backups
 from ccsync.projects.translation import Vocabulary
 from ccsync.rules import threeway, tokens
-from ccsync.sessions import gap, lineage, side_files, split
-from ccsync.sessions.needs import Needs
-from ccsync.sessions.pair import Pair
-from ccsync.sessions.translator import Translator
-from ccsync.support.backups import Backups
 from simulation.schedule import Schedule
 
 

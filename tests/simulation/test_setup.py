@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rules.common import quick
 
-from ccsync.plan import MINE, NO_DATA
-from ccsync.run.engine import Engine, Request
-from ccsync.run.undo import undo
+from ccsync.kinds.plan import MINE, NO_DATA
+from ccsync.kinds.setup.settings import Settings
+from ccsync.local.backups import Backups
 from ccsync.support import system
-from ccsync.support.backups import Backups
 from ccsync.support.errors import ChangedMeanwhile
-from ccsync.tools.settings import Settings
+from ccsync.sync.engine import Engine, Request
+from ccsync.sync.undo import undo
 from simulation.setup_steps import load, resolve, save
 from simulation.world import Computer, World
 

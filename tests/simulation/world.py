@@ -13,14 +13,14 @@ from support import transcripts
 from support.memory_store import MemoryRemote, MemoryStore
 
 from ccsync import bundle
-from ccsync.config import Config
-from ccsync.machine import Machine
-from ccsync.plan import EVERYTHING, NO_DATA
+from ccsync.kinds.plan import EVERYTHING, NO_DATA
+from ccsync.local.config import Config
+from ccsync.local.machine import Machine
 from ccsync.projects import binding
 from ccsync.rules import paths
-from ccsync.run.engine import Engine, Request
 from ccsync.support import files, system
 from ccsync.support.errors import Unreachable
+from ccsync.sync.engine import Engine, Request
 from simulation import content
 
 SYSTEMS = [

@@ -4,14 +4,15 @@ import contextlib
 import os
 from pathlib import Path
 
-from ccsync.config import Config
-from ccsync.machine import Machine
-from ccsync.plan import NO_DATA
+from ccsync.kinds.plan import NO_DATA
+from ccsync.local.config import Config
+from ccsync.local.machine import Machine
 from ccsync.projects import binding
 from ccsync.rules import paths
-from ccsync.run.engine import Engine, Request
-from ccsync.vault.git import Git
-from ccsync.vault.git_store import GitStore, create_bare
+from ccsync.sync.engine import Engine, Request
+from ccsync.vault.git.cache import create_bare
+from ccsync.vault.git.git_store import GitStore
+from ccsync.vault.git.process import Git
 from support.transcripts import Client, slug
 
 

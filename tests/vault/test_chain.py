@@ -3,7 +3,7 @@ import statistics
 
 import pytest
 
-from ccsync.vault import chain
+from ccsync.vault.encrypted import chain
 
 
 @pytest.mark.parametrize("spread", [0, 1, 2])

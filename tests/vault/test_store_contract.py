@@ -8,9 +8,9 @@ import subprocess
 import pytest
 from support.memory_store import MemoryRemote, MemoryStore
 
-from ccsync.vault import keys
-from ccsync.vault.cache import create_bare
-from ccsync.vault.git import Git
+from ccsync.vault.encrypted import keys
+from ccsync.vault.git.cache import create_bare
+from ccsync.vault.git.process import Git
 from ccsync.vault.opening import open_store
 from ccsync.vault.store import PROGRAM, Damaged, Draft, Overtaken, Snapshot
 

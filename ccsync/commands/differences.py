@@ -1,0 +1,91 @@
+"""`diff`, `resolve` and `undo`."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from argparse import Namespace
+
+from ccsync.commands import reporting, terminal
+from ccsync.commands.transfer import workspace
+from ccsync.kinds.plan import MINE, NO_DATA, THEIRS, Difference, Scope
+from ccsync.support.errors import WrongUsage
+from ccsync.support.text import Text
+from ccsync.sync import undo as undoing
+from ccsync.sync.engine import Request
+
+_DIFFERENCES = Scope("tools memory", thorough=True)
+
+
+def _lines(difference: Difference) -> list[str]:
+    theirs, mine = difference.theirs, difference.mine
+    if "\0" in theirs + mine:
+        return [Text("Binary content differs.")]
+    lines = difflib.unified_diff(
+        theirs.splitlines(), mine.splitlines(), f"theirs ({difference.machine})", "mine", lineterm=""
+    )
+    return list(lines) or [Text("Only line ends or the run bit differ.")]
+
+
+def diff(options: Namespace) -> int:
+    with workspace().survey([], _DIFFERENCES) as survey:
+        found = [each for each in survey.context.plan.differences if each.item.id.startswith(options.name or "")]
+    if options.json:
+        rows = [
+            {
+                "kind": each.item.kind,
+                "name": each.item.id,
+                "machine": each.machine,
+                "mine": each.mine,
+                "theirs": each.theirs,
+            }
+            for each in found
+        ]
+        terminal.show_json(rows)
+        return 0
+    for each in found:
+        terminal.say(each.item.label())
+        for line in _lines(each):
+            terminal.say(line.expandtabs(4))
+        terminal.say()
+    terminal.say(
+        Text("To settle one: `ccsync resolve NAME --mine` or --theirs.") if found else Text("Nothing differs.")
+    )
+    return 0
+
+
+def resolve(options: Namespace) -> int:
+    if options.mine == options.theirs:
+        raise WrongUsage(Text("Give one of --mine and --theirs."))
+    here = workspace()
+    with here.locked():
+        with here.survey_while_locked([], _DIFFERENCES) as survey:
+            differences = survey.context.plan.differences
+        path = os.path.abspath(os.path.expanduser(options.name))
+        name = options.name.replace(os.sep, "/").rstrip("/")
+        if not any(each.answers_to(name) for each in differences):
+            inside = os.path.relpath(path, here.machine.claude.root).replace(os.sep, "/")
+            name = next((each.item.id for each in differences if each.path == path), inside)
+        if not any(each.answers_to(name) for each in differences):
+            raise WrongUsage(Text('Nothing differs in "{name}". `ccsync diff` shows what does.', name=options.name))
+        scope = _DIFFERENCES._replace(choice=(name, MINE if options.mine else THEIRS))
+        return reporting.show(here.sync_while_locked(Request(scope=scope)))
+
+
+def undo(options: Namespace) -> int:
+    here = workspace()
+    with here.locked(), here.survey_while_locked([], NO_DATA, fetch=False) as survey:
+        if options.dry_run:
+            items = list(map(undoing.item_of, undoing.last_pull(survey.context)))
+            result = undoing.Undone(items, [])
+        else:
+            result = undoing.undo(survey.context)
+    if result.restored:
+        terminal.say(Text("Would put back:") if options.dry_run else Text("Put back, on this machine only:"))
+    elif not result.left:
+        terminal.say(Text("There is nothing to undo."))
+    for item in dict.fromkeys(result.restored):
+        terminal.say(item.label(), indent=2)
+    for text in result.left:
+        terminal.complain(text)
+    return reporting.PARTLY_DONE if result.left else 0

@@ -1,0 +1,235 @@
+"""The checks of `doctor`. None writes or prompts, so the vault is judged as last fetched."""
+
+from __future__ import annotations
+
+import glob
+import os
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from ccsync import __version__
+from ccsync.claude import hook_entries, setting_schema, settings, slugs
+from ccsync.claude.folder import TRANSCRIPT
+from ccsync.claude.transcript import Transcript
+from ccsync.install import versions
+from ccsync.kinds.sessions import stored, verifying
+from ccsync.local.audience import Audience, git_for
+from ccsync.local.machine import Machine
+from ccsync.privacy.policy import Policy
+from ccsync.rules import remotes
+from ccsync.support import system
+from ccsync.support.errors import Failure, explain
+from ccsync.support.state import StateFile
+from ccsync.support.text import Text, duration, listed
+from ccsync.sync import overview
+from ccsync.sync.engine import Report
+from ccsync.sync.last_run import Outcome
+from ccsync.sync.workspace import Survey, Workspace
+from ccsync.vault import identity
+from ccsync.vault.encrypted import keys
+from ccsync.vault.git import remote
+from ccsync.vault.git.cache import SEALED
+from ccsync.vault.git.git_store import unreachable
+from ccsync.vault.git.process import Git
+from ccsync.vault.store import CacheDamaged
+
+OK, WARNING, ERROR, SKIPPED = "ok", "warning", "error", "skipped"
+_PATIENCE = 15
+_NOT_FETCHED = SKIPPED, Text("The vault has not been fetched. Run `ccsync sync`.")
+
+_Verdict = tuple[str, Text]
+
+
+class Finding(NamedTuple):
+    check: str
+    level: str
+    text: Text
+    """Unless all is well, it ends with what to do."""
+
+
+def findings() -> Iterator[Finding]:
+    git = _attempt("git", _git)
+    yield git
+    yield Finding("python", OK, Text("{version}, {path}", version=sys.version.split()[0], path=system.interpreter()))
+    setup = _attempt("setup", _setup)
+    yield setup
+    for name, check, needs in (
+        ("remote", _remote, (git, setup)),
+        ("hooks", _hooks, (setup,)),
+        ("settings", _settings, ()),
+        ("state", _state, ()),
+        ("folders", _folders, ()),
+        ("versions", _versions, (git, setup)),
+        ("last-sync", _last_sync, (setup,)),
+        ("vault", _vault, (git, setup)),
+    ):
+        lacking = [each.check for each in needs if each.level == ERROR]
+        try:
+            machine = Machine.current_or_new()
+        except (Failure, OSError):
+            lacking = [setup.check]
+        if lacking:
+            yield Finding(name, SKIPPED, Text("It needs {check} first.", check=lacking[0]))
+        else:
+            yield _attempt(name, partial(check, machine))
+
+
+def _attempt(name: str, check: Callable[[], _Verdict]) -> Finding:
+    try:
+        return Finding(name, *check())
+    except (Failure, OSError) as error:
+        return Finding(name, ERROR, explain(error))
+
+
+def _cache(machine: Machine) -> str:
+    return machine.state("cache", "store.git")
+
+
+def _git_in(cache: str = "") -> Git:
+    """Git is started beside its repository, which may not be there."""
+    nowhere = os.path.abspath(os.path.join(os.sep, "no-repository"))
+    return git_for(cache if os.path.isdir(cache) else nowhere, Audience(), _PATIENCE)
+
+
+def _is_fetched(machine: Machine) -> bool:
+    """Opening a store would make the repositories that it lacks."""
+    heads = ["HEAD", *([os.path.join(SEALED, "HEAD")] if machine.config.key_file else [])]
+    return all(os.path.exists(os.path.join(_cache(machine), head)) for head in heads)
+
+
+def _git() -> _Verdict:
+    remote.check_git(_git_in())
+    return OK, Text("{version}", version=_git_in().run("version").output.strip().removeprefix("git version "))
+
+
+def _setup() -> _Verdict:
+    machine = Machine.current()
+    if key := machine.config.key_file:
+        keys.read(key)
+        keys.check(key)
+    return OK, Text("This machine is {id}.", id=machine.id)
+
+
+def _remote(machine: Machine) -> _Verdict:
+    url = machine.config["remote"]
+    done = _git_in(_cache(machine)).connect("ls-remote", "--", url)
+    if done.status:
+        raise unreachable(url, done)
+    return OK, Text("{url} answers without a prompt.", url=remotes.without_password(url))
+
+
+def _hooks(machine: Machine) -> _Verdict:
+    present = settings.read(machine.claude.settings_file) or {}
+    hooks = hook_entries.own(present)
+    if not hooks:
+        return WARNING, Text("There are none, so it syncs only when asked to. `ccsync init` installs them.")
+    if missing := [event for event in hook_entries.EVENTS if event not in hooks]:
+        return ERROR, Text("There is none for {events}. Run `ccsync init`.", events=listed(missing))
+    if present.get("disableAllHooks") is True:
+        return ERROR, Text(
+            '"disableAllHooks" turns them off. Remove it from {path}.', path=machine.claude.settings_file
+        )
+    for python, program in sorted(set(map(hook_entries.runs, hooks.values()))):
+        if not versions.version_of(python, program):
+            return ERROR, Text("{python} cannot start {path}. Run `ccsync init`.", python=python, path=program)
+    return OK, Text("They are installed, and their program starts.")
+
+
+def _settings(machine: Machine) -> _Verdict:
+    path = machine.claude.settings_file
+    refused = [key for key, value in (settings.read(path) or {}).items() if not setting_schema.accepts({key: value})]
+    if refused:
+        return ERROR, Text(
+            "Claude Code ignores all of {path}, hooks included, because of {keys}. Correct it.",
+            path=path,
+            keys=listed(refused),
+        )
+    settings.read(machine.claude.state_file)
+    if faults := Policy(machine).faults:
+        return ERROR, _first_of(faults)
+    return OK, Text("Claude Code's settings and the ignore list are valid.")
+
+
+def _state(machine: Machine) -> _Verdict:
+    found: dict[str, list[Text]] = {ERROR: [], WARNING: []}
+    for kind in StateFile.ALL:
+        for path in glob.glob(os.path.join(glob.escape(machine.state_dir), kind.pattern)):
+            try:
+                kind.check(path)
+            except Failure as error:
+                found[ERROR if kind.remedy else WARNING].append(error.text)
+    damage = ((level, _first_of(texts)) for level, texts in found.items() if texts)
+    return next(damage, (OK, Text("ccsync's own files can be read.")))
+
+
+def _fits_slug_rule(machine: Machine, holder: str) -> bool | None:
+    """None if no session in the folder names a directory."""
+    fits = None
+    for copy in machine.claude.copies(holder):
+        transcript = Transcript(machine.claude.path(holder, copy.session, TRANSCRIPT), copy.stamp)
+        if directory := transcript.launch_directory(machine.os, holder):
+            if slugs.names(machine.os, holder, directory):
+                return True
+            fits = False
+    return fits
+
+
+def _folders(machine: Machine) -> _Verdict:
+    judged = {holder: _fits_slug_rule(machine, holder) for holder in machine.claude.holders()}
+    if odd := [holder for holder, fits in judged.items() if fits is False]:
+        return WARNING, Text(
+            "Not named after the directory of their sessions: {folders}. Unless you moved those by hand, "
+            "Claude Code's naming has changed and it may not find pulled sessions: upgrade ccsync.",
+            folders=listed(odd, 3),
+        )
+    count = sum(map(bool, judged.values()))
+    return OK, Text("{count} session {count:folder is|folders are} named as expected.", count=count)
+
+
+def _versions(machine: Machine) -> _Verdict:
+    if not _is_fetched(machine):
+        return _NOT_FETCHED
+    with Workspace(machine, Audience()).glance() as context:
+        client = context.own_record.client_version(context.vault)
+        warnings = overview.newer_clients(Survey(context, Report(), None)) + versions.update_warnings(context.vault)
+    if warnings:
+        return WARNING, _first_of(warnings)
+    return OK, Text("Claude Code {client}, ccsync {mine}", client=client or Text("not seen yet"), mine=__version__)
+
+
+def _last_sync(machine: Machine) -> _Verdict:
+    outcome = Outcome(machine)
+    if problems := [each.notice.sentence() for each in outcome.problems()]:
+        return ERROR, Text(
+            "The last run left this: {problem} When that is mended, run `ccsync sync`.", problem=_first_of(problems)
+        )
+    if last := outcome.last_success():
+        return OK, Text("It succeeded {age} ago.", age=duration(machine.now() - last))
+    return WARNING, Text("There has been none. Run `ccsync sync`.")
+
+
+def _vault(machine: Machine) -> _Verdict:
+    if not _is_fetched(machine):
+        return _NOT_FETCHED
+    damaged = Text("The local copy is damaged. Move {path} away, and run `ccsync sync`.", path=_cache(machine))
+    if _git_in(_cache(machine)).run("fsck", "--no-dangling").status:
+        return ERROR, damaged
+    try:
+        with Workspace(machine, Audience()).glance() as context:
+            found = identity.vault_id(context.vault)
+            faults, count = list(verifying.faults(context.vault)), len(stored.all_ids(context.vault))
+    except CacheDamaged:
+        return ERROR, damaged
+    if found is None:
+        return _NOT_FETCHED
+    if found != machine.config["vault"]:
+        return ERROR, Text("The repository now holds another vault than before. To join it, run `ccsync init` again.")
+    if faults:
+        return ERROR, _first_of(faults)
+    return OK, Text("It reads whole as last fetched, with {count} {count:session|sessions}.", count=count)
+
+
+def _first_of(texts: list[Text]) -> Text:
+    return Text("{first} (and {count} more)", first=texts[0], count=len(texts) - 1) if texts[1:] else texts[0]

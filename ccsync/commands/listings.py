@@ -1,0 +1,177 @@
+"""`status`, `sessions`, `projects` and `machines`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from functools import partial
+
+from ccsync.commands import reporting, terminal
+from ccsync.commands.transfer import workspace
+from ccsync.install import versions
+from ccsync.kinds.plan import NO_DATA, PROBLEM
+from ccsync.kinds.sessions import pruning
+from ccsync.rules import remotes
+from ccsync.support.errors import WrongUsage
+from ccsync.support.files import Json
+from ccsync.support.text import Text, duration
+from ccsync.sync import overview, upkeep
+from ccsync.sync.engine import VAULT, Request
+from ccsync.sync.last_run import Outcome
+from ccsync.sync.workspace import Survey
+
+_STATES = {
+    "synced": Text("synced"),
+    "to-push": Text("to push"),
+    "to-pull": Text("to pull"),
+    "both": Text("to push and pull"),
+    "vault-only": Text("vault only"),
+    "ignored": Text("ignored"),
+    "local-only": Text("only here"),
+    "problem": Text("problem"),
+}
+
+
+def status(options: Namespace) -> int:
+    here = workspace()
+    machine, outcome = here.machine, Outcome(here.machine)
+    with here.survey(reporting.whereabouts()) as survey:
+        known = overview.projects(survey)
+        unbound = [row for row in known if not row["bound"]]
+        size = upkeep.vault_size(machine)
+        warnings = overview.newer_clients(survey) + versions.update_warnings(survey.context.vault)
+        warnings += upkeep.size_warnings(size) + overview.left_here(survey) + overview.moved_projects(known, machine)
+    report, last, vault = survey.report, outcome.last_success(), remotes.without_password(machine.config["remote"])
+    earlier = [each for each in outcome.standing if each.notice.text not in [n.text for n in report.notices]]
+    earlier = [each for each in earlier if each.notice.text != survey.offline]
+    # The vault answers now, so whatever stopped the last run may be over.
+    failed = [each for each in earlier if each.notice[:2] == (PROBLEM, VAULT) and not survey.offline]
+    if options.json:
+        terminal.show_json(
+            {
+                "machine": machine.id,
+                "remote": vault,
+                "reachable": not survey.offline,
+                "vault_bytes": size,
+                "last_sync": overview.timestamp(last),
+                "outgoing": reporting.steps_json(report.sent),
+                "incoming": reporting.steps_json(report.received),
+                "unbound": [row["key"] for row in unbound],
+                "warnings": [*filter(None, [survey.offline]), *warnings],
+                "notices": reporting.notices_json(report.notices + [each.notice for each in earlier]),
+            }
+        )
+        return 0
+    terminal.say(
+        Text("Machine {machine}, vault {vault} ({size})", machine=machine.id, vault=vault, size=terminal.size(size))
+    )
+    terminal.say(Text("Last sync: {age} ago", age=duration(machine.now() - last)) if last else Text("Last sync: never"))
+    if survey.offline:
+        terminal.say(Text("{reason} What follows goes by the vault as last seen.", reason=survey.offline))
+    reporting.show_steps(Text("To send:"), report.sent)
+    reporting.show_steps(Text("To receive:"), report.received)
+    if not (report.sent or report.received or report.unfinished() or survey.offline):
+        terminal.say(Text("Everything is in sync."), style=terminal.GREEN)
+    for notice in report.notices:
+        terminal.say(reporting.describe(notice))
+    for each in earlier:
+        age = duration(machine.now() - each.since)
+        if each in failed:
+            text = Text(
+                "The vault answers now. Run `ccsync sync`, which last failed so: {reason}", reason=each.notice.text
+            )
+            terminal.say(text)
+        else:
+            terminal.say(Text("{notice} (since {age} ago)", notice=reporting.describe(each.notice), age=age))
+    for warning in warnings:
+        terminal.say(Text("Warning: {warning}", warning=warning), style=terminal.YELLOW)
+    show_unbound(unbound)
+    return 0
+
+
+def show_unbound(rows: list[Json]) -> None:
+    if rows:
+        terminal.say(Text("Unbound projects, whose sessions wait in ~/claude-sessions:"))
+    for row in rows:
+        if row["suggestion"]:
+            terminal.say(
+                Text('{key}: if it is the same project, run `ccsync bind {key} "{suggestion}"`', **row), indent=2
+            )
+        else:
+            terminal.say(Text("{key}: run `ccsync bind {key} PATH`", **row), indent=2)
+
+
+def show(options: Namespace, survey: Survey, rows: list[Json], headings: list[Text], cells: list[list[str]]) -> int:
+    if survey.offline:
+        terminal.complain(Text("{reason} What follows goes by the vault as last seen.", reason=survey.offline))
+    if options.json:
+        terminal.show_json(rows)
+    elif rows:
+        terminal.table(headings, cells)
+    else:
+        terminal.say(Text("None found."))
+    return 0
+
+
+SESSION_HEADINGS = [
+    Text("ID"),
+    Text("TITLE"),
+    Text("PROJECT"),
+    Text("MACHINE"),
+    Text("AGE"),
+    Text("SIZE"),
+    Text("STATE"),
+]
+
+
+def session_cells(row: Json) -> list[str]:
+    named = [row["id"][:8], row["title"][:80], row["project"], row["machine"]]
+    age = "" if row["age_seconds"] is None else duration(row["age_seconds"])
+    return [*named, age, terminal.size(row["size"]), _STATES[row["state"]]]
+
+
+def sessions(options: Namespace) -> int:
+    with workspace().survey(reporting.whereabouts()) as survey:
+        rows = overview.sessions(survey, options.words)
+    return show(options, survey, rows, SESSION_HEADINGS, list(map(session_cells, rows)))
+
+
+def projects(options: Namespace) -> int:
+    with workspace().survey(reporting.whereabouts()) as survey:
+        rows = overview.projects(survey)
+    headings = [Text("KEY"), Text("HERE"), Text("SESSIONS"), Text("MACHINES"), Text("REMOTE")]
+    cells = [
+        [
+            row["key"],
+            row["path"] if row["bound"] else Text("unbound ({path})", path=row["path"]),
+            str(row["sessions"]),
+            ", ".join(row["machines"]),
+            "".join(row["remotes"][:1]),
+        ]
+        for row in rows
+    ]
+    return show(options, survey, rows, headings, cells)
+
+
+def _retire(machine_id: str, *, as_json: bool) -> int:
+    here = workspace()
+    with here.survey([], NO_DATA) as survey:
+        others = [row["id"] for row in overview.machine_list(survey) if not row["here"]]
+    if machine_id not in others:
+        raise WrongUsage(Text('"{id}" is none of the other machines. `ccsync machines` lists them.', id=machine_id))
+    return reporting.show(here.sync(Request(errand=partial(pruning.retire, machine_id))), as_json=as_json)
+
+
+def machines(options: Namespace) -> int:
+    if options.forget:
+        return _retire(options.forget.lower(), as_json=options.json)
+    with workspace().survey([], NO_DATA) as survey:
+        rows = overview.machine_list(survey)
+    headings = [Text("ID"), Text("OS"), Text("HOME"), Text("CLAUDE CODE"), Text("CCSYNC"), Text("NOTE")]
+    cells = [
+        [
+            Text("{id} (this one)", **row) if row["here"] else row["id"],
+            *(row[field] for field in ("os", "home", "claude_version", "ccsync_version", "note")),
+        ]
+        for row in rows
+    ]
+    return show(options, survey, rows, headings, cells)

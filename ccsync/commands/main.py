@@ -1,0 +1,37 @@
+"""Runs one command, and turns whatever stops it into a message and an exit status."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import os
+import sys
+
+from ccsync.commands import parser, terminal
+from ccsync.support.errors import Failure, explain
+from ccsync.support.text import Text
+
+_INTERRUPTED = 130
+
+
+def run(words: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    own = words[: words.index("--")] if words[:1] == ["resume"] and "--" in words else words
+    try:
+        options = parser.build(words[0] if words else None).parse_args(own or ["--help"])
+        options.passed_on = words[len(own) + 1 :]
+        module, _, function = options.handler.partition(".")
+        status: int = getattr(importlib.import_module(f"ccsync.commands.{module}"), function)(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (Failure, OSError) as error:
+        terminal.complain(Text("ccsync: {error}", error=explain(error)))
+        return error.exit_status if isinstance(error, Failure) else 1
+    except KeyboardInterrupt:
+        terminal.complain(Text("Interrupted. Nothing is lost: the next sync goes on from here."))
+        return _INTERRUPTED
+    return status

@@ -1,0 +1,96 @@
+"""`resume` and `restore`."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from argparse import Namespace
+
+from ccsync.claude.folder import TRANSCRIPT
+from ccsync.commands import listings, reporting, terminal
+from ccsync.commands.transfer import workspace
+from ccsync.kinds.plan import Plan, Scope
+from ccsync.kinds.sessions.inventory import local_copies
+from ccsync.kinds.sessions.pair import Pair
+from ccsync.rules import paths
+from ccsync.support import system
+from ccsync.support.errors import Failure, Unreachable, WrongUsage
+from ccsync.support.files import Json
+from ccsync.support.text import Text
+from ccsync.sync import overview, undo
+from ccsync.sync.engine import Report, Request
+from ccsync.sync.workspace import Workspace
+
+_OFFERED = 15
+
+
+def restore(options: Namespace) -> int:
+    here = workspace()
+    with here.locked(), here.glance() as context:
+        set_aside = [saved for name, saved in context.backups.set_aside().items() if name.startswith(options.id)]
+        if len(set_aside) == 1 and options.id:
+            left = undo.undo(context, set_aside[0]).left
+            for line in left or [Text("It is back, on this machine only.")]:
+                terminal.say(line)
+            return reporting.PARTLY_DONE if left else 0
+    with here.survey([]) as survey:
+        session = _choose(overview.find_session(survey, [options.id]))
+    return reporting.show(_bring_back(here, session))
+
+
+def resume(options: Namespace) -> int:
+    here, client = workspace(), shutil.which("claude")
+    if not client:
+        raise Failure(Text("There is no `claude` on the PATH. Install Claude Code first."))
+    try:
+        report = here.sync(Request(send=False, directories=reporting.whereabouts()))
+        for notice in report.notices:
+            terminal.complain(reporting.describe(notice))
+    except Unreachable as error:
+        terminal.complain(Text("{reason} What follows goes by the vault as last seen.", reason=error.text))
+    with here.survey([], fetch=False) as survey:
+        rows = overview.find_session(survey, options.words) if options.words else overview.sessions(survey, [])
+    session = _choose(rows, always_ask=not options.words)
+    report = _bring_back(here, session)
+    folder = _launch_folder(here, session)
+    if not folder:
+        reporting.show(report)
+        raise Failure(Text("The session could not be brought to this machine."))
+    sys.stdout.flush()
+    return system.hand_over([client, "--resume", session, *options.passed_on], folder)
+
+
+def _choose(rows: list[Json], *, always_ask: bool = False) -> str:
+    if not rows:
+        raise WrongUsage(Text("There are no sessions yet."))
+    if len(rows) == 1 and not always_ask:
+        return str(rows[0]["id"])
+    offered = {str(number): row for number, row in enumerate(rows[:_OFFERED], 1)}
+    cells = [[number, *listings.session_cells(row)] for number, row in offered.items()]
+    terminal.table([Text("#"), *listings.SESSION_HEADINGS], cells)
+    if not terminal.interactive():
+        raise WrongUsage(Text("Name one of these sessions by its id."))
+    answer = terminal.ask(Text("Which one? [1]")) or "1"
+    if answer not in offered:
+        raise WrongUsage(Text('"{answer}" is none of these numbers.', answer=answer))
+    return str(offered[answer]["id"])
+
+
+def _bring_back(here: Workspace, session: str) -> Report:
+    return here.sync(Request(send=False, fetch=False, scope=Scope(session=session, restore=True)))
+
+
+def _launch_folder(here: Workspace, session: str) -> str | None:
+    """A subfolder or worktree may not exist here. The client finds a session by its id from any folder."""
+    machine = here.machine
+    copies = local_copies(machine, Plan()).get(session)
+    if not copies:
+        return None
+    with here.survey([], Scope(session=session), fetch=False) as survey:
+        pair = Pair(survey.context, session, copies[0].holder, {TRANSCRIPT: copies[0].stamp})
+        pair.make_stand_in(pair.place)
+        directory = pair.atlas.directory(pair.place)
+    nearest = next(filter(machine.has_folder, paths.ancestors(machine.os, directory)), machine.home)
+    if nearest != directory:
+        terminal.complain(Text("{path} does not exist here, so it starts in {other}.", path=directory, other=nearest))
+    return nearest

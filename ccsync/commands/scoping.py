@@ -1,0 +1,111 @@
+"""`tools`, `settings`, `mcp` and `memory`: each lists its items with their scopes, or gives one a scope."""
+
+from __future__ import annotations
+
+import contextlib
+from argparse import Namespace
+
+from ccsync.commands import listings, reporting, terminal
+from ccsync.commands.transfer import workspace
+from ccsync.kinds.plan import NO_DATA, Scope
+from ccsync.kinds.setup import scoping
+from ccsync.projects import machines
+from ccsync.rules import names, scopes
+from ccsync.support.errors import Contradiction, Unreachable, WrongUsage
+from ccsync.support.text import Text
+from ccsync.sync.engine import Request
+from ccsync.sync.workspace import Survey, Workspace
+
+_STATES = {
+    "here": Text("here"),
+    "missing": Text("not installed"),
+    "elsewhere": Text("not for this machine"),
+    "unsynced": Text("not synced"),
+}
+
+
+def scoped(options: Namespace) -> int:
+    here = workspace()
+    if options.action or options.here or options.not_here or options.everywhere:
+        return _change(here, options)
+    with here.survey([], NO_DATA) as survey:
+        rows = scoping.subject(survey.context, options.command).rows()
+    cells = [[row["name"], " ".join(row["scope"]), _STATES[row["state"]], ", ".join(row["machines"])] for row in rows]
+    return listings.show(options, survey, rows, [Text("NAME"), Text("SCOPE"), Text("STATE"), Text("APPLIES ON")], cells)
+
+
+def _change(here: Workspace, options: Namespace) -> int:
+    if not options.name:
+        raise WrongUsage(
+            Text("Name what the scope is for. `ccsync {command}` lists the names.", command=options.command)
+        )
+    request = Request(scope=Scope("memory" if options.command == "memory" else "tools"))
+    with here.locked():
+        with here.survey_while_locked([], NO_DATA) as survey:
+            subject = scoping.subject(survey.context, options.command)
+            name = subject.find(options.name)
+            terms = _wanted(survey, options, subject.scope(name))
+            if terms is None:
+                return _show_scope(options, name, subject.scope(name), " ".join(subject.scope(name)))
+            if names.is_pattern(name) and not any(name in row["name"] for row in subject.rows()):
+                raise WrongUsage(Text('"{name}" names nothing. Name each item itself, with no wildcard.', name=name))
+        me = here.machine
+        # What is to leave this machine must be in the vault first.
+        if not survey.offline and not scopes.applies(terms, me.id, me.os) and scopes.LOCAL not in terms:
+            here.sync_while_locked(request)
+        with here.survey_while_locked([], NO_DATA, fetch=False) as now:
+            subject = scoping.subject(now.context, options.command)
+            subject.set_scope(subject.find(name), terms)
+            is_known = any(name in row["name"] for row in subject.rows())
+        _show_scope(options, name, terms, Text("The scope of {name} is now: {scope}", name=name, scope=" ".join(terms)))
+        if not is_known and options.action != "add":
+            terminal.complain(
+                Text("Nothing has that name yet. Check it with `ccsync {command}`.", command=options.command)
+            )
+        with contextlib.suppress(Unreachable):
+            report = here.sync_while_locked(request)
+            if options.json:
+                return reporting.show_notices(report)
+            return reporting.show(report) if report.received or report.notices else 0
+        here.sync_while_locked(request._replace(send=False, fetch=False))
+    terminal.complain(Text("The vault is out of reach, and learns of this at the next sync."))
+    return 0
+
+
+def _show_scope(options: Namespace, name: str, terms: list[str], line: str) -> int:
+    if options.json:
+        terminal.show_json({"name": name, "scope": terms})
+    else:
+        terminal.say(line)
+    return 0
+
+
+def _wanted(survey: Survey, options: Namespace, current: list[str]) -> list[str] | None:
+    me = survey.context.machine.id
+    choices = [
+        (options.here, [me]),
+        (options.not_here, scopes.without(current, me)),
+        (options.everywhere or options.action == "add", [scopes.GLOBAL]),
+        (options.action == "remove", [scopes.LOCAL]),
+        (options.scope, options.scope),
+    ]
+    chosen = [words for given, words in choices if given]
+    if len(chosen) > 1:
+        raise WrongUsage(Text("Give either a scope or one of --here, --not-here and --global."))
+    known = [me, *(machine.id for machine in machines.known(survey.context.vault))]
+    try:
+        terms = scopes.parse(chosen[0]) if chosen else None
+        if unknown := scopes.unknown_machines(terms or [], known) if options.scope else []:
+            raise ValueError(unknown[0])
+    except ValueError as word:
+        raise WrongUsage(
+            Text(
+                '"{word}" is no scope. Use global, os:linux, os:macos, os:windows or a machine ({known}), with ! to '
+                "exclude.",
+                word=word,
+                known=", ".join(sorted(set(known))),
+            )
+        ) from None
+    if terms and scopes.LOCAL in terms and terms[1:]:
+        raise Contradiction(scopes.LOCAL, next(term for term in terms if term != scopes.LOCAL))
+    return terms or None

@@ -1,0 +1,160 @@
+"""Everything that reaches the screen goes through here, so that no title or path can steer the terminal."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+import unicodedata
+from collections.abc import Sequence
+
+from ccsync.local.audience import Audience
+from ccsync.support import files, system
+from ccsync.support.errors import Failure, WrongUsage
+from ccsync.support.text import Text, printable
+
+_PROGRESS_DELAY = 0.3
+_PAGE_WIDTH = 100
+PLAIN, BOLD, RED, GREEN, YELLOW = "", "1", "31", "32", "33"
+
+
+def _styled(line: str, style: str) -> str:
+    """Styles go on after `shown`, which lets no escape code through."""
+    # Windows' old console prints the codes as they are, and sets neither variable.
+    kind = os.environ.get("TERM") or os.environ.get("WT_SESSION") or ("dumb" if system.OS == "win32" else "")
+    wanted = style and kind != "dumb" and not os.environ.get("NO_COLOR") and sys.stdout.isatty()
+    return f"\x1b[{style}m{line}\x1b[0m" if wanted else line
+
+
+class _Progress:
+    """One line on a terminal, shown only once the work has proved long."""
+
+    def __init__(self) -> None:
+        self._next, self._width = time.monotonic() + _PROGRESS_DELAY, 0
+
+    def show(self, text: Text) -> None:
+        if time.monotonic() >= self._next and sys.stderr.isatty():
+            self._next, line = time.monotonic() + 0.1, printable(text) + "…"
+            print("\r" + line.ljust(self._width), end="\r", file=sys.stderr, flush=True)
+            self._width = len(line)
+
+    def clear(self) -> None:
+        if self._width:
+            print(" " * self._width, end="\r", file=sys.stderr, flush=True)
+            self._width = 0
+
+
+_progress = _Progress()
+
+
+def interactive() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+
+
+def audience() -> Audience:
+    return Audience(present=True, can_answer=interactive(), progress=_progress.show)
+
+
+def say(text: str = "", indent: int = 0, style: str = PLAIN) -> None:
+    _progress.clear()
+    print(" " * indent + _styled(printable(text), style))
+
+
+def verdict(level: Text, style: str, name: str, text: Text, levels: Sequence[Text]) -> None:
+    """It is never cut, because it ends with the fix."""
+    word, width = printable(level), max(_cells(printable(each)) for each in levels) + 1
+    print(_styled(word, style) + " " * (width - _cells(word)), printable(name).ljust(10), printable(text), flush=True)
+
+
+def complain(text: str) -> None:
+    _progress.clear()
+    sys.stdout.flush()
+    print(printable(text), file=sys.stderr)
+
+
+def show_json(value: object) -> None:
+    """A model may read this, so no text in it may look like one of the client's tags."""
+    _progress.clear()
+    text = files.encode_json(value).decode().replace("<", "\\u003c")
+    sys.stdout.write("".join(c if c.isprintable() or c == "\n" or c > "\uffff" else f"\\u{ord(c):04x}" for c in text))
+
+
+def show_script(script: str) -> None:
+    """A shell takes no carriage returns, also on Windows."""
+    sys.stdout.buffer.write(script.encode())
+
+
+def ask(question: Text) -> str:
+    _progress.clear()
+    try:
+        return input(printable(question) + " ").strip()
+    except EOFError:
+        return ""
+
+
+def confirm(statement: Text, question: Text, *, yes: bool) -> None:
+    say(statement)
+    if yes:
+        return
+    if not interactive():
+        raise WrongUsage(Text("There is no terminal to ask in, so nothing was changed. To agree, add --yes."))
+    if not ask(Text("{question} [y/N]", question=question)).lower().startswith(("y", "д")):
+        raise Failure(Text("Nothing was changed."))
+
+
+def _cells(text: str) -> int:
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def _fitted(text: str, cells: int) -> str:
+    if _cells(text) > cells:
+        while _cells(text) >= cells:
+            text = text[:-1]
+        text += "…"
+    return text + " " * (cells - _cells(text))
+
+
+def _columns() -> int:
+    return os.get_terminal_size().columns if sys.stdout.isatty() else 0
+
+
+def table(headings: Sequence[Text], rows: Sequence[Sequence[str]]) -> None:
+    """On a terminal the widest column gives way until the table fits. In a pipe nothing is cut."""
+    lines = [[printable(cell) for cell in row] for row in (headings, *rows)]
+    widths = [max(map(_cells, column)) for column in zip(*lines)]
+    room = _columns()
+    while room and sum(widths) + 2 * (len(widths) - 1) >= room and max(widths) > 4:
+        widths[widths.index(max(widths))] -= 1
+    for number, line in enumerate(lines):
+        say("  ".join(map(_fitted, line, widths)).rstrip(), style=PLAIN if number else BOLD)
+
+
+def _wrapped(text: str, indent: int) -> list[str]:
+    import textwrap
+
+    room = min(_columns() or _PAGE_WIDTH, _PAGE_WIDTH) - 1
+    return textwrap.wrap(printable(text), max(room - indent, 10), break_on_hyphens=False)
+
+
+def paragraph(text: Text) -> None:
+    for line in _wrapped(text, 0):
+        say(line)
+
+
+def definitions(rows: Sequence[tuple[str, str]]) -> None:
+    """A term too long for its column gets a line of its own."""
+    width = max([10, *(len(term) for term, _ in rows if len(term) <= 24)])
+    for term, meaning in rows:
+        lines = _wrapped(meaning, width + 4)
+        beside = lines.pop(0) if lines and len(term) <= width else ""
+        say(f"{term:{width}}  {beside}".rstrip(), indent=2)
+        for line in lines:
+            say(line, indent=width + 4)
+
+
+def size(count: int) -> Text:
+    if count >= 1 << 30:
+        return Text("{number} GB", number=f"{count / (1 << 30):.1f}")
+    if count >= 1 << 20:
+        return Text("{number} MB", number=f"{count / (1 << 20):.1f}")
+    return Text("{number} KB", number=-(-count // 1024))

@@ -1,0 +1,153 @@
+"""Plans each memory folder: its facts, and then its index."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from functools import cached_property, partial
+
+from ccsync.claude import memory_index
+from ccsync.kinds.context import Context
+from ccsync.kinds.memory.facts import Facts, is_fact_name
+from ccsync.kinds.memory.folders import ROOT, Finder, Folder, split
+from ccsync.kinds.memory.index import Index, away_folder
+from ccsync.kinds.plan import Item, Receive
+from ccsync.kinds.values import folder as entry_files
+from ccsync.kinds.values.reconcile import Memory, Reconciler
+from ccsync.rules import paths, scopes
+from ccsync.support import files
+from ccsync.support.errors import ItemFailure
+from ccsync.support.state import StateFile
+from ccsync.support.text import Text
+
+_FILE = StateFile(
+    "cache/memory/*.json", {"signature": str, "index": {"lines": {str: str}, "notes": [str], "copies": {str: str}}}
+)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:24]
+
+
+class Replica:
+    """One folder's copy of its spaces. A project with two checkouts has two, which sync like two machines."""
+
+    def __init__(self, context: Context, folder: Folder, twins: list[str]) -> None:
+        self._context, self.folder = context, folder
+        self.spaces = [
+            Facts(context, folder.path, space, self.owner, lambda: self.present, twins) for space in folder.spaces
+        ]
+        self._state_path = _FILE.path(context.machine.state_dir, _digest(folder.path))
+
+    @cached_property
+    def found(self) -> dict[str, str]:
+        return dict(entry_files.walk(self.folder.path, "", lambda name: name.rpartition("/")[2].startswith(".")))
+
+    @cached_property
+    def present(self) -> dict[str, str]:
+        return {name: path for name, path in self.found.items() if is_fact_name(name) or os.path.isdir(path)}
+
+    @cached_property
+    def owners(self) -> dict[str, Facts]:
+        """A name belongs to the space that it was synced with, or else to the first that has it."""
+        listed = {name: space for space in reversed(self.spaces) for name in space.shelf.names()}
+        live = {name: space for space in reversed(self.spaces) for name in space.shelf.names() if space.shelf.has(name)}
+        synced = {
+            name: space for space in reversed(self.spaces) for name, base in Memory(space).bases.items() if base.raw
+        }
+        owners = {**dict.fromkeys(self.present, self.spaces[0]), **listed, **live, **synced}
+        return {
+            name: space
+            for name, space in owners.items()
+            if is_fact_name(name) and paths.is_safe(space.machine.os, name)
+        }
+
+    def owner(self, name: str) -> Facts:
+        return self.owners.get(name) or next((space for space in self.spaces if space.shelf.has(name)), self.spaces[0])
+
+    def _signature(self) -> str:
+        context, spaces = self._context, self.folder.spaces
+        away = (
+            path for space in spaces for _, path in entry_files.walk(away_folder(context, space), "", lambda _: False)
+        )
+        local = [*self.present.values(), os.path.join(self.folder.path, memory_index.NAME), *away]
+        stored = [context.vault.entry(f"{ROOT}/{space}") for space in spaces]
+        return _digest(
+            [self.folder, [(path, entry_files.facts(path)) for path in local], stored, context.circumstances()]
+        )
+
+    def plan(self) -> bool:
+        """Returns whether it has something to send."""
+        plan, signature, state = self._context.plan, self._signature(), _FILE.load(self._state_path)
+        if signature == state.get("signature") and not self._context.scope.thorough:
+            return False
+        sends, receives, notices = len(plan.sends), len(plan.receives), len(plan.notices)
+        for space in self.spaces:
+            Reconciler(space).plan()
+        state["signature"] = ""
+        save = partial(_FILE.save, self._state_path, state)
+        index = Index(self._context, self.spaces, self.owners, state.setdefault("index", {}), save)
+        index.plan_send()
+        # The index is laid out once the facts that it lists are here.
+        if len(plan.receives) == receives:
+            index.plan_receive()
+        quiet = (sends, receives, notices) == (len(plan.sends), len(plan.receives), len(plan.notices))
+        if quiet and self.folder.successor:
+            if any(receive.item.kind in ("fact", "memory") for receive in plan.receives):
+                return False  # The project's own folder first takes the real values of masks from this one.
+            what = Text("moves to its project's folder")
+            plan.receives.append(Receive(Item("memory", self.folder.spaces[0]), what, self._retire))
+        elif quiet:
+            state["signature"] = signature
+        plan.remember.append(save)
+        return len(plan.sends) > sends
+
+    def _retire(self) -> None:
+        """All that it holds is in the vault, and so on its way to the project's own folder. Local facts are not."""
+        for space in self.spaces:
+            Memory(space).forget()
+        files.remove(self._state_path)
+        main = self.spaces[0]
+        for name, path in self.present.items():
+            if name in self.owners and os.path.isfile(path) and scopes.LOCAL in self.owner(name).scope(name):
+                target = os.path.join(self.folder.successor, *name.split("/"))
+                if os.path.exists(target) and files.read(target) != files.read(path):
+                    raise ItemFailure(
+                        Text("{other} has the same file name and shares its folder. Rename one.", other=target)
+                    )
+                files.write(target, [files.read(path)])
+        for name, path in {**self.present, memory_index.NAME: main.path(memory_index.NAME)}.items():
+            if link := main.link_above(name):
+                files.remove(link)
+            elif os.path.isfile(path):
+                self._context.backups.keep_file(path, {"kind": "memory", "item": name, "undo": False})
+                files.remove(path)
+        files.remove_if_empty(self.folder.path)
+        files.remove_if_empty(os.path.dirname(self.folder.path), deep=False)
+
+
+def replicas(context: Context) -> list[Replica]:
+    folders = sorted(Finder(context).folders(), key=lambda folder: bool(folder.successor))
+
+    def twins(one: Folder) -> list[str]:
+        return [other.path for other in folders if other != one and not set(one.spaces).isdisjoint(other.spaces)]
+
+    return [Replica(context, folder, twins(folder)) for folder in folders]
+
+
+def plan_memory(context: Context) -> None:
+    canonical, wanted = context.atlas.canonical, context.scope.project
+    busy: set[str] = set()
+    for replica in replicas(context):
+        spaces = replica.folder.spaces
+        if wanted and not any(canonical(split(space)[0]) == canonical(wanted) for space in spaces):
+            continue
+        sends = len(context.plan.sends)
+        with context.plan.isolating(Item("memory", spaces[0])):
+            sending = replica.plan()
+            # Two folders must not write one space in one commit.
+            if sending and busy.intersection(spaces):
+                del context.plan.sends[sends:]
+                context.plan.more_to_send = True
+            elif sending:
+                busy.update(spaces)

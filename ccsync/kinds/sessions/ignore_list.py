@@ -1,0 +1,201 @@
+"""Putting sessions and projects on the ignore list, and taking them off."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ccsync.claude.folder import TRANSCRIPT
+from ccsync.kinds.memory.folders import ROOT as MEMORY
+from ccsync.kinds.plan import Item, Plan
+from ccsync.kinds.sessions import relatives, stored
+from ccsync.kinds.sessions.inventory import local_copies
+from ccsync.kinds.sessions.pair import KIND, Pair, SessionContext
+from ccsync.kinds.sessions.stored import StoredSession
+from ccsync.kinds.sessions.summary import Summary
+from ccsync.privacy.private_list import COPY_OF_FORGOTTEN, KEPT_AFTER_FORGETTING
+from ccsync.projects import checkout
+from ccsync.rules import names, paths
+from ccsync.support.errors import ItemFailure, WrongUsage
+from ccsync.support.files import Json
+from ccsync.support.text import Text
+
+_FULL_ID = 36
+
+
+class Target(NamedTuple):
+    item: Item
+    relatives: list[str]
+    unsent: list[str]
+
+
+def _summaries(context: SessionContext) -> Iterator[tuple[str, Summary]]:
+    for session in stored.all_ids(context.vault):
+        with contextlib.suppress(ItemFailure):
+            yield session, StoredSession(context.vault, session).summary
+
+
+def _session(context: SessionContext, wanted: str) -> str:
+    """A whole id is taken on trust: a session that has just begun has no file yet."""
+    known = {*local_copies(context.machine, Plan()), *stored.all_ids(context.vault), *context.open_sessions}
+    known.update(context.backups.set_aside())
+    found = [wanted] if wanted in known else sorted(each for each in known if each.startswith(wanted.lower()))
+    if not found and len(wanted) == _FULL_ID and names.is_session_id(wanted):
+        return wanted.lower()
+    if not found:
+        raise WrongUsage(Text('There is no session "{id}". `ccsync sessions` lists them.', id=wanted))
+    if len(found) > 1:
+        raise WrongUsage(Text('Several ids begin with "{id}". Name one: {ids}', id=wanted, ids=", ".join(found[:10])))
+    return found[0]
+
+
+def _family(context: SessionContext, session: str) -> tuple[str, list[str]]:
+    """The first uuid, and the other sessions that have it."""
+    copies, summaries = local_copies(context.machine, Plan()), dict(_summaries(context))
+    first = (
+        relatives.first_uuid(context.machine, copies.get(session, ())) or summaries.get(session, Summary({})).first_uuid
+    )
+    found = {*relatives.with_first_uuid(context.machine, copies, first)}
+    found.update(name for name, summary in summaries.items() if first and summary.first_uuid == first)
+    return first, sorted(found - {session})
+
+
+def ignore_session(context: SessionContext, wanted: str, reason: str | None) -> tuple[list[str], list[str]]:
+    """Returns the session with its relatives, and those of them that the vault has."""
+    session, privacy = _session(context, wanted), context.privacy
+    first, others = _family(context, session)
+    with privacy.editing():
+        before = privacy.sessions.get(session, {})
+        privacy.sessions[session] = {**before, "reason": reason or before.get("reason", ""), "first_uuid": first}
+    family = [session, *others]
+    return family, [each for each in family if StoredSession(context.vault, each).exists]
+
+
+def project_folder(context: SessionContext, session: str | None, directory: str) -> str:
+    """The folder of the project that a session is in, or else `directory`."""
+    machine, atlas = context.machine, context.atlas
+    for copy in local_copies(machine, Plan()).get(_session(context, session), ()) if session else ():
+        directory = relatives.transcript(machine, copy).launch_directory(machine.os, copy.holder) or directory
+    directory = machine.resolve(directory)
+    repository = checkout.around(machine, directory)
+    bound = (folder for folder in paths.ancestors(machine.os, directory) if atlas.bindings.owner(folder))
+    inside_home = (folder for folder in bound if paths.relative(machine.os, folder, atlas.home) is None)
+    return repository.main_root if repository else next(inside_home, directory)
+
+
+def find_project(context: SessionContext, wanted: str) -> tuple[str, list[str]]:
+    """The name to list it under, and its folders. A project that has not synced yet has no key."""
+    atlas, machine = context.atlas, context.machine
+    if wanted in (names.HOME_KEY, *atlas.records, *atlas.bindings.checkouts):
+        key = atlas.canonical(wanted)
+        return key, [] if key == names.HOME_KEY else list(atlas.checkouts(key))
+    folder = machine.resolve(os.path.abspath(os.path.expanduser(wanted)))
+    if not machine.has_folder(folder) and (machine.has_file(folder) or names.is_pattern(wanted)):
+        raise WrongUsage(Text('"{name}" is no folder. Name each folder itself, with no wildcard.', name=wanted))
+    if not machine.has_folder(folder) and not os.path.isabs(wanted):
+        folders = [each for each in _launch_folders(context) if names.key_from(os.path.basename(each)) == wanted]
+        if not folders:
+            raise WrongUsage(Text('"{name}" is neither a project\'s key nor a folder.', name=wanted))
+        return wanted, folders
+    if folder == atlas.home:
+        return names.HOME_KEY, []
+    in_stand_ins = paths.parent(machine.os, folder) == paths.parent(machine.os, atlas.stand_in("key"))
+    return atlas.bindings.owner(folder) or (os.path.basename(folder) if in_stand_ins else folder), [folder]
+
+
+def _launch_folders(context: SessionContext) -> set[str]:
+    machine = context.machine
+    one_per_holder = {copy.holder: copy for copies in local_copies(machine, Plan()).values() for copy in copies}
+    found = (
+        relatives.transcript(machine, copy).launch_directory(machine.os, holder)
+        for holder, copy in one_per_holder.items()
+    )
+    return {project_folder(context, None, directory) for directory in found if directory}
+
+
+def ignore_project(context: SessionContext, wanted: str, reason: str | None) -> tuple[str, list[str], list[str]]:
+    """Returns its name, and what the vault has of it and of all below it: sessions, and the keys that have memory."""
+    atlas, machine = context.atlas, context.machine
+    name, folders = find_project(context, wanted)
+    repositories = ((folder, checkout.around(machine, folder)) for folder in folders)
+    urls = [url for folder, found in repositories if found and found.main_root == folder for url in found.remotes]
+    with context.privacy.editing():
+        before = context.privacy.projects.get(name, {})
+        context.privacy.projects[name] = {
+            **before,
+            "reason": reason or before.get("reason", ""),
+            "paths": list(dict.fromkeys([*before.get("paths", ()), *folders])),
+            "remotes": list(dict.fromkeys([*before.get("remotes", ()), *urls])),
+        }
+    context.policy.follow_folders(atlas.bindings.checkouts)
+
+    def is_covered(key: str, folder: str = "") -> bool:
+        places = (paths.join(machine.os, root, folder) for root in atlas.checkouts(key))
+        inside = (paths.relative(machine.os, root, place) is not None for place in places for root in folders)
+        return atlas.canonical(key) == name or any(inside)
+
+    sessions = [session for session, summary in _summaries(context) if is_covered(summary.project, summary.folder)]
+    return name, sessions, list(filter(is_covered, context.vault.list(MEMORY)))
+
+
+def choose_only(context: SessionContext, wanted: Sequence[str], reason: str | None) -> list[str]:
+    """Adds to the projects that alone may sync. With none, all sync again."""
+    privacy = context.privacy
+    chosen: dict[str, Json] = {
+        name: {"paths": folders, "reason": reason or ""}
+        for name, folders in (find_project(context, each) for each in wanted)
+    }
+    with privacy.editing():
+        privacy.only = {**(privacy.only or {}), **chosen} if chosen else None
+    return list(privacy.only or ())
+
+
+def release(context: SessionContext, wanted: str) -> str:
+    privacy, folder = context.privacy, context.machine.resolve(os.path.abspath(os.path.expanduser(wanted)))
+    with privacy.editing():
+        projects = [
+            name
+            for name, entry in privacy.projects.items()
+            if wanted in (name, names.key_from(os.path.basename(name))) or folder in entry.get("paths", ())
+        ]
+        found = projects or [session for session in privacy.sessions if session.startswith(wanted)]
+        if len(found) != 1:
+            raise WrongUsage(Text('"{name}" does not name one ignored item. See `ccsync ignore --list`.', name=wanted))
+        if not projects and privacy.sessions[found[0]].get("kept"):
+            raise WrongUsage(Text("It was forgotten, and never syncs again. To go on with it, use /branch in it."))
+        del (privacy.projects if projects else privacy.sessions)[found[0]]
+    return found[0]
+
+
+def forgetting_target(context: SessionContext, wanted: str) -> Target:
+    """An open session that has diverged is the side that the user sees, not the one that has its id in the vault."""
+    session, title = _session(context, wanted), ""
+    copies = local_copies(context.machine, Plan()).get(session)
+    is_here = copies or session in context.open_sessions or session in context.backups.set_aside()
+    if not is_here and not StoredSession(context.vault, session).exists:
+        raise WrongUsage(Text('There is no session "{id}". `ccsync sessions` lists them.', id=wanted))
+    others = _family(context, session)[1]
+    with contextlib.suppress(ItemFailure, OSError):
+        title = StoredSession(context.vault, session).summary.title
+        if copies and context.ledger.base(session).filed_as != session:
+            own = Pair(context, session, copies[0].holder, {TRANSCRIPT: copies[0].stamp}).stored.id
+            session, others = own, sorted({session, *others} - {own})
+    return Target(
+        Item(KIND, session, title), others, [each for each in others if not StoredSession(context.vault, each).exists]
+    )
+
+
+def forget(context: SessionContext, target: Target, *, keep_local: bool) -> None:
+    privacy = context.privacy
+    with privacy.editing():
+        privacy.forgotten[target.item.id] = {}
+        for session in target.unsent:
+            privacy.sessions.setdefault(session, COPY_OF_FORGOTTEN)
+        if keep_local:
+            privacy.sessions[target.item.id] = KEPT_AFTER_FORGETTING
+        else:
+            privacy.sessions.get(target.item.id, {}).pop("kept", None)
+    for saved in () if keep_local else context.backups.set_aside().get(target.item.id, ()):
+        saved.discard()

@@ -1,0 +1,122 @@
+"""Whether new local lines continue the vault's conversation, and what it takes for the client to show it whole."""
+
+from __future__ import annotations
+
+from ccsync.claude import records
+from ccsync.claude.transcript import Line
+from ccsync.kinds.sessions.gap import Gap
+from ccsync.kinds.sessions.summary import Summary
+from ccsync.support.files import Json
+
+
+def diverges(gap: Gap, head: str, head_was_loaded: bool) -> bool:
+    """Whether this side has a turn that would hide the vault's newest turn, `head`.
+
+    Branching off before a turn that the client had loaded is a rewind, and the user's own wish.
+    """
+    turn = gap.first_own_turn
+    if turn is None or (head_was_loaded and not gap.missing_turns):
+        return False
+    return _previous_turn(gap, turn.offset, records.parent(turn.record)) != head
+
+
+def stale_turn_after(gap: Gap, head: str) -> Line | None:
+    """The unsent turn that comes next after `head` in the file, if it does not follow from it."""
+    turns = (line for line in gap.unsent() if records.is_turn(line.record))
+    turn = next(turns, None) if any(records.uuid(line.record) == head for line in turns) else None
+    return turn if turn and _previous_turn(gap, turn.offset, records.parent(turn.record)) != head else None
+
+
+def changes_branch(gap: Gap, turn: Line, head: str) -> bool:
+    """Whether the prompt `turn` follows a turn that does not lead to `head`. A rewind only ever goes back."""
+    follows = _previous_turn(gap, turn.offset, records.parent(turn.record)) if records.prompt(turn.record) else ""
+    for line in gap.local.lines_before(turn.offset) if follows and follows != head else ():
+        if records.uuid(line.record) == follows:
+            return follows != head
+        if records.uuid(line.record) == head:
+            head = records.parent(line.record)
+    return False
+
+
+def first_branch_change(gap: Gap) -> Line | None:
+    """The first unsent turn that leaves the branch of the unsent turn before it."""
+    head = ""
+    for line in gap.unsent():
+        if records.is_turn(line.record):
+            if head and changes_branch(gap, line, head):
+                return line
+            head = records.uuid(line.record)
+    return None
+
+
+def _previous_turn(gap: Gap, offset: int, wanted: str) -> str:
+    for line in gap.local.lines_before(offset) if wanted else ():
+        if records.uuid(line.record) == wanted:
+            if records.is_turn(line.record):
+                return wanted
+            if not (wanted := records.parent(line.record)):
+                return ""
+    # A file deleted while open comes back as a stub, whose first parent only the vault has.
+    links = {records.uuid(r): records.parent(r) for _, r in gap.vault_records() if not records.is_turn(r)}
+    while wanted and wanted in links:
+        wanted = links.pop(wanted)
+    return wanted
+
+
+def strays(gap: Gap) -> bool:
+    """Whether the unsent lines lead away from the end of the file, as those of a client that loaded less do."""
+    first = next(gap.unsent())
+    last = next(filter(None, (records.uuid(line.record) for line in gap.local.lines_before(first.offset))), "")
+    onward = {last}
+    for line in gap.unsent() if last else ():
+        record = line.record
+        if records.uuid(record):
+            if records.parent(record) not in onward:
+                return True
+            if records.is_turn(record):
+                return False
+            onward.add(records.uuid(record))
+        elif record.get("type") == records.POINTER and records.text(record, "leafUuid") not in {*onward, ""}:
+            return True
+    return False
+
+
+def chosen_title(gap: Gap, summary: Summary, known_title: str) -> str:
+    """An open client writes its old title again and again, so only a new one is a rename."""
+    mine = [records.custom_title(line.record) for line, _ in gap.local_lines()] if gap.has_unsent else []
+    latest = next(filter(None, reversed(mine)), "")
+    theirs = (records.custom_title(record) for _, record in gap.vault_records())
+    return latest if latest and latest != known_title and latest not in theirs else summary.custom_title
+
+
+def fork_id(parent: str, first_own_turn: str) -> str:
+    import uuid
+
+    try:
+        namespace = uuid.UUID(parent)
+    except ValueError:
+        namespace = uuid.uuid5(uuid.NAMESPACE_URL, parent)
+    return str(uuid.uuid5(namespace, first_own_turn.encode("utf-8", "backslashreplace").decode()))
+
+
+def fork_title(title: str, machine: str) -> str:
+    return f"{title[:120]} (from {machine})".lstrip()
+
+
+class Ending:
+    """Watches the lines that are added to a transcript, and supplies those that must come last."""
+
+    def __init__(self) -> None:
+        self.leaf = self.title = ""
+
+    def see(self, record: Json) -> None:
+        if records.uuid(record):
+            self.leaf = ""
+        elif record.get("type") == records.POINTER:
+            self.leaf = records.text(record, "leafUuid")
+        else:
+            self.title = records.custom_title(record) or self.title
+
+    def lines(self, session: str, head: str, title: str) -> list[bytes]:
+        renaming = [records.title_line(session, title)] if title and title != self.title else []
+        return renaming + ([records.pointer_line(session, head)] if head and head != self.leaf else [])

@@ -1,0 +1,73 @@
+"""Which sessions need a look."""
+
+from __future__ import annotations
+
+from ccsync.kinds.plan import Item
+from ccsync.kinds.sessions import stored
+from ccsync.kinds.sessions.forgetting import Forgetting
+from ccsync.kinds.sessions.inventory import Inventory
+from ccsync.kinds.sessions.pair import KIND, SessionContext
+from ccsync.local.ledger import IGNORED, Settled, signature
+from ccsync.support.errors import Excluded
+from ccsync.vault.store import Snapshot
+
+
+class Planner:
+    def __init__(self, context: SessionContext) -> None:
+        self._context, self._scope = context, context.scope
+        self._machine, self._ledger, self._plan = context.machine, context.ledger, context.plan
+        self._local = Inventory(self._machine, self._plan)
+        self._copies = self._local.copies
+        self._restoring_all = self._scope.restore and not self._scope.session
+
+    def plan(self) -> None:
+        self._mark_changes()
+        forgetting = Forgetting(self._context, self._copies)
+        with self._plan.isolating(Item(KIND, "")):
+            forgetting.plan()
+        if waiting := {self._scope.session} if self._scope.session else self._ledger.waiting:
+            self._plan_each(waiting, forgetting)
+        atlas = self._context.atlas
+        self._ledger.checkouts = {key: list(atlas.checkouts(key)) for key in atlas.keys()}
+
+    def _plan_each(self, waiting: set[str], forgetting: Forgetting) -> None:
+        from ccsync.kinds.sessions.needs import Needs  # A sync with nothing new does without it.
+
+        needs = Needs(self._context, self._local, forgetting)
+        # Short folder names first: a project is met before its subfolders.
+        here = sorted(waiting & self._copies.keys(), key=lambda session: (self._copies[session][0].holder, session))
+        for session in here:
+            with self._plan.isolating(Item(KIND, session)):
+                try:
+                    needs.local(session)
+                except Excluded:
+                    copy = self._copies[session][0]
+                    self._ledger.settle(
+                        session, Settled(signature(copy.holder, self._local.stamps(copy, [])), IGNORED, [])
+                    )
+        # A session in a folder that could not be read must not arrive a second time.
+        for session in sorted(waiting - self._copies.keys() - needs.claimed) if self._local.is_complete else ():
+            with self._plan.isolating(Item(KIND, session)):
+                needs.absent(session)
+
+    def _mark_changes(self) -> None:
+        ledger, vault, atlas = self._ledger, self._context.vault, self._context.atlas
+        rebound = {key for key, roots in ledger.checkouts.items() if atlas.checkouts(key) != roots}
+        rebound |= {key for key in atlas.records if atlas.canonical(key) != key}
+        rules = stored.digest([ascii([self._machine.claude.retention_days(), self._context.privacy.rules()])])
+        known = ledger.commit if rules == ledger.rules and not self._restoring_all else None
+        if known != vault.commit or not known:
+            old = Snapshot(vault.store, known)
+            ledger.waiting.update(stored.changed_between(old, vault), () if old.list("") else self._copies)
+        ledger.commit, ledger.rules = vault.commit, rules
+        ledger.waiting.update(ledger.settled.keys() - self._copies.keys())
+        for session, copies in self._copies.items():
+            settled = ledger.settled.get(session)
+            if session in ledger.waiting or not settled or len(copies) > 1 or settled.project in rebound:
+                ledger.waiting.add(session)
+                continue
+            try:
+                if signature(copies[0].holder, self._local.stamps(copies[0], settled.plans)) != settled.signature:
+                    ledger.waiting.add(session)
+            except OSError:
+                ledger.waiting.add(session)

@@ -1,0 +1,48 @@
+"""Changes to the vault that a command asks for, to go with a sync."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import Item, Published, Send
+from ccsync.kinds.sessions import stored
+from ccsync.kinds.sessions.pair import SessionContext
+from ccsync.kinds.sessions.stored import StoredSession
+from ccsync.privacy.policy import Outbox
+from ccsync.projects import machines
+from ccsync.support import files
+from ccsync.support.text import Text
+from ccsync.vault.store import Snapshot
+
+
+def retire(machine_id: str, context: SessionContext) -> None:
+    def write(draft: Outbox) -> Published:
+        draft.remove(f"machines/{machine_id}.json")
+        draft.remove(f"project-map/{machine_id}.json")
+        context.plan.more_to_send = True  # Tombstones may have waited for it alone.
+
+        def published(vault: Snapshot) -> None:
+            context.own_record.retired.append(machine_id)
+            context.own_record.remember(vault)
+
+        return published
+
+    if machines.find(context.vault, machine_id):
+        context.plan.sends.append(Send(Item("machine", machine_id), Text("retired"), write, has_text=False))
+
+
+def drop_old(days: float, context: Context) -> None:
+    """Each leaves a mark, which keeps the machines that still have it from sending it again unless it goes on."""
+    for session in (StoredSession(context.vault, name) for name in stored.all_ids(context.vault)):
+        with context.plan.isolating(Item("session", session.id)):
+            if context.machine.now() - session.summary.modified > days * 86400:
+                item = Item("session", session.id, session.summary.title)
+                context.plan.sends.append(Send(item, Text("leaves the vault"), partial(_drop, session), has_text=False))
+
+
+def _drop(session: StoredSession, draft: Outbox) -> Published:
+    draft.remove(session.path)
+    mark = {"uuid": session.summary.head, "time": session.summary.time}
+    draft.put_verbatim(stored.dropped_path(session.id), files.encode_json(mark))
+    return lambda _: None

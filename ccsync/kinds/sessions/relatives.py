@@ -1,0 +1,31 @@
+"""`/branch`, a fork and a divergence copy a conversation under a new id. The copies share their first uuid."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable, Mapping
+
+from ccsync.claude import records
+from ccsync.claude.folder import TRANSCRIPT, Copy
+from ccsync.claude.transcript import Transcript
+from ccsync.local.machine import Machine
+
+Copies = Mapping[str, list[Copy]]
+
+
+def transcript(machine: Machine, copy: Copy) -> Transcript:
+    return Transcript(machine.claude.path(copy.holder, copy.session, TRANSCRIPT), copy.stamp)
+
+
+def first_uuid(machine: Machine, copies: Iterable[Copy]) -> str:
+    uuids = (records.uuid(line.record) for copy in copies for line in transcript(machine, copy).lines())
+    return next(filter(None, uuids), "")
+
+
+def with_first_uuid(machine: Machine, copies: Copies, wanted: str) -> list[str]:
+    found = []
+    for session, each in copies.items() if wanted else ():
+        with contextlib.suppress(OSError):
+            if first_uuid(machine, each) == wanted:
+                found.append(session)
+    return sorted(found)

@@ -1,0 +1,61 @@
+"""Moving a session to the folder where the client will look for it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from ccsync.claude import slugs
+from ccsync.claude.folder import TRANSCRIPT, is_log
+from ccsync.kinds.sessions import side_files
+from ccsync.kinds.sessions.pair import Pair
+from ccsync.kinds.sessions.translator import Translator, is_text
+from ccsync.projects.projects import Place
+from ccsync.support import files
+from ccsync.support.errors import ChangedMeanwhile
+
+
+def carried(pair: Pair, name: str, translator: Translator) -> Iterator[bytes]:
+    """A local file's content, rewritten for another place or id."""
+    for data in side_files.chunks(pair, name):
+        # A half-written last line is ended, as the client would end it.
+        whole = data + b"\n" if is_log(name) and data and not data.endswith(b"\n") else data
+        yield translator.carry(name, whole, pair.translator)
+
+
+def move(pair: Pair, place: Place) -> None:
+    """Side files are copied ahead. The transcript is rewritten where it lies and then renamed, so it is never twice."""
+    if pair.is_open(look_again=True):
+        raise ChangedMeanwhile(pair.local.path)
+    claude, holder = pair.machine.claude, slugs.slug(pair.atlas.directory(place))
+    target = claude.path(holder, pair.id, TRANSCRIPT)
+    if holder != pair.holder and os.path.exists(target):
+        raise ChangedMeanwhile(target)
+    translator = Translator(pair.context, place, holder, pair.id, ())
+    rebound = pair.known_place is not None or not pair.summary.project
+    pair.make_stand_in(place)
+    for name in (*pair.side_names(), TRANSCRIPT):
+        stamp, path = pair.stamps[name], pair.path(name)
+        new_path = path if name == TRANSCRIPT else claude.path(holder, pair.id, name)
+        rewritten = rebound and is_text(name)
+        if rewritten or new_path != path:
+            content = carried(pair, name, translator) if rewritten else files.blocks(path)
+            files.write(new_path, content, expect=stamp if new_path == path else None, modified=stamp[1] / 1e9)
+            pair.base.marks.pop(name, None)
+    pair.base.moving_from = pair.holder
+    pair.context.ledger.keep(pair.id)
+    pair.context.ledger.save()
+    files.move(pair.local.path, target)
+    if not pair.moved_here:
+        pair.base.holder, pair.base.launch_directory = holder, ""
+    pair.context.ledger.keep(pair.id)
+
+
+def clear_old_place(pair: Pair) -> None:
+    """The last step of a move, taken by the next plan so that a kill cannot skip it."""
+    claude, old = pair.machine.claude, pair.base.moving_from
+    if not os.path.exists(claude.path(old, pair.id, TRANSCRIPT)):
+        files.remove_tree(claude.path(old, pair.id, "session"))
+        files.remove_if_empty(os.path.join(claude.projects, old), deep=False)
+    pair.base.moving_from = ""
+    pair.context.ledger.keep(pair.id)

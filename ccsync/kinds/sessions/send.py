@@ -1,0 +1,221 @@
+"""Putting what the vault lacks of one session into a commit."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ccsync.claude import records
+from ccsync.claude.folder import PLANS, TRANSCRIPT
+from ccsync.kinds.plan import NEWS, Published
+from ccsync.kinds.sessions import lineage, side_files, stored
+from ccsync.kinds.sessions.gap import Gap, mark_at
+from ccsync.kinds.sessions.pair import Pair
+from ccsync.kinds.sessions.side_files import SideFiles
+from ccsync.kinds.sessions.stored import Part, StoredSession
+from ccsync.kinds.sessions.summary import PROMPT, Summary
+from ccsync.kinds.sessions.translator import HoldsSecret, fork_plan
+from ccsync.privacy.policy import Outbox
+from ccsync.support import files
+from ccsync.support.errors import ItemFailure
+from ccsync.support.files import Json
+from ccsync.support.text import Text, listed
+from ccsync.vault.store import BLOB_LIMIT, Snapshot
+
+_LINE_LIMIT = BLOB_LIMIT - 2 * files.BLOCK
+
+
+def inherited_parts(gap: Gap) -> list[Part]:
+    """The parent's parts that a diverged side builds on: up to the last one with a record that it has or follows."""
+    wanted: set[str] = set()
+    for line in gap.local.lines(gap.start):
+        wanted.update((records.uuid(line.record), records.parent(line.record)))
+    wanted.discard("")
+    needed = [part.first for part, record in gap.vault_records() if records.uuid(record) in wanted]
+    last = max(needed, default=gap.mark.part if gap.mark else 0)
+    return [part for part in gap.stored.parts_after(0) if part.first <= last]
+
+
+class Sender:
+    def __init__(self, pair: Pair, side: SideFiles) -> None:
+        self._pair, self._side = pair, side
+        self._summary = Summary(pair.summary.encode())
+        self._ending = lineage.Ending()
+        self._closed_off = False
+        self._sent_logs: dict[str, Gap] = {}
+        self._sent_files: list[str] = []
+        self._withheld: list[str] = []
+        self._plans = list(pair.base.plans)
+
+    def write(self, draft: Outbox) -> Published:
+        pair, summary = self._pair, self._summary
+        pair.translator.masked = 0
+        if not pair.stored.exists and pair.context.vault.entry(stored.dropped_path(pair.stored.id)):
+            draft.remove(stored.dropped_path(pair.stored.id))
+        if not pair.stored.exists or pair.moved_here:
+            summary.project, summary.folder, summary.launched_on = pair.place.key, pair.place.folder, pair.machine.id
+        if pair.left and not pair.stored.exists:
+            self._begin_fork(draft, *pair.left)
+        elif pair.gap.has_unsent or pair.moved_here:
+            last = pair.gap.stored.last_part()
+            self._add_lines(draft, TRANSCRIPT, last.last if last else 0, self._transcript_lines(pair.gap))
+        if pair.gap.first_own_turn:
+            summary.modified = pair.local.stamp[1] // 1000 / 1e6
+        self._add_side_files(draft)
+        if pair.diverged:
+            summary.plans = list(dict.fromkeys(fork_plan(plan, pair.stored.id) for plan in summary.plans))
+        summary.mask(pair.context.masker)
+        draft.put_masked(f"{pair.stored.path}/{stored.SUMMARY}", files.encode_json(summary.encode()))
+        return self._published
+
+    def _begin_fork(self, draft: Outbox, parent: StoredSession, gap: Gap) -> None:
+        pair, summary = self._pair, self._summary
+        parts = inherited_parts(gap)
+        for part in parts:
+            draft.link(f"{pair.gap.stored.path}/{stored.part_name(part.first, part.last)}", part.entry)
+        last = parts[-1] if parts else None
+        fork = gap.against([part for part in gap.parts if last and part.first <= last.first])
+        summary.parent, summary.turns = parent.id, max(0, summary.turns - gap.missing_turns)
+        self._add_lines(draft, TRANSCRIPT, last.last if last else 0, self._transcript_lines(fork, forking=True))
+        summary.size = pair.local.size
+
+    def _transcript_lines(self, gap: Gap, *, forking: bool = False) -> Iterator[bytes]:
+        pair, summary, relocated = self._pair, self._summary, False
+        joined = pair.diverged or gap.interleaved
+        newest: Json = {}
+        for line in gap.unsent():
+            record = line.record
+            if summary.note(record, pair.machine.id):
+                newest, self._ending.leaf = record, ""
+            else:
+                self._ending.see(record)
+                relocated = relocated or record.get("type") == records.RELOCATED
+            yield line.data
+        pair.context.own_record.saw_client(summary.time, records.text(newest, "version"))
+        if summary.title_source == PROMPT and not pair.summary.title:
+            summary.title = self._without_folders(summary.title)
+        if title := lineage.chosen_title(gap, summary, pair.base.title) if joined else self._ending.title:
+            summary.rename(title)
+        if forking:
+            summary.rename(lineage.fork_title(summary.title, pair.machine.id))
+        if pair.moved_here and not relocated:
+            self._closed_off = True
+            yield records.relocation_line(pair.id, pair.atlas.directory(pair.place))
+        pulled = pair.base.pulled_at or gap.parts
+        if joined or (pulled and gap.has_unsent and lineage.strays(gap)):
+            closing = self._ending.lines(pair.id, summary.head, summary.custom_title)
+            self._closed_off = self._closed_off or bool(closing)
+            yield from closing
+
+    def _without_folders(self, title: str) -> str:
+        """A title is shown as it stands on every machine, so a project's folder becomes its key."""
+        tokenized = self._pair.context.vocabulary.pack_prose(title.encode("utf-8", "replace")).decode()
+        plain = re.sub(r"\{\{(?:(?:P|SLUG):([^{}]*)|HOME)\}\}", lambda token: token[1] or "~", tokenized)
+        return plain.replace("{{CLAUDE}}", "~/.claude").replace("{{!", "{{")
+
+    def _add_lines(self, draft: Outbox, name: str, length: int, lines: Iterable[bytes]) -> None:
+        pair = self._pair
+        folder = stored.log_path(pair.stored.id, name)
+        for batch in batches(lines):
+            data = b"".join(batch)
+            if len(data) > _LINE_LIMIT:
+                raise ItemFailure(
+                    Text(
+                        "{path} has a line of more than {limit} MB, which git hosts refuse. Remove that line.",
+                        path=pair.path(name),
+                        limit=(_LINE_LIMIT - files.BLOCK) >> 20,
+                    )
+                )
+            segment = pair.translator.pack(name, data)
+            draft.put_masked(f"{folder}/{stored.part_name(length + 1, length + len(batch))}", segment.encode())
+            length += len(batch)
+            self._summary.size += len(data) if name == TRANSCRIPT else 0
+
+    def _add_side_files(self, draft: Outbox) -> None:
+        pair, plan = self._pair, self._pair.context.plan
+        outgoing = list(self._side.outgoing)
+        # Plans are named by the transcript, so a new one shows only now.
+        for plan_name in self._summary.plans:
+            name = f"{PLANS}/{plan_name}.md"
+            unseen = plan_name not in (*pair.summary.plans, *self._plans) and name not in pair.stamps
+            if unseen and (stamp := files.stamp(pair.path(name))) != files.ABSENT:
+                pair.stamps[name] = stamp
+                outgoing.append(name)
+        self._plans = list(dict.fromkeys(self._plans + self._summary.plans))
+        for name, gap in self._side.logs.items():
+            with plan.isolating(pair.item), draft.all_or_nothing():
+                last = gap.stored.last_part()
+                self._add_lines(draft, name, last.last if last else 0, (line.data for line in gap.unsent()))
+                self._sent_logs[name] = gap
+        for name in outgoing:
+            with plan.isolating(pair.item):
+                try:
+                    with draft.all_or_nothing():
+                        self._add_file(draft, name)
+                except HoldsSecret:
+                    self._withheld.append(name)
+                self._sent_files.append(name)
+        self._side.complete &= len(self._sent_files) + len(self._sent_logs) == len(outgoing) + len(self._side.logs)
+
+    def _add_file(self, draft: Outbox, name: str) -> None:
+        pair, stored_name = self._pair, self._pair.stored_name(name)
+        for number in range(len(pair.stored.files.get(stored_name, ()))):
+            draft.remove(stored.chunk_path(pair.stored.id, stored_name, number))
+        for number, data in enumerate(side_files.chunks(pair, name)):
+            draft.put_masked(
+                stored.chunk_path(pair.stored.id, stored_name, number), pair.translator.pack(name, data).encode()
+            )
+
+    def _published(self, vault: Snapshot) -> None:
+        pair, base = self._pair, self._pair.base
+        now = StoredSession(vault, pair.stored.id)
+        base.file_as(now.id)
+        base.plans = self._plans
+        # Closing lines that only the vault has are still to be pulled. A diverged side gets them when it closes.
+        level = not pair.gap.has_missing and (pair.diverged or not self._closed_off)
+        if level:
+            base.marks[TRANSCRIPT] = mark_at(pair.local, pair.gap.end, now.log())
+            base.title = self._ending.title or base.title
+        if pair.gap.first_own_turn:
+            base.head = "" if pair.diverged else self._summary.head
+            base.own_head = "" if self._summary.head == base.pulled_head else self._summary.head
+            if base.own_head and not pair.diverged:
+                base.pulled_head, base.pulled_at = "", 0
+        for name, gap in self._sent_logs.items():
+            if not gap.has_missing:
+                base.marks[name] = mark_at(gap.local, gap.end, now.log(name))
+        for name in self._sent_files + self._side.equal:
+            base.versions[name] = pair.stamps[name], now.version(pair.stored_name(name))
+        pair.remember(settled=level and self._side.complete and not self._side.to_receive and not pair.must_move)
+        self._tell()
+
+    def _tell(self) -> None:
+        pair, plan = self._pair, self._pair.context.plan
+        plan.masked += pair.translator.masked
+        if self._withheld:
+            text = Text(
+                "These files hold a secret and must not be changed, so they stay on this machine: {names}.",
+                names=listed(self._withheld),
+            )
+            plan.tell(NEWS, pair.item, text)
+        for gap in (pair.gap, *self._sent_logs.values()):
+            if count := len(gap.local.junk):
+                text = Text(
+                    "{path} has {count} damaged {count:line|lines}. All good records were sent.",
+                    path=gap.local.path,
+                    count=count,
+                )
+                plan.tell(NEWS, pair.item, text)
+
+
+def batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
+    batch: list[bytes] = []
+    size = 0
+    for line in lines:
+        batch.append(line)
+        size += len(line)
+        if size >= files.BLOCK:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,116 @@
+"""After a divergence, the local files change places: this side takes its own id, and the vault's side the old one."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+from functools import partial
+
+from ccsync.claude import records
+from ccsync.claude.folder import TRANSCRIPT, is_log
+from ccsync.claude.transcript import Transcript
+from ccsync.kinds.plan import NEWS
+from ccsync.kinds.sessions import lineage, side_files
+from ccsync.kinds.sessions.pair import Pair
+from ccsync.kinds.sessions.receive import in_vault_order
+from ccsync.kinds.sessions.relocate import carried
+from ccsync.kinds.sessions.send import batches, inherited_parts
+from ccsync.kinds.sessions.stored import StoredSession
+from ccsync.kinds.sessions.summary import Summary
+from ccsync.kinds.sessions.translator import Translator, fork_plan
+from ccsync.rules import paths
+from ccsync.support import files
+from ccsync.support.errors import ChangedMeanwhile
+from ccsync.support.text import Text
+
+
+def is_safe(pair: Pair, existing: str | None) -> bool:
+    """A file that already has the new id is never overwritten, so this side's records must be in it or in the vault."""
+    if existing is None or (pair.stored.exists and not pair.gap.has_unsent):
+        return True
+    return pair.local.uuids() <= Transcript(existing, files.stamp(existing)).uuids()
+
+
+def drop_side(pair: Pair) -> None:
+    """This side was forgotten while it was open. Turns that it never sent are kept in the backups."""
+    unsent = pair.stored.id not in pair.context.privacy.forgotten and pair.base.own_head != records.uuid(
+        pair.local.last_turn()
+    )
+    _give_id_back(pair, write_own_side=False)
+    for saved in () if unsent else next(iter(pair.context.backups.pulls()), ()):
+        if saved.about["item"] == pair.id:
+            saved.discard()
+
+
+def split(pair: Pair, existing: str | None) -> None:
+    parent = _give_id_back(pair, write_own_side=existing is None)
+    pair.context.ledger.waiting.add(pair.stored.id)
+    text = Text(
+        "It was continued both here and on {other}. Both sides are kept: this machine's is now the session {fork}.",
+        other=parent.summary.machine,
+        fork=pair.stored.id,
+    )
+    if parent.exists:
+        pair.context.plan.tell(NEWS, pair.item, text)
+
+
+def _give_id_back(pair: Pair, *, write_own_side: bool) -> StoredSession:
+    """No transcript is ever seen beside the other side's files. After a kill, the next pull brings the old id back."""
+    if pair.is_open(look_again=True):
+        raise ChangedMeanwhile(pair.local.path)
+    if write_own_side:
+        _write_own_side(pair)
+    parent = StoredSession(pair.context.vault, pair.id)
+    theirs = [name for name in parent.side_names() if paths.is_safe(pair.machine.os, name) and parent.may_hold(name)]
+    aside = pair.keep_copy(TRANSCRIPT)
+    pair.context.ledger.drop(pair.id)
+    files.remove(pair.local.path, expect=pair.local.stamp)
+    for name in sorted({*pair.stamps, *theirs} - {TRANSCRIPT}):
+        _become_parents(pair, parent, name, pair.log(name), pair.stamps.get(name, files.ABSENT))
+    _become_parents(pair, parent, TRANSCRIPT, Transcript(aside, pair.local.stamp), files.ABSENT)
+    for session in (pair.id, pair.stored.id) if write_own_side else (pair.id,):
+        pair.context.ledger.base(session).misplaced = True
+        pair.context.ledger.keep(session)
+    return parent
+
+
+def _write_own_side(pair: Pair) -> None:
+    fork, claude = pair.stored.id, pair.machine.claude
+    plans = [fork_plan(plan, fork) for plan in {*pair.summary.plans, *pair.base.plans}]
+    translator = Translator(pair.context, pair.place, pair.holder, fork, plans)
+    for name in pair.side_names():
+        path = claude.path(pair.holder, fork, pair.stored_name(name))
+        files.write(path, carried(pair, name, translator), modified=pair.stamps[name][1] / 1e9)
+    gap = pair.nearest_gap
+    parts = gap.stored.parts_after(0) if gap is pair.gap else inherited_parts(gap)
+    own = Summary({})
+    for line in pair.local.lines():
+        own.note(line.record, pair.machine.id)
+    title = lineage.chosen_title(gap, pair.summary, pair.base.title) or pair.summary.title
+    if not pair.stored.exists:
+        title = lineage.fork_title(title, pair.machine.id)
+    head = own.head if gap.first_own_turn else pair.summary.head
+    segments = map(gap.stored.read, parts)
+    lines = in_vault_order(pair.local, segments, partial(pair.translator.unpack, TRANSCRIPT), with_own=True)
+    content = (translator.carry(TRANSCRIPT, b"".join(batch), pair.translator) for batch in batches(lines))
+    closing = [records.title_line(fork, title), records.pointer_line(fork, head)] if gap.has_unsent else []
+    path = claude.path(pair.holder, fork, TRANSCRIPT)
+    files.write(path, itertools.chain(content, closing), expect=files.ABSENT, modified=pair.local.stamp[1] / 1e9)
+
+
+def _become_parents(pair: Pair, parent: StoredSession, name: str, own: Transcript, stamp: files.Stamp) -> None:
+    log = parent.log(name)
+    translator = Translator(pair.context, pair.place, pair.holder, pair.id, parent.summary.plans)
+    unpack = partial(translator.unpack, name)
+    content: Iterable[bytes] | None = None
+    if is_log(name) and (parts := log.parts_after(0)):
+        content = in_vault_order(own, map(log.read, parts), unpack, with_own=False)
+    elif name in parent.files:
+        if stamp != files.ABSENT and side_files.matches(pair, name, parent, name):
+            return
+        content = map(unpack, parent.chunks(name))
+    pair.keep_copy(name)
+    if content is None:
+        files.remove(pair.path(name), expect=stamp)
+    else:
+        files.write(pair.path(name), content, expect=stamp, modified=min(pair.machine.now(), parent.summary.modified))

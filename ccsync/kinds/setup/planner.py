@@ -1,0 +1,29 @@
+"""The collections that make up a set-up."""
+
+from __future__ import annotations
+
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import Item
+from ccsync.kinds.setup.given_scopes import ScopeBook
+from ccsync.kinds.setup.servers import Servers
+from ccsync.kinds.setup.settings import Settings
+from ccsync.kinds.setup.setup_files import SetupFiles
+from ccsync.kinds.setup.templates import Templates
+from ccsync.kinds.values.reconcile import Reconciler
+
+
+class Tools:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.book, templates = ScopeBook(context), Templates(context)
+        self.settings = Settings(context, self.book, templates)
+        self.servers = Servers(context, self.book, templates)
+        self.files = SetupFiles(context, self.book, self.settings)
+        # A script arrives before the setting that runs it.
+        self.collections = (self.files, self.settings, self.servers)
+
+    def plan(self) -> None:
+        self.book.plan()
+        for collection in self.collections:
+            with self._context.plan.isolating(Item(collection.kind, "")):
+                Reconciler(collection).plan()

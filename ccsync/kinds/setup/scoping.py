@@ -1,0 +1,117 @@
+"""The things that can have a scope, seen as a user names them."""
+
+from __future__ import annotations
+
+import os
+from typing import Protocol
+
+from ccsync.claude import setup_files
+from ccsync.kinds.context import Context
+from ccsync.kinds.memory.scoping import FactScopes
+from ccsync.kinds.setup import given_scopes, settings
+from ccsync.kinds.setup.planner import Tools
+from ccsync.kinds.values.collection import HERE, UNSYNCED, Collection
+from ccsync.kinds.values.reconcile import Memory
+from ccsync.projects import machines
+from ccsync.rules import paths, scopes
+from ccsync.support.errors import WrongUsage
+from ccsync.support.files import Json
+from ccsync.support.text import Text
+
+
+class Subject(Protocol):
+    def rows(self) -> list[Json]: ...
+
+    def find(self, wanted: str) -> str:
+        """The name as it is recorded. Raises if the user's word names nothing."""
+
+    def scope(self, name: str) -> list[str]: ...
+
+    def set_scope(self, name: str, terms: list[str]) -> None: ...
+
+
+def row(context: Context, name: str, terms: list[str], reach: str, *, present: bool) -> Json:
+    known = [] if reach == UNSYNCED else machines.known(context.vault)
+    return {
+        "name": name,
+        "scope": terms,
+        "state": "missing" if reach == HERE and not present else reach,
+        "machines": [machine.id for machine in known if scopes.applies(terms, machine.id, machine.os)],
+    }
+
+
+class _Booked:
+    """Its scopes are kept in the vault's scope book."""
+
+    def __init__(self, tools: Tools, collection: Collection) -> None:
+        self._book, self._collection = tools.book, collection
+        self._here = set(collection.scan(Memory(collection).bases))
+        self._names = sorted({*self._here, *filter(collection.shelf.has, collection.shelf.names())})
+
+    def rows(self) -> list[Json]:
+        rows: dict[str, Json] = {}
+        for name in self._names:
+            terms = self._collection.scope(name)
+            reach = self._book.reach(terms)
+            shown = self._collection.label(name)
+            rows[shown] = row(self._collection.context, shown, terms, reach, present=name in self._here)
+        return list(rows.values())
+
+    def find(self, wanted: str) -> str:
+        return wanted
+
+    def scope(self, name: str) -> list[str]:
+        return self._collection.scope(name)
+
+    def set_scope(self, name: str, terms: list[str]) -> None:
+        given_scopes.wish(self._collection.machine, self._collection.kind, name, terms)
+
+
+class _Servers(_Booked):
+    def find(self, wanted: str) -> str:
+        if not any(wanted in (name, name.rpartition(":")[2]) for name in self._names):
+            known = ", ".join(self._names) or Text("none")
+            raise WrongUsage(Text('There is no MCP server "{name}". There are: {known}.', name=wanted, known=known))
+        return wanted
+
+
+class _Settings(_Booked):
+    """A key can be given its scope before it is set, so that its value never leaves."""
+
+    def scope(self, name: str) -> list[str]:
+        return self._collection.scope(settings.pointer(tuple(name.split("."))))
+
+
+class _Files(_Booked):
+    def find(self, wanted: str) -> str:
+        root, path = self._collection.machine.claude.root, os.path.expanduser(wanted)
+        name = (os.path.relpath(path, root) if os.path.isabs(path) else wanted).replace(os.sep, "/").rstrip("/")
+        if not paths.is_safe("linux", name) or not setup_files.may_travel(name):
+            text = Text('"{name}" is never synced: it is no part of the set-up in {root}.', name=wanted, root=root)
+            raise WrongUsage(text)
+        known = (*self._names, *self._book.of_kind(self._collection.kind), *setup_files.DEFAULT)
+        on_disk = os.path.lexists(os.path.join(root, name))
+        # What will be in a synced folder can be given its scope first, so that it never leaves.
+        if on_disk or any(name.partition("/")[0] == each.partition("/")[0] for each in known):
+            return name
+        tops = {"/".join(each.split("/")[:2]) for each in self._names}
+        found = sorted(
+            top for top in tops if name in (top.partition("/")[2], top.partition("/")[2].removesuffix(".md"))
+        )
+        if len(found) != 1:
+            text = Text(
+                '"{name}" does not name one file or folder in {root}. `ccsync tools` lists them.',
+                name=wanted,
+                root=root,
+            )
+            raise WrongUsage(text)
+        return found[0]
+
+
+def subject(context: Context, command: str) -> Subject:
+    if command == "memory":
+        return FactScopes(context)
+    tools = Tools(context)
+    if command == "mcp":
+        return _Servers(tools, tools.servers)
+    return _Settings(tools, tools.settings) if command == "settings" else _Files(tools, tools.files)

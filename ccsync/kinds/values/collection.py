@@ -1,0 +1,113 @@
+"""What a kind of data must say about itself to be synced as named values."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import Item
+from ccsync.kinds.values.stored_values import Shelf, Stored, Value
+from ccsync.rules.threeway import Base
+from ccsync.support import files
+from ccsync.support.text import Text
+
+HERE, ELSEWHERE, UNSYNCED = "here", "elsewhere", "unsynced"
+AWAY = "away"
+"""For other machines, but it can be written here: it is sent, and then leaves."""
+_MANY = 3
+
+
+def is_mass_loss(had: Iterable[str], has: Iterable[str], share: float = 1) -> bool:
+    """Whether so much went at once that it looks like an accident."""
+    before = set(had)
+    return len(before.difference(has)) >= max(_MANY, share * len(before))
+
+
+class Collection(ABC):
+    """A method that raises `ItemFailure` or `OSError` for a name leaves that name alone, and has it reported."""
+
+    kind: str
+    asks = False
+    """Whether two different changes are the user's to settle. Otherwise the local one wins."""
+    stable_names = False
+    """Whether a name that neither side had at the last sync must be the user's doing, and not, say, a bind's."""
+
+    def __init__(self, context: Context, identifier: str, shelf: Shelf) -> None:
+        self.context, self.machine, self.id, self.shelf = context, context.machine, identifier, shelf
+
+    @abstractmethod
+    def signature(self) -> Iterable[object]:
+        """Cheap facts of the local side. While they and the vault stay the same, there is nothing to do."""
+
+    @abstractmethod
+    def scan(self, bases: Mapping[str, Base]) -> Iterable[str]:
+        """The names that are here. It is called before any method below."""
+
+    @abstractmethod
+    def read(self, name: str) -> Value | None: ...
+
+    @abstractmethod
+    def write(self, name: str, value: Value | None, expected: Value | None) -> None:
+        """Set or remove the value, unless it is no longer `expected`."""
+
+    @abstractmethod
+    def path(self, name: str) -> str:
+        """The file that holds the value, or would."""
+
+    @abstractmethod
+    def scope(self, name: str) -> list[str]: ...
+
+    def reach(self, name: str) -> str:
+        return HERE
+
+    def pack(self, name: str, value: Value) -> Value:
+        return value
+
+    def render(self, name: str, stored: Stored, local: Value | None) -> Value | None:
+        return stored.value
+
+    def comparable(self, value: Value | None) -> Value | None:
+        """The value without what is no difference."""
+        return value
+
+    def masks_a_secret(self, arriving: Value, local: Value) -> bool:
+        """Whether writing it would put a mask in place of a real value."""
+        return False
+
+    def merge(self, name: str, mine: Value, theirs: Value) -> Value | None:
+        """One value that holds both packed ones, if there is such a thing."""
+        return None
+
+    def admit(self, name: str, value: Value) -> None:  # noqa: B027
+        """Raises if the value must not be written on this machine."""
+
+    def remark(self, name: str, stored: Stored) -> Text | None:
+        """What still needs the user, though the value is in sync."""
+        return None
+
+    def lost_with(self, name: str) -> str | None:
+        """The folder or file that is missing or empty, if that is why `name` is not here."""
+        return None
+
+    def link_above(self, name: str) -> str | None:
+        """The linked folder that it lies in. What a link leads to has other uses, and nothing is deleted there."""
+        return None
+
+    def caution(self, name: str) -> Text | None:
+        """What the user must know of a value that does not sync."""
+        return None
+
+    def runs_code(self, name: str, value: Value) -> bool:
+        return False
+
+    def show(self, packed: Value | None) -> str:
+        content = packed.content if packed else b""
+        return (content if isinstance(content, bytes) else files.encode_json(content)).decode("utf-8", "replace")
+
+    def label(self, name: str) -> str:
+        """What the user calls it."""
+        return name
+
+    def item(self, name: str) -> Item:
+        return Item(self.kind, self.label(name))

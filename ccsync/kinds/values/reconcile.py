@@ -1,0 +1,395 @@
+"""Plans one collection, and carries the plan out."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from functools import partial
+from typing import NamedTuple
+
+from ccsync.kinds.plan import MINE, NEWS, PROBLEM, Difference, Item, Published, Receive, Send
+from ccsync.kinds.values.collection import AWAY, ELSEWHERE, UNSYNCED, Collection
+from ccsync.kinds.values.stored_values import Stored, Value, digest
+from ccsync.privacy.masking import masks
+from ccsync.privacy.policy import Outbox
+from ccsync.projects import machines
+from ccsync.rules import paths, threeway
+from ccsync.rules.threeway import ADOPT, CONFLICT, KEEP, OVERRULE, RECEIVE, REST, SEND, Base, Here, There
+from ccsync.support import files
+from ccsync.support.errors import ItemFailure
+from ccsync.support.shapes import optional
+from ccsync.support.state import StateFile
+from ccsync.support.text import Text, listed
+from ccsync.vault.store import Snapshot
+
+_BASES = {str: (str, str, str, str, int, bool)}
+_FILE = StateFile(
+    "cache/entries/*.json",
+    {"signature": str, "bases": _BASES, "sending": _BASES, "lost": {str: str}, "seen": optional([str])},
+)
+
+
+class Sides(NamedTuple):
+    """One name's values."""
+
+    local: Value | None
+    packed: Value | None
+    stored: Stored
+    rendered: Value | None
+    here: Here
+    there: There
+
+
+class Memory:
+    """A collection's bases."""
+
+    def __init__(self, collection: Collection) -> None:
+        name = hashlib.sha256(collection.id.encode("utf-8", "replace")).hexdigest()[:16]
+        self._path = _FILE.path(collection.machine.state_dir, name)
+        saved = _FILE.load(self._path)
+        self.signature: str = saved.get("signature", "")
+        self.bases = {name: Base(*base) for name, base in saved.get("bases", {}).items()}
+        self.sending = {name: Base(*base) for name, base in saved.get("sending", {}).items()}
+        """The bases that hold if the last push arrived. It may have, though the process died before it knew."""
+        self.lost: dict[str, str] = saved.get("lost", {})
+        """What each name went missing with. A folder that something new has arrived in no longer looks lost."""
+        self.seen: list[str] | None = saved.get("seen")
+        """The names on either side at the last sync, if there was one and they are stable."""
+
+    def forget(self) -> None:
+        files.remove(self._path)
+
+    def save(self) -> None:
+        saved = {"signature": self.signature, "bases": self.bases, "sending": self.sending, "lost": self.lost}
+        _FILE.save(self._path, {**saved, "seen": self.seen})
+
+
+def _masks(value: Value | None) -> int:
+    return value.content.count(masks.SIGN) if value and isinstance(value.content, bytes) else 0
+
+
+class Reconciler:
+    def __init__(self, collection: Collection) -> None:
+        self._collection, self._context, self._plan = collection, collection.context, collection.context.plan
+        self._memory = Memory(collection)
+        self._outgoing: dict[str, tuple[Stored, Base]] = {}
+        self._masked = 0
+        self._kept: list[str] = []
+        self._overruled: list[str] = []
+        self._lost: set[str] = set()
+        self._behind_links: dict[str, dict[str, Sides]] = {}
+        """For each link, what other machines have deleted of what it leads to."""
+
+    def plan(self) -> None:
+        collection, plan, memory = self._collection, self._plan, self._memory
+        facts = repr([*collection.signature(), collection.shelf.version(), *self._context.circumstances()])
+        signature = hashlib.sha256(facts.encode()).hexdigest()[:24]
+        if signature == memory.signature and not self._context.scope.thorough:
+            return
+        before = (len(plan.receives), len(plan.notices))
+        present = list(collection.scan(memory.bases))
+        names = dict.fromkeys([*present, *collection.shelf.names(), *memory.bases])
+        if collection.stable_names:
+            # Two machines that each add a key are in dispute over it. Only joining lets each keep its own.
+            for name in set(names).difference(memory.seen) if memory.seen is not None else ():
+                memory.bases.setdefault(name, threeway.base_of(Here("", ""), There(), agreed=True))
+            memory.seen = sorted(names)
+        # Deletions come first, since one may free the name that an addition needs.
+        for name in sorted(names, key=collection.shelf.has):
+            with plan.isolating(collection.item(name)):
+                if (reach := collection.reach(name)) == UNSYNCED:
+                    memory.bases.pop(name, None)
+                    if caution := collection.caution(name):
+                        plan.tell(NEWS, collection.item(name), caution)
+                else:
+                    self._plan_name(name, reach)
+        for link, deleted in self._behind_links.items():
+            self._plan_unlinking(link, deleted, [name for name in present if collection.link_above(name) == link])
+        self._report()
+        plan.after_receiving.append(memory.save)
+        quiet = before == (len(plan.receives), len(plan.notices)) and not self._outgoing
+        memory.signature = signature if quiet else ""
+        plan.remember.append(memory.save)
+
+    def sides(self, name: str) -> Sides:
+        collection = self._collection
+        local, stored = collection.read(name), collection.shelf.get(name)
+        packed = collection.pack(name, local) if local else None
+        rendered = collection.render(name, stored, local) if stored.value else None
+        me = collection.machine.id
+        there = There(
+            digest(stored.value),
+            digest(collection.comparable(rendered)),
+            stored.revision,
+            stored.previous,
+            by_us=stored.machine == me,
+            knew_us=me in stored.known,
+        )
+        return Sides(local, packed, stored, rendered, Here(digest(collection.comparable(local)), digest(packed)), there)
+
+    def _plan_name(self, name: str, reach: str) -> None:
+        collection, bases = self._collection, self._memory.bases
+        sides = self.sides(name)
+        here, there = sides.here, sides.there
+        sent = self._memory.sending.pop(name, None)
+        history = dict(zip(range(there.revision, 0, -1), (there.digest, *there.previous)))
+        if sent and history.get(sent.revision) == sent.digest:
+            bases[name] = sent
+        base = bases.get(name)
+        if reach == ELSEWHERE:
+            # What came from the vault goes. A value of this machine's own stays, and is never sent.
+            if sides.local and base and base.agreed and base.raw == here.raw and there.digest:
+                self._plan_receive(name, sides._replace(rendered=None), leaving=True)
+                if not collection.link_above(name):
+                    return
+            bases.pop(name, None)
+            return
+        verdict = (
+            RECEIVE if reach == AWAY and not sides.local else threeway.decide(here, there, base, asks=collection.asks)
+        )
+        arriving = sides.rendered if verdict == RECEIVE and reach != AWAY else None
+        if arriving and sides.local and collection.masks_a_secret(arriving, sides.local):
+            verdict = CONFLICT
+        verdict = self._chosen(name, sides, verdict)
+        if reach == AWAY and (verdict in (ADOPT, RECEIVE) or (verdict == REST and base and base.agreed)):
+            if sides.local:
+                self._plan_receive(name, sides._replace(rendered=None), leaving=True)
+            else:
+                bases.pop(name, None)
+            self._tell(name, sides, REST, base)
+            return
+        if verdict in (KEEP, CONFLICT, OVERRULE) and self._plan_merge(name, sides):
+            return
+        if verdict in (ADOPT, KEEP):
+            bases[name] = threeway.base_of(here, there, agreed=verdict == ADOPT)
+        elif verdict in (SEND, OVERRULE):
+            self._plan_send(name, sides, sides.packed)
+        elif verdict == RECEIVE:
+            self._plan_receive(name, sides)
+        self._tell(name, sides, verdict, base)
+
+    def _chosen(self, name: str, sides: Sides, verdict: str) -> str:
+        """The user's choice settles what differs. Without one, a loss that looks like an accident is not spread."""
+        collection, base = self._collection, self._memory.bases.get(name)
+        earlier = self._memory.lost.pop(name, None)
+        lost = (earlier or collection.lost_with(name)) if verdict == SEND and not sides.local else None
+        if lost:
+            self._memory.lost[name] = lost
+        if lost or verdict in (CONFLICT, KEEP, OVERRULE) or (verdict == REST and base and not base.agreed):
+            mine, theirs = collection.show(sides.packed), collection.show(sides.stored.value)
+            difference = Difference(
+                collection.item(name), mine, theirs, sides.stored.machine, lost, collection.path(name)
+            )
+            wanted, side = self._context.scope.choice
+            if wanted and difference.answers_to(wanted):
+                return SEND if side == MINE else RECEIVE
+            self._plan.differences.append(difference)
+        if lost:
+            self._lost.add(lost)
+            return REST
+        return verdict
+
+    def _tell(self, name: str, sides: Sides, verdict: str, base: Base | None) -> None:
+        collection = self._collection
+        if verdict == CONFLICT:
+            text = Text(
+                "It differs from the version of {machine}, and each machine keeps its own. See `ccsync diff`, "
+                'then run `ccsync resolve "{name}"` with --mine or --theirs.',
+                machine=sides.stored.machine,
+                name=collection.label(name),
+            )
+            self._plan.tell(PROBLEM, collection.item(name), text)
+        elif verdict == OVERRULE:
+            self._overruled.append(collection.label(name))
+        elif verdict == KEEP and base is None:
+            self._kept.append(collection.label(name))
+        if verdict in (REST, ADOPT, RECEIVE) and (remark := collection.remark(name, sides.stored)):
+            self._plan.tell(PROBLEM, collection.item(name), remark)
+
+    def _report(self) -> None:
+        collection, plan = self._collection, self._plan
+        whole = Item(collection.kind, "")
+        for place in sorted(self._lost):
+            text = Text(
+                "It was found missing or empty here. To delete what it held on every machine, run `ccsync resolve "
+                '"{name}" --mine`. To get it back, use --theirs.',
+                name=place,
+            )
+            plan.tell(PROBLEM, Item(collection.kind, place), text)
+        if self._kept:
+            text = Text(
+                "This machine keeps its own {names}, and the others theirs. `ccsync diff` shows how they differ.",
+                names=listed(self._kept),
+            )
+            plan.tell(NEWS, whole, text)
+        if self._outgoing:
+            plan.sends.append(Send(whole, self._describe_outgoing(), self._send, plan_again=True))
+
+    def _describe_outgoing(self) -> Text:
+        labels = dict.fromkeys(
+            (self._collection.label(name), bool(new.value)) for name, (new, _) in self._outgoing.items()
+        )
+        changed = [label for label, kept in labels if kept]
+        gone = [label for label, kept in labels if not kept]
+        if not gone:
+            return listed(changed)
+        deletion = Text("the deletion of {names}", names=listed(gone))
+        return Text("{first}; {second}", first=listed(changed), second=deletion) if changed else deletion
+
+    def _plan_merge(self, name: str, sides: Sides) -> bool:
+        mine, theirs = sides.packed, sides.stored.value
+        merged = self._collection.merge(name, mine, theirs) if mine and theirs else None
+        if merged == theirs and merged:
+            self._plan_receive(name, sides)
+        elif merged:
+            self._plan_send(name, sides, merged)
+        return merged is not None
+
+    def _plan_send(self, name: str, sides: Sides, value: Value | None) -> None:
+        collection, there, base = self._collection, sides.there, self._memory.bases.get(name)
+        if value and not there.revision:
+            self._context.policy.check_name(re.sub("#[0-9a-f]{12}$", "", name))
+        # What is sent again after a rollback keeps its revision, so that a machine with a later one still wins.
+        revision = max(there.revision + 1, base.revision + (base.raw != sides.here.raw) if base else 0)
+        known = () if value else tuple(machine.id for machine in machines.known(self._context.vault))
+        previous = (there.digest, *there.previous) if there.revision else ()
+        new = Stored(value, revision, collection.machine.id, previous, known)
+        rendered = collection.comparable(collection.render(name, new, sides.local)) if value else None
+        # A merged value is not here yet. Remembering another rendering of it makes the next plan fetch it.
+        arrived = digest(rendered) if value == sides.packed else sides.here.raw
+        self._masked += max(0, _masks(value) - _masks(sides.local))
+        self._outgoing[name] = new, Base(*sides.here, digest(value), arrived, revision, agreed=True)
+
+    def _send(self, draft: Outbox) -> Published:
+        memory = self._memory
+        self._collection.shelf.put(draft, {name: new for name, (new, _) in self._outgoing.items()})
+        memory.sending = {name: base for name, (_, base) in self._outgoing.items()}
+        memory.save()
+
+        def published(_: Snapshot) -> None:
+            memory.bases.update(memory.sending)
+            memory.sending = {}
+            self._plan.masked += self._masked
+            memory.save()
+            if self._overruled:
+                text = Text(
+                    "Another machine also changed {names}. This machine's value won.", names=listed(self._overruled)
+                )
+                self._plan.tell(NEWS, Item(self._collection.kind, ""), text)
+
+        return published
+
+    def _plan_receive(self, name: str, sides: Sides, *, leaving: bool = False) -> None:
+        collection, machine = self._collection, sides.stored.machine
+        if sides.rendered:
+            collection.admit(name, sides.rendered)
+        elif sides.local and (link := collection.link_above(name)):
+            if leaving:
+                text = Text("It is for other machines, but lies in a linked folder, and stays. Remove the link.")
+                self._plan.tell(NEWS, collection.item(name), text)
+                return
+            if not self._is_respelled(name):
+                self._behind_links.setdefault(link, {})[name] = sides
+                return
+        if leaving:
+            what = Text("removed: it is for other machines")
+        elif sides.rendered:
+            what = Text("from {machine}", machine=machine)
+        else:
+            what = Text("deleted on {machine}", machine=machine)
+        receive = partial(self._receive, name, sides, leaving)
+        self._plan.receives.append(Receive(collection.item(name), what, receive, plan_again=True))
+
+    def _is_respelled(self, name: str) -> bool:
+        """A change of letter case is no deletion."""
+        shelf = self._collection.shelf
+        return any(
+            shelf.has(other) for other in shelf.names() if paths.fold("darwin", other) == paths.fold("darwin", name)
+        )
+
+    def _plan_unlinking(self, link: str, deleted: dict[str, Sides], present: list[str]) -> None:
+        """The link goes once all that it leads to is deleted elsewhere. Until then this machine keeps its files."""
+        collection, bases, name = self._collection, self._memory.bases, min(deleted)
+        machine = deleted[name].stored.machine
+        kept_before = {each for each, base in bases.items() if base.revision and not (base.agreed or base.digest)}
+        inside = os.path.relpath(collection.path(name), link).replace(os.sep, "/")
+        if set(present) <= {*deleted, *kept_before} and inside != name:
+            item = collection.item(name.removesuffix("/" + inside))
+            what = Text("deleted on {machine}: the link goes, and what it led to stays", machine=machine)
+            self._plan.receives.append(Receive(item, what, partial(self._unlink, link, item, present), plan_again=True))
+            return
+        bases.update({each: threeway.base_of(sides.here, sides.there, agreed=False) for each, sides in deleted.items()})
+        text = Text(
+            "{machine} deleted {names}. Here that lies behind the link {path}, and stays until you delete it.",
+            machine=machine,
+            names=listed(list(map(collection.label, deleted))),
+            path=link,
+        )
+        self._plan.tell(NEWS, Item(collection.kind, ""), text)
+
+    def _unlink(self, link: str, item: Item, names: list[str]) -> None:
+        about = {"kind": item.kind, "item": item.id, "collection": self._collection.id, "names": names}
+        self._context.backups.keep_link(link, about)
+        files.remove(link)
+
+    def relink(self, link: str, target: str, names: list[str]) -> bool:
+        """Like `undo`, for a link that a pull removed."""
+        if os.path.lexists(link):
+            return False
+        files.link(link, target)
+        self._collection.scan(self._memory.bases)
+        for name in names:
+            sides = self.sides(name)
+            self._memory.bases[name] = threeway.base_of(sides.here, sides.there, agreed=False)
+        self._memory.save()
+        return True
+
+    def _receive(self, name: str, sides: Sides, leaving: bool) -> None:
+        collection, new = self._collection, sides.rendered
+        old = sides.local
+        here = Here(digest(collection.comparable(new)), digest(collection.pack(name, new) if new else None))
+        about = {"kind": collection.kind, "item": collection.label(name), "collection": collection.id, "name": name}
+        about_old = {**about, "now": here.raw, "existed": bool(old), "runs": bool(old and old.runs)}
+        saved = self._context.backups.keep_value(about_old, old.content if old else None)
+        try:
+            collection.write(name, new, old)
+        except (ItemFailure, OSError):
+            saved.discard()  # Or a write that keeps failing would push the real backups out.
+            raise
+        self._memory.bases[name] = threeway.base_of(here, sides.there, agreed=True)
+        if leaving:
+            del self._memory.bases[name]
+        if _masks(new) > _masks(old):
+            text = Text(
+                "It arrived with a mask where {machine} has a secret. Fill that in.", machine=sides.stored.machine
+            )
+            self._plan.tell(NEWS, collection.item(name), text)
+        if new and not sides.there.by_us and collection.runs_code(name, new):
+            self._plan.new_code.append((sides.stored.machine, collection.item(name)))
+
+    def edit(self, name: str, new: Value) -> None:
+        """Change a value as the user would, also one that is not here."""
+        self._collection.scan(self._memory.bases)
+        sides = self.sides(name)
+        if sides.local is None:
+            self._memory.bases[name] = threeway.base_of(
+                Here(sides.there.rendered, sides.there.digest), sides.there, agreed=True
+            )
+            self._memory.save()
+        self._collection.write(name, new, sides.local)
+
+    def undo(self, name: str, old: Value | None, now: str) -> bool:
+        """Put a value back if nobody has changed it since. The vault's is left to the other machines."""
+        self._collection.scan(self._memory.bases)
+        sides = self.sides(name)
+        if sides.here.raw != now:
+            return sides.local == old
+        collection = self._collection
+        here = Here(digest(collection.comparable(old)), digest(collection.pack(name, old) if old else None))
+        # The base goes first: without it, the old value would look like an edit and be sent to everyone.
+        self._memory.bases[name] = threeway.base_of(here, sides.there, agreed=False)
+        self._memory.signature = ""
+        self._memory.save()
+        collection.write(name, old, sides.local)
+        return True

@@ -1,0 +1,1 @@
+"""This machine: its settings, its running clients, its backups and what it remembers."""

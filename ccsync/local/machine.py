@@ -1,0 +1,103 @@
+"""The machine that this run is on: its id, its folders, its disk and its clock."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+
+from ccsync.claude.folder import ClaudeFolder
+from ccsync.local.config import Config
+from ccsync.local.presence import Presence
+from ccsync.rules import paths
+from ccsync.support import files, system
+from ccsync.support.errors import WrongUsage
+from ccsync.support.text import Text
+
+
+def claude_dir() -> str:
+    return os.path.abspath(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join(system.home(), ".claude"))
+
+
+class Machine:
+    """Paths are spelled as on `os`. Only `on_disk` makes one fit to open, so that a test can play another system."""
+
+    def __init__(self, config: Config, os_name: str = system.OS, home: str | None = None) -> None:
+        self.config, self.os = config, os_name
+        self.id: str = config["machine"]
+        self.state_dir = os.path.dirname(config.path)
+        self.home = paths.normal(os_name, home or system.home())
+        self.claude_dir = paths.normal(os_name, config["claude-dir"])
+        moved = config.values.get("claude-dir-is-set")
+        state_file = paths.join(os_name, self.claude_dir if moved else self.home, ".claude.json")
+        self.claude = ClaudeFolder(self.on_disk(self.claude_dir), self.on_disk(state_file))
+        self.presence = Presence(self.state_dir)
+
+    @classmethod
+    def current(cls) -> Machine:
+        config = Config.required(system.state_dir())
+        check_profile(config)
+        return cls(config)
+
+    @classmethod
+    def current_or_new(cls) -> Machine:
+        """For what can be decided before `init`."""
+        if Config.load(system.state_dir()):
+            return cls.current()
+        return cls(Config(system.state_dir(), {"machine": "new", "vault": "", "claude-dir": claude_dir()}))
+
+    @property
+    def unsent_chat(self) -> str:
+        """This file exists while the vault may lack something of a shared channel."""
+        return self.state("chat", "unsent")
+
+    def state(self, *names: str) -> str:
+        return os.path.join(self.state_dir, *names)
+
+    def now(self) -> float:
+        return time.time()
+
+    def pause(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def on_disk(self, path: str) -> str:
+        return path
+
+    def has_folder(self, path: str) -> bool:
+        return os.path.isdir(self.on_disk(path))
+
+    def has_file(self, path: str) -> bool:
+        return os.path.exists(self.on_disk(path))
+
+    def has_program(self, program: str) -> bool:
+        import shutil
+
+        return shutil.which(program) is not None
+
+    def resolve(self, path: str) -> str:
+        """With links followed, as the client records its start directory."""
+        return paths.normal(self.os, os.path.realpath(path))
+
+    def links(self) -> dict[str, str]:
+        """The links at the top of the disk and of the home folder, such as `~/work`, and where they lead."""
+        found = {}
+        for folder in (paths.ancestors(self.os, self.home)[-1], self.home):
+            with contextlib.suppress(OSError):
+                found.update({e.path: self.resolve(e.path) for e in files.entries(folder) if e.is_symlink()})
+        return found
+
+    def open_sessions(self) -> set[str]:
+        return self.claude.open_sessions() | self.presence.open_sessions()
+
+
+def check_profile(config: Config) -> None:
+    if os.path.realpath(config["claude-dir"]) != os.path.realpath(claude_dir()):
+        raise WrongUsage(
+            Text(
+                "{state} belongs to Claude Code's folder {own}, not to {other}. For a second profile, set CCSYNC_HOME "
+                "to a new folder next to CLAUDE_CONFIG_DIR, and run `ccsync init` with another --id.",
+                state=os.path.dirname(config.path),
+                own=config["claude-dir"],
+                other=claude_dir(),
+            )
+        )

@@ -1,0 +1,1 @@
+"""Finding secrets in text, and hiding them. Like `rules/`, it touches no disk."""

@@ -1,0 +1,45 @@
+"""All that the built-in detectors find in a text."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+
+from ccsync.privacy.masking import secret_sieve as sieve
+from ccsync.privacy.masking.secret_families import tokens_at
+from ccsync.privacy.masking.secret_keys import key_bodies
+from ccsync.privacy.masking.secret_places import cued_at, named_at, url_passwords
+from ccsync.privacy.masking.secret_values import Find
+
+__all__ = ["PRIVATE_KEY", "Find", "built_in"]
+
+PRIVATE_KEY = "private-key"
+_WORTH_A_SECOND_LOOK = 512
+
+
+def built_in(data: bytes) -> Iterator[Find]:
+    """In no order of position; of two finds with the same extent the earlier has the better label."""
+    anchors: dict[str, list[int]] = {sieve.KEY_EDGE: [], sieve.NAME: [], sieve.CUE: []}
+    for kind, anchor in sieve.candidates(data):
+        anchors[kind].append(anchor)
+    yield from ((*span, PRIVATE_KEY) for span in key_bodies(data, anchors[sieve.KEY_EDGE]))
+    yield from _first_of_each(data, sieve.long_words(data), tokens_at)
+    yield from _first_of_each(data, sorted(anchors[sieve.CUE]), cued_at)
+    yield from _first_of_each(data, sorted(anchors[sieve.NAME]), named_at)
+    yield from ((*span, "password") for span in url_passwords(data))
+
+
+def _first_of_each(
+    data: bytes, anchors: Iterable[int], readings: Callable[[bytes, int], Iterator[Find]]
+) -> Iterator[Find]:
+    """A reading with an empty label is no secret."""
+    done = 0
+    for anchor in anchors:
+        if anchor < done:
+            continue
+        for start, end, label in readings(data, anchor):
+            # Reading a long value again from each anchor inside it would take quadratic time.
+            if label or end - start > _WORTH_A_SECOND_LOOK:
+                done = max(done, end)
+            if label:
+                yield start, end, label
+                break

@@ -1,0 +1,111 @@
+"""How the last runs went, kept so that a failure in the background is never silent."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ccsync.kinds.plan import EVERYTHING, NEWS, PROBLEM, Item, Notice
+from ccsync.local.machine import Machine
+from ccsync.support import files
+from ccsync.support.shapes import fits
+from ccsync.support.state import StateFile
+from ccsync.support.text import Text
+from ccsync.sync.engine import VAULT, Report, Request
+
+_KEPT = 200
+
+
+def _is_text(plain: Any) -> bool:
+    try:
+        return fits(plain, {"template": str}) and _text(plain) is not None
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return False
+
+
+_FILE = StateFile("cache/outcome.json", {"standing": [((str, (str, str), _is_text), float, bool, bool)]})
+PACE = StateFile("cache/pace.json", {"pushed": float, "early": float})
+"""When the worker last pushed, and when it last did so ahead of its interval."""
+
+
+class Standing(NamedTuple):
+    notice: Notice
+    since: float
+    sending: bool
+    receiving: bool
+
+
+class Outcome:
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._path, self._success = _FILE.path(machine.state_dir), machine.state("cache", "last-sync")
+        self.standing = _standing(_FILE.load(self._path))
+
+    @contextlib.contextmanager
+    def _editing(self) -> Iterator[None]:
+        """A start hook takes the news while a sync may be adding to it."""
+        with _FILE.editing(self._path) as saved:
+            self.standing = _standing(saved)
+            yield
+            self.standing = self.standing[-_KEPT:]
+            saved["standing"] = [
+                ((level, item[:2], _plain(text)), *rest) for (level, item, text), *rest in self.standing
+            ]
+
+    def last_success(self) -> float | None:
+        return files.stamp(self._success)[1] / 1e9 or None
+
+    def problems(self) -> list[Standing]:
+        return [each for each in self.standing if each.notice.level == PROBLEM]
+
+    def record(self, request: Request, report: Report, *, seen: bool) -> None:
+        """News that the user has not `seen` is kept for the next session start."""
+
+        def still_stands(old: Standing) -> bool:
+            retried = (old.sending <= request.send or not report.has_unsent) and old.receiving <= request.receive
+            covered = old.notice.item == VAULT or request.scope == EVERYTHING
+            return old.notice.level == NEWS or not (retried and covered and request.fetch)
+
+        kept = [notice for notice in report.notices if notice.level == PROBLEM or (notice.level == NEWS and not seen)]
+        with self._editing():
+            self._replace(request, list(filter(still_stands, self.standing)), kept)
+        if request.fetch and not self.has_failed():
+            files.touch(self._success)
+
+    def record_failure(self, request: Request, text: Text) -> None:
+        with self._editing():
+            others = [each for each in self.standing if each.notice.item != VAULT or each.notice.level == NEWS]
+            self._replace(request, others, [Notice(PROBLEM, VAULT, text)])
+
+    def has_failed(self) -> bool:
+        return any(each.notice.item == VAULT for each in self.problems())
+
+    def take_news(self, limit: int = _KEPT) -> list[Notice]:
+        with self._editing():
+            news = [each for each in self.standing if each.notice.level == NEWS][:limit]
+            self.standing = [each for each in self.standing if each not in news]
+        return [each.notice for each in news]
+
+    def _replace(self, request: Request, old: list[Standing], notices: list[Notice]) -> None:
+        since = {each.notice.item[:2]: each.since for each in self.problems()}
+        now = self._machine.now()
+        new = [Standing(notice, since.get(notice.item[:2], now), request.send, request.receive) for notice in notices]
+        self.standing = [each for each in old if each.notice not in notices] + new
+
+
+def _standing(saved: files.Json) -> list[Standing]:
+    return [
+        Standing(Notice(level, Item(*item), _text(text)), *rest)
+        for (level, item, text), *rest in saved.get("standing", ())
+    ]
+
+
+def _plain(text: Text) -> files.Json:
+    values = {name: _plain(value) if isinstance(value, Text) else str(value) for name, value in text.values.items()}
+    return {"template": text.template, "values": values}
+
+
+def _text(plain: files.Json) -> Text:
+    values = {name: _text(value) if isinstance(value, dict) else value for name, value in plain["values"].items()}
+    return Text(plain["template"], **values)

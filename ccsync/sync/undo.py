@@ -1,0 +1,77 @@
+"""Taking back what the last pull did to this machine's files."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import PROBLEM, Item
+from ccsync.kinds.values.reconcile import Reconciler
+from ccsync.kinds.values.stored_values import Value
+from ccsync.local.backups import Saved
+from ccsync.privacy.private_list import KEPT_AFTER_FORGETTING
+from ccsync.support import files
+from ccsync.support.errors import ItemFailure
+from ccsync.support.text import Text
+from ccsync.sync.engine import collections
+
+
+class Undone(NamedTuple):
+    restored: list[Item]
+    left: list[Text]
+
+
+def last_pull(context: Context) -> list[Saved]:
+    """What `undo` would put back. A transcript that changed places is kept only as a copy: both its sides are whole."""
+    pulls = ([saved for saved in pull if saved.about.get("undo", True)] for pull in context.backups.pulls())
+    return next(filter(None, pulls), [])
+
+
+def item_of(saved: Saved) -> Item:
+    return Item(saved.about["kind"], saved.about["item"])
+
+
+def undo(context: Context, chosen: list[Saved] | None = None) -> Undone:
+    reconcilers = {collection.id: Reconciler(collection) for collection in collections(context)}
+    restored, before = [], len(context.plan.notices)
+    for saved in reversed(chosen or last_pull(context)):
+        about = saved.about
+        with context.plan.isolating(item_of(saved)):
+            if about.get("by_hand"):
+                saved.leave_out_of_undo()
+                raise ItemFailure(
+                    Text("Its index is generated, and stays. The earlier one is {path}.", path=saved.copy)
+                )
+            if "link" in about:
+                reconciler = reconcilers.get(about.get("collection", ""))
+                done = reconciler is not None and reconciler.relink(
+                    about["path"], about["link"], about.get("names", [])
+                )
+            elif "path" in about:
+                if about.get("set_aside"):
+                    with context.privacy.editing():
+                        context.privacy.sessions[about["item"]] = KEPT_AFTER_FORGETTING
+                done = _put_back(saved)
+            else:
+                old = Value(saved.content(), about["runs"]) if about["existed"] else None
+                reconciler = reconcilers.get(about["collection"])
+                done = reconciler is not None and reconciler.undo(about["name"], old, about["now"])
+            if not done:
+                saved.leave_out_of_undo()
+                if not os.path.exists(saved.copy):
+                    raise ItemFailure(Text("The pull added it, but it has changed since, and stays."))
+                raise ItemFailure(
+                    Text("It has changed since, and stays. The earlier version is {path}.", path=saved.copy)
+                )
+            restored.append(item_of(saved))
+            saved.discard()
+    return Undone(restored, [notice.sentence() for notice in context.plan.notices[before:] if notice.level == PROBLEM])
+
+
+def _put_back(saved: Saved) -> bool:
+    path = saved.about["path"]
+    if os.path.exists(path) and files.stamp(path)[1] > files.stamp(saved.note)[1] + 10**9:
+        return False
+    files.write(path, files.blocks(saved.copy))
+    return True

@@ -1,0 +1,1 @@
+"""The store on plain git."""
