@@ -131,8 +131,8 @@ class Chat:
             raise WrongUsage(
                 Text('"{name}" cannot be a name. Use up to 32 Latin letters, digits and dashes.', name=name)
             )
-        holder = everyone.get(name)
-        if holder and not self._may_take_over(channel, holder):
+        seated = everyone.get(name)
+        if seated and not self._may_take_over(channel, seated):
             raise Refused(Text("The name {name} is taken in {id}. Choose another with --as.", name=name, id=channel.id))
         if name not in present and len(present) >= SEATS:
             text = Text(
@@ -141,16 +141,16 @@ class Chat:
                 names=", ".join(present),
             )
             raise Refused(text)
-        return Participant(name, me, self._session, holder.read if holder else [])
+        return Participant(name, me, self._session, seated.read if seated else [])
 
     def _is_me(self, one: Participant) -> bool:
         return bool(self._session) and one.session == self._session
 
-    def _may_take_over(self, channel: Channel, holder: Participant) -> bool:
+    def _may_take_over(self, channel: Channel, seated: Participant) -> bool:
         """After /clear the same person has a new session, and gets their name back."""
-        here = holder.machine == self.machine.id or not channel.shared
+        here = seated.machine == self.machine.id or not channel.shared
         return here and (
-            holder.left or holder.session == self._session or holder.session not in self.machine.open_sessions()
+            seated.left or seated.session == self._session or seated.session not in self.machine.open_sessions()
         )
 
     def _sit_down(self, channel: Channel, one: Participant) -> Participant:

@@ -13,7 +13,7 @@ from ccsync.kinds.context import Context
 from ccsync.kinds.memory.facts import INDEX_FILE, KIND, is_fact_name
 from ccsync.kinds.memory.folders import ROOT
 from ccsync.kinds.plan import Item, Receive
-from ccsync.kinds.values.stored_values import FileShelf
+from ccsync.kinds.values.stored_values import StoredFiles
 from ccsync.local.machine import Machine
 from ccsync.rules import paths, scopes
 from ccsync.rules.names import HOME_KEY
@@ -26,7 +26,7 @@ _GENERATED = "<!-- ccsync: generated -->"
 
 
 def folder(machine: Machine) -> str:
-    return os.path.join(machine.claude.projects, slugs.slug(machine.resolve(machine.home)), "memory")
+    return os.path.join(machine.claude.projects, slugs.of(machine.resolve(machine.home)), "memory")
 
 
 def _text(path: str) -> str:
@@ -75,7 +75,7 @@ def rebuild_index(context: Context) -> None:
 
 
 def plan(context: Context, old: OldVault, naming: Naming) -> None:
-    memory, known = folder(context.machine), FileShelf(context.vault, f"{ROOT}/{HOME_KEY}", (INDEX_FILE,)).names()
+    memory, known = folder(context.machine), StoredFiles(context.vault, f"{ROOT}/{HOME_KEY}", (INDEX_FILE,)).names()
     for name, source in ((f"facts/{name}", path) for name, path in old.walk(SOURCE)):
         item = Item(KIND, name)
         if name in known or os.path.basename(name).startswith("."):

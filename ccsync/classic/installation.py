@@ -104,9 +104,10 @@ def plan(context: Context, naming: Naming) -> None:
         elif os.path.isdir(_staged(path)) and not os.path.lexists(path):
             add(Item("link", path), Text("becomes a folder"), partial(files.move, _staged(path), path))
     commands = os.path.join(machine.claude.root, "commands")
-    for entry in () if _vault_behind(commands, "tools/commands") else files.entries(commands):
-        if old_vault.is_own_command(f"commands/{entry.name}") and b"ccsync.py" in files.read(entry.path):
-            add(Item("file", f"commands/{entry.name}"), Text("removed"), partial(files.remove, entry.path))
+    if not (_vault_behind(commands, "tools/commands")):
+        for entry in files.entries(commands):
+            if old_vault.is_own_command(f"commands/{entry.name}") and b"ccsync.py" in files.read(entry.path):
+                add(Item("file", f"commands/{entry.name}"), Text("removed"), partial(files.remove, entry.path))
     if facts.has_generated_index(machine):
         add(Item("memory", "home"), Text("its index"), partial(facts.rebuild_index, context))
     if lines := _new_secrets(machine):

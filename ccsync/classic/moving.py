@@ -8,7 +8,7 @@ from ccsync.classic import facts, installation
 from ccsync.classic.naming import Naming
 from ccsync.classic.old_vault import OldVault
 from ccsync.classic.sessions import Sessions
-from ccsync.classic.tools import Setup
+from ccsync.classic.tools import OldSetup
 from ccsync.classic.withheld import Withheld
 from ccsync.kinds.plan import Item, Receive
 from ccsync.kinds.sessions import relatives
@@ -22,7 +22,7 @@ def detach(root: str, context: SessionContext) -> None:
     old = OldVault(root, context.plan)
     naming = Naming(context, old)
     installation.plan(context, naming)
-    Setup(context, old, naming).plan_scopes()
+    OldSetup(context, old, naming).plan_scopes()
 
 
 def forget(root: str, context: SessionContext) -> None:
@@ -53,7 +53,7 @@ def introduce(root: str, context: SessionContext) -> None:
     old = OldVault(root, context.plan)
     naming = Naming(context, old)
     naming.plan_records()
-    Setup(context, old, naming).plan_servers()
+    OldSetup(context, old, naming).plan_servers()
 
 
 def carry(root: str, context: SessionContext) -> None:
@@ -61,7 +61,7 @@ def carry(root: str, context: SessionContext) -> None:
     naming = Naming(context, old)
     Sessions(context, old, naming).plan()
     facts.plan(context, old, naming)
-    setup = Setup(context, old, naming)
+    setup = OldSetup(context, old, naming)
     for part in (setup.plan_files, setup.plan_settings, setup.tell_of_the_rest):
         with context.plan.isolating(Item("tools", "")):
             part()

@@ -42,7 +42,7 @@ def valid_id(old: str) -> str:
 
 class Naming:
     def __init__(self, context: Context, old: OldVault) -> None:
-        self._context, self._old, self._atlas = context, old, context.atlas
+        self._context, self._old, self._projects = context, old, context.projects
         self._record = context.vault.json(RECORD) or {}
         self._old_id = old_id(context.machine) or context.machine.id
         self._given = {
@@ -62,45 +62,46 @@ class Naming:
     @cached_property
     def keys(self) -> dict[str, str]:
         """Each project that may sync, with its new key. This binds those that have a folder here."""
-        atlas, found = self._atlas, {HOME_KEY: HOME_KEY} if self._atlas.allows(HOME_KEY) else {}
-        atlas.recall()
+        projects, found = self._projects, {HOME_KEY: HOME_KEY} if self._projects.allows(HOME_KEY) else {}
+        projects.recall()
         for old in (key for key in self._old.projects if key != HOME_KEY):
             here = self._here(old)
             key = self._known_key(old, here) or self._free_key(old, found.values())
-            if old in atlas.privacy.projects or not atlas.allows(key, *filter(None, [here])):
+            if old in projects.privacy.projects or not projects.allows(key, *filter(None, [here])):
                 continue
             found[old] = key
-            if key != HOME_KEY and key not in atlas.taken:
-                atlas.records.setdefault(key, {"remotes": [], "name": old, "by": atlas.machine.id})
-            owner = atlas.bindings.owner(here) if here else None
-            if here and owner != key and (owner or not atlas.checkouts(key)):
+            if key != HOME_KEY and key not in projects.taken:
+                projects.records.setdefault(key, {"remotes": [], "name": old, "by": projects.machine.id})
+            owner = projects.bindings.owner(here) if here else None
+            if here and owner != key and (owner or not projects.checkouts(key)):
                 with contextlib.suppress(WrongUsage):  # A folder that is gone leaves the project unbound.
-                    binding.bind(atlas, key, here)
+                    binding.bind(projects, key, here)
         return found
 
     def _known_key(self, old: str, here: str | None) -> str | None:
         """An equal name alone does not make two projects one. An equal folder on one machine does."""
-        atlas, given = self._atlas, records.text(mapping(self._record.get("projects")), old)
+        projects, given = self._projects, records.text(mapping(self._record.get("projects")), old)
         if names.is_key(given):
-            return atlas.canonical(given)
-        if here and (owner := HOME_KEY if here == atlas.home else atlas.bindings.owner(here)):
+            return projects.canonical(given)
+        if here and (owner := HOME_KEY if here == projects.home else projects.bindings.owner(here)):
             return owner
         for name, path in self._old.projects[old].items():
-            other = machines.find(atlas.vault, self.ids.get(name, ""))
-            for key, roots in machines.checkouts(atlas.vault, other).items() if other else ():
-                if other and any(paths.same(other.os, root, path) for root in roots):
-                    return atlas.canonical(key)
+            other = machines.find(projects.vault, self.ids.get(name, ""))
+            if other:
+                for key, roots in machines.checkouts(projects.vault, other).items():
+                    if other and any(paths.same(other.os, root, path) for root in roots):
+                        return projects.canonical(key)
         return None
 
     def _free_key(self, old: str, given: Iterable[str]) -> str:
-        atlas = self._atlas
-        awaited = {key for key, record in atlas.records.items() if record.get("awaited")}
-        return names.unique_key(names.key_from(old), {*given, *({*atlas.taken, *atlas.keys()} - awaited)})
+        projects = self._projects
+        awaited = {key for key, record in projects.records.items() if record.get("awaited")}
+        return names.unique_key(names.key_from(old), {*given, *({*projects.taken, *projects.keys()} - awaited)})
 
     def root(self, old: str) -> str:
         if old == HOME_KEY or old in self.keys:
-            return self._atlas.root(self.keys.get(old, old))
-        return self._here(old) or self._atlas.stand_in(names.key_from(old))
+            return self._projects.root(self.keys.get(old, old))
+        return self._here(old) or self._projects.stand_in(names.key_from(old))
 
     def render(self, line: bytes) -> bytes:
         """A transcript's line with this machine's folders."""
@@ -110,7 +111,7 @@ class Naming:
             {name: spellings.Spelling(name, spellings.NATIVE, b"") for name in found},
             lambda token: self.root(token.name.partition(":")[2] or HOME_KEY),
             author_os="linux",
-            os=self._atlas.os,
+            os=self._projects.os,
             in_json=True,
         )
 

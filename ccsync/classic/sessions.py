@@ -39,14 +39,15 @@ class Sessions:
     def plan(self) -> None:
         ignored = []
         # A session in a folder that could not be read must not arrive a second time.
-        for session, by_key in self._old.sessions.items() if self._inventory.is_complete else ():
-            with self._plan.isolating(Item(KIND, session)):
-                if self._is_gone(session):
-                    continue
-                if self._ignoring.covers(session) or not by_key.keys() <= self._naming.keys.keys():
-                    ignored.append(session)
-                else:
-                    self._plan_session(session, by_key)
+        if self._inventory.is_complete:
+            for session, by_key in self._old.sessions.items():
+                with self._plan.isolating(Item(KIND, session)):
+                    if self._is_gone(session):
+                        continue
+                    if self._ignoring.covers(session) or not by_key.keys() <= self._naming.keys.keys():
+                        ignored.append(session)
+                    else:
+                        self._plan_session(session, by_key)
         for found, text in (
             (ignored, Text("Ignored here, so not carried: {names}.", names=listed(ignored))),
             (self._empty, Text("Without a turn, so not carried: {names}.", names=listed(self._empty))),
@@ -59,12 +60,13 @@ class Sessions:
     def _tell_of_held(self) -> None:
         for machine, record in self._old.per_machine("held").items():
             held = record.get("sessions")
-            for session in held if isinstance(held, dict) else ():
-                here = session in self._copies and self._naming.ids.get(machine) == self._machine.id
-                joined = self._context.vault.json(f"machines/{self._naming.ids.get(machine)}.json") or {}
-                if not here and not joined.get("ccsync_version"):
-                    text = Text("It was too large for the old vault. Set ccsync up on {machine}.", machine=machine)
-                    self._plan.tell(PROBLEM, Item(KIND, session), text)
+            if isinstance(held, dict):
+                for session in held:
+                    here = session in self._copies and self._naming.ids.get(machine) == self._machine.id
+                    joined = self._context.vault.json(f"machines/{self._naming.ids.get(machine)}.json") or {}
+                    if not here and not joined.get("ccsync_version"):
+                        text = Text("It was too large for the old vault. Set ccsync up on {machine}.", machine=machine)
+                        self._plan.tell(PROBLEM, Item(KIND, session), text)
 
     def _is_gone(self, session: str) -> bool:
         return self._forgetting.covers(session) or bool(self._context.vault.entry(stored.dropped_path(session)))
@@ -79,7 +81,7 @@ class Sessions:
         return {records.uuid(record): records.parent(record) for record in found}
 
     def _plan_session(self, session: str, by_key: dict[str, str]) -> None:
-        atlas, local = self._context.atlas, self._local(session)
+        projects, local = self._context.projects, self._local(session)
         old = sorted((Transcript(path, files.stamp(path)) for path in by_key.values()), key=lambda log: -log.size)
         tree = Tree([local, *old] if local else old)
         if damaged := sum(len(log.junk) for log in old):
@@ -90,9 +92,9 @@ class Sessions:
             return
         summary = StoredSession(self._context.vault, session).summary
         if summary.project:
-            directory = paths.join(atlas.os, atlas.root(summary.project), summary.folder)
+            directory = paths.join(projects.os, projects.root(summary.project), summary.folder)
         else:
-            unbound = {key: not atlas.checkouts(self._naming.keys[key]) for key in by_key}
+            unbound = {key: not projects.checkouts(self._naming.keys[key]) for key in by_key}
             directory = self._naming.root(min(by_key, key=lambda key: (unbound[key], -files.stamp(by_key[key])[0])))
         strands, rewinds = tree.strands(session, self._head(session, tree, summary, is_local=bool(local)))
         self._rewound += [session] if rewinds else []
@@ -139,9 +141,9 @@ class Sessions:
             files.append(local.path, lines, expect=local.stamp, modified=max(modified, local.stamp[1] / 1e9))
             return
         beside = self._copies.get(origin)
-        holder = beside[0].holder if beside else slugs.slug(directory)
-        files.write(machine.claude.path(holder, session, TRANSCRIPT), lines, expect=files.ABSENT, modified=modified)
-        if paths.parent(machine.os, directory) == paths.parent(machine.os, self._context.atlas.stand_in("key")):
+        slug = beside[0].slug if beside else slugs.of(directory)
+        files.write(machine.claude.path(slug, session, TRANSCRIPT), lines, expect=files.ABSENT, modified=modified)
+        if paths.parent(machine.os, directory) == paths.parent(machine.os, self._context.projects.stand_in("key")):
             files.make_folder(machine.on_disk(directory))
 
     def _lines(self, tree: Tree, strand: Strand, wanted: set[str], origin: str, new_in: str | None) -> Iterator[bytes]:

@@ -13,7 +13,7 @@ from ccsync.claude import setting_keys, setup_files
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import NEWS, PROBLEM, Item, Published, Receive, Send
 from ccsync.kinds.setup import given_scopes, servers, settings
-from ccsync.kinds.setup.planner import Tools
+from ccsync.kinds.setup.planner import Setup
 from ccsync.kinds.setup.templates import Templates
 from ccsync.kinds.values.stored_values import Value, digest
 from ccsync.privacy.masking import placeholders
@@ -25,11 +25,11 @@ from ccsync.support.shapes import mapping, strings
 from ccsync.support.text import Text
 
 
-class Setup:
+class OldSetup:
     def __init__(self, context: Context, old: OldVault, naming: Naming) -> None:
         self._context, self._old, self._naming = context, old, naming
         self._machine, self._plan = context.machine, context.plan
-        self._tools, self._templates = Tools(context), Templates(context)
+        self._setup, self._templates = Setup(context), Templates(context)
 
     def _change(self, item: Item, apply: partial[None]) -> None:
         self._plan.receives.append(Receive(item, Text("from the classic vault"), apply))
@@ -46,7 +46,7 @@ class Setup:
     def plan_scopes(self) -> None:
         """A scope that cannot be read keeps its server from syncing."""
         for name, scope in self._old.json("tools/mcp-scopes.json").items():
-            if name in self._tools.book.of_kind(servers.KIND) or scope in ([], "", None):
+            if name in self._setup.given.of_kind(servers.KIND) or scope in ([], "", None):
                 continue
             try:
                 terms = scopes.parse(self._naming.scope([scope] if isinstance(scope, str) else strings(scope)))
@@ -60,11 +60,11 @@ class Setup:
 
     def plan_servers(self) -> None:
         """They go straight to the vault, because some are for other machines only. A pull places the rest."""
-        shelf, new = self._tools.servers.shelf, {}
-        known = {*shelf.names(), *mapping(files.read_hint(self._machine.claude.state_file).get("mcpServers"))}
+        in_vault, new = self._setup.servers.in_vault, {}
+        known = {*in_vault.names(), *mapping(files.read_hint(self._machine.claude.state_file).get("mcpServers"))}
         for name, server in self._old.json("tools/mcp-servers.template.json").items():
             with self._plan.isolating(Item(servers.KIND, name)):
-                if name in known or scopes.LOCAL in self._tools.servers.scope(name):
+                if name in known or scopes.LOCAL in self._setup.servers.scope(name):
                     continue
                 if not isinstance(server, dict) or ":" in name:
                     raise ItemFailure(Text("Claude Code would not accept the vault's value, so it is not written."))
@@ -72,10 +72,10 @@ class Setup:
                 if command != server.get("command", ""):
                     server = {**server, "command": command, "args": arguments}
                 value = Value(self._templates.sendable(placeholders.hide(self._converted(server), name)[0]))
-                new[name] = shelf.get(name)._replace(value=value, revision=1, machine=self._machine.id)
+                new[name] = in_vault.get(name)._replace(value=value, revision=1, machine=self._machine.id)
 
         def write(draft: Outbox) -> Published:
-            shelf.put(draft, new)
+            in_vault.put(draft, new)
             return lambda _: None
 
         if new:
@@ -87,8 +87,8 @@ class Setup:
         yield from dict.fromkeys(["CLAUDE.md", "statusline.py", *strings(self._old.value("tools/copied-files.json"))])
 
     def plan_files(self) -> None:
-        collection = self._tools.files
-        known, scoped = set(collection.shelf.names()), self._tools.book.of_kind(collection.kind)
+        collection = self._setup.files
+        known, scoped = set(collection.in_vault.names()), self._setup.given.of_kind(collection.kind)
         for name in self._files():
             item, top = Item(collection.kind, name), name.partition("/")[0]
             with self._plan.isolating(item):
@@ -111,22 +111,22 @@ class Setup:
         plugins, template = self._old.json("tools/plugins.json"), self._old.json("tools/settings.template.json")
         for key, field in (("enabledPlugins", "enabled"), ("extraKnownMarketplaces", "extra_marketplaces")):
             template[key] = {**mapping(plugins.get(field)), **mapping(template.get(key))}
-        collection = self._tools.settings
+        collection = self._setup.settings
         here = set(collection.scan({}))
         for path, content, is_member in settings.nodes_of(installation.without_hooks(template)):
             with self._plan.isolating(Item(collection.kind, ".".join(path))):
                 self._plan_setting(path, content, here, is_member=is_member)
 
     def _plan_setting(self, path: setting_keys.Path, content: object, here: set[str], *, is_member: bool) -> None:
-        collection, name = self._tools.settings, settings.pointer(path)
+        collection, name = self._setup.settings, settings.pointer(path)
         item, field = Item(collection.kind, ".".join(path)), "" if is_member else path[-1]
-        if not is_member and (name in here or name in collection.shelf.names()):
+        if not is_member and (name in here or name in collection.in_vault.names()):
             return
         filled, missing = self._templates.fill(self._converted(content), {}, path[0], field, shell=True)
         if is_member:
             name += "#" + digest(Value(self._templates.hide(filled, path[0], field, shell=True)[0]))[:12]
             local = (collection.read(each) for each in here if settings.path_of(each) == path)
-            if name in collection.shelf.names() or any(each and _alike(each.content, filled) for each in local):
+            if name in collection.in_vault.names() or any(each and _alike(each.content, filled) for each in local):
                 return
         if missing:
             raise ItemFailure(self._templates.how_to_give(missing))

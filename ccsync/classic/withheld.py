@@ -78,7 +78,7 @@ class Withheld:
         machine = self._machine
         yield from machine.claude.known_directories(machine.os)
         for copy in (copy for copies in local_copies(machine, Plan()).values() for copy in copies):
-            if directory := relatives.transcript(machine, copy).launch_directory(machine.os, copy.holder):
+            if directory := relatives.transcript(machine, copy).launch_directory(machine.os, copy.slug):
                 yield directory
 
     def add_to(self, privacy: PrivateList) -> None:

@@ -18,10 +18,10 @@ _DEFAULT_RETENTION_DAYS = 30
 
 
 class Copy(NamedTuple):
-    """One transcript file. `holder` is the name of the folder that holds it."""
+    """One transcript file. `slug` is the name of the folder that holds it."""
 
     session: str
-    holder: str
+    slug: str
     stamp: Stamp
     has_folder: bool
 
@@ -48,40 +48,40 @@ class ClaudeFolder:
         self.projects = system.long_path(os.path.join(root, "projects"))
         self.settings_file = os.path.join(root, "settings.json")
 
-    def path(self, holder: str, session: str, name: str) -> str:
+    def path(self, slug: str, session: str, name: str) -> str:
         area, _, rest = name.partition("/")
         if name == TRANSCRIPT:
-            return os.path.join(self.projects, holder, session + ".jsonl")
+            return os.path.join(self.projects, slug, session + ".jsonl")
         if area == "session":
-            return os.path.join(self.projects, holder, session, *filter(None, rest.split("/")))
+            return os.path.join(self.projects, slug, session, *filter(None, rest.split("/")))
         return os.path.join(self.root, area, *([] if area == PLANS else [session]), *filter(None, rest.split("/")))
 
-    def holders(self) -> list[str]:
+    def slugs(self) -> list[str]:
         return sorted(entry.name for entry in files.entries(self.projects) if entry.is_dir())
 
-    def copies(self, holder: str) -> Iterator[Copy]:
-        entries = files.entries(os.path.join(self.projects, holder))
+    def copies(self, slug: str) -> Iterator[Copy]:
+        entries = files.entries(os.path.join(self.projects, slug))
         folders = {entry.name for entry in entries}
         for entry in entries:
             session = entry.name.removesuffix(".jsonl")
             if session != entry.name and names.is_session_id(session) and entry.is_file():
-                yield Copy(session, holder, files.stamp(entry.path), session in folders)
+                yield Copy(session, slug, files.stamp(entry.path), session in folders)
 
     def with_checkpoints_or_tasks(self) -> set[str]:
         return {entry.name for area in (CHECKPOINTS, TASKS) for entry in files.entries(os.path.join(self.root, area))}
 
-    def side_files(self, holder: str, session: str, plans: Iterable[str]) -> dict[str, Stamp]:
+    def side_files(self, slug: str, session: str, plans: Iterable[str]) -> dict[str, Stamp]:
         found: dict[str, Stamp] = {}
         for area in ("session", CHECKPOINTS, TASKS):
-            found.update(_walk(self.path(holder, session, area), area))
+            found.update(_walk(self.path(slug, session, area), area))
         for plan in plans:
             name = f"{PLANS}/{plan}.md"
-            found[name] = files.stamp(self.path(holder, session, name))
+            found[name] = files.stamp(self.path(slug, session, name))
         return {name: stamp for name, stamp in found.items() if stamp != files.ABSENT and is_side_file(name)}
 
-    def session_folders(self, holders: Iterable[str], session: str) -> list[str]:
+    def session_folders(self, slugs: Iterable[str], session: str) -> list[str]:
         """The folders that hold nothing but this session's files."""
-        own = [self.path(holder, session, "session") for holder in holders]
+        own = [self.path(slug, session, "session") for slug in slugs]
         return own + [
             os.path.join(self.root, area, session) for area in (CHECKPOINTS, TASKS, "session-env", "image-cache")
         ]

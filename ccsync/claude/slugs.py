@@ -9,7 +9,7 @@ from ccsync.rules import paths
 _LIMIT = 200
 
 
-def slug(path: str) -> str:
+def of(path: str) -> str:
     """The client counts UTF-16 code units, so an emoji gives two dashes."""
     name = re.sub(r"[^A-Za-z0-9]", lambda match: "--" if match[0] > "\uffff" else "-", path)
     if len(name) <= _LIMIT:
@@ -20,10 +20,10 @@ def slug(path: str) -> str:
     return f"{name[:_LIMIT]}-{_base36(min(digest, 2**32 - digest))}"
 
 
-def names(os: str, holder: str, path: str) -> bool:
-    """Whether `holder` is the session folder of `path`. Older clients hashed long names in another way."""
+def names(os: str, slug: str, path: str) -> bool:
+    """Whether `slug` is the session folder of `path`. Older clients hashed long names in another way."""
     spellings = {path, paths.normal(os, path)}
-    return any(paths.fold(os, slug(each)[: _LIMIT + 1]) == paths.fold(os, holder[: _LIMIT + 1]) for each in spellings)
+    return any(paths.fold(os, of(each)[: _LIMIT + 1]) == paths.fold(os, slug[: _LIMIT + 1]) for each in spellings)
 
 
 def _base36(number: int) -> str:

@@ -116,13 +116,13 @@ class Transcript:
                 seen.add(directory)
                 yield directory
 
-    def launch_directory(self, os: str, holder: str) -> str | None:
-        """The recorded directory whose slug names the folder `holder`, or else the first one recorded."""
+    def launch_directory(self, os: str, slug: str) -> str | None:
+        """The recorded directory whose slug names the folder `slug`, or else the first one recorded."""
         recorded = []
         for directory in self.recorded_directories():
             if paths.is_absolute(os, directory):
-                if slugs.names(os, holder, directory):
+                if slugs.names(os, slug, directory):
                     return paths.normal(os, directory)
                 recorded.append(paths.normal(os, directory))
         above = (folder for directory in recorded for folder in paths.ancestors(os, directory))
-        return next((folder for folder in above if slugs.names(os, holder, folder)), recorded[0] if recorded else None)
+        return next((folder for folder in above if slugs.names(os, slug, folder)), recorded[0] if recorded else None)

@@ -45,8 +45,9 @@ def _open(chat: Chat, options: Namespace) -> Channel:
 def _answer(options: Namespace, result: object, *lines: str) -> int:
     if options.json:
         terminal.show_json(result)
-    for line in () if options.json else lines:
-        terminal.say(line)
+    if not (options.json):
+        for line in lines:
+            terminal.say(line)
     return 0
 
 

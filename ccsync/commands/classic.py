@@ -39,7 +39,7 @@ def join_in_its_place(wishes: join.Wishes, audience: Audience, confirm: join.Con
         wishes = wishes._replace(machine_id=naming.valid_id(known_as))
     machine = join.join(wishes, audience, confirm)
     if installed:
-        with Workspace(machine, audience).glance() as context:
+        with Workspace(machine, audience).as_last_seen() as context:
             moving.detach(root or os.path.join(machine.home, "claude-code-sync"), context)
             _apply(context.plan, isolated=False)
         _show_notices(context.plan.notices)
@@ -53,10 +53,10 @@ def import_vault(options: Namespace) -> int:
         raise WrongUsage(Text("{path} is no classic vault. Name its clone, such as ~/claude-code-sync.", path=root))
     withheld = Withheld(here.machine, OldVault(root, Plan()))
     with here.locked():
-        with here.survey_while_locked([], NO_DATA) as survey:
-            context = survey.context
-            if survey.offline:
-                raise Unreachable(survey.offline)
+        with here.preview_while_locked([], NO_DATA) as preview:
+            context = preview.context
+            if preview.offline:
+                raise Unreachable(preview.offline)
             if context.privacy.fault:
                 raise Failure(context.privacy.fault)
             moving.forget(root, context)
@@ -77,16 +77,16 @@ def import_vault(options: Namespace) -> int:
 
 
 def _carry(here: Workspace, root: str, notices: list[Notice]) -> int:
-    introduced = here.sync_while_locked(Request(scope=NO_DATA, errand=partial(moving.introduce, root)))
+    introduced = here.sync_while_locked(Request(selection=NO_DATA, extra_plan=partial(moving.introduce, root)))
     # What the machines have at full length goes and comes first, so that the old vault only fills the gaps.
     first = here.sync_while_locked(Request())
-    with here.survey_while_locked([], NO_DATA, fetch=False) as survey:
-        moving.carry(root, survey.context)
-        imported = _apply(survey.context.plan, isolated=True)
+    with here.preview_while_locked([], NO_DATA, fetch=False) as preview:
+        moving.carry(root, preview.context)
+        imported = _apply(preview.context.plan, isolated=True)
     reporting.show_steps(Text("Imported:"), imported)
     last = here.sync_while_locked(Request())
     status = reporting.show(_joined([introduced, first], last))
-    return _show_notices([*notices, *introduced.notices, *survey.context.plan.notices]) or status
+    return _show_notices([*notices, *introduced.notices, *preview.context.plan.notices]) or status
 
 
 def _joined(earlier: list[Report], last: Report) -> Report:

@@ -8,13 +8,13 @@ from argparse import Namespace
 
 from ccsync.commands import reporting, terminal
 from ccsync.commands.transfer import workspace
-from ccsync.kinds.plan import MINE, NO_DATA, THEIRS, Difference, Scope
+from ccsync.kinds.plan import MINE, NO_DATA, THEIRS, Difference, Selection
 from ccsync.support.errors import WrongUsage
 from ccsync.support.text import Text
 from ccsync.sync import undo as undoing
 from ccsync.sync.engine import Request
 
-_DIFFERENCES = Scope("tools memory", thorough=True)
+_DIFFERENCES = Selection("tools memory", thorough=True)
 
 
 def _lines(difference: Difference) -> list[str]:
@@ -28,8 +28,8 @@ def _lines(difference: Difference) -> list[str]:
 
 
 def diff(options: Namespace) -> int:
-    with workspace().survey([], _DIFFERENCES) as survey:
-        found = [each for each in survey.context.plan.differences if each.item.id.startswith(options.name or "")]
+    with workspace().preview([], _DIFFERENCES) as preview:
+        found = [each for each in preview.context.plan.differences if each.item.id.startswith(options.name or "")]
     if options.json:
         rows = [
             {
@@ -59,8 +59,8 @@ def resolve(options: Namespace) -> int:
         raise WrongUsage(Text("Give one of --mine and --theirs."))
     here = workspace()
     with here.locked():
-        with here.survey_while_locked([], _DIFFERENCES) as survey:
-            differences = survey.context.plan.differences
+        with here.preview_while_locked([], _DIFFERENCES) as preview:
+            differences = preview.context.plan.differences
         path = os.path.abspath(os.path.expanduser(options.name))
         name = options.name.replace(os.sep, "/").rstrip("/")
         if not any(each.answers_to(name) for each in differences):
@@ -68,18 +68,18 @@ def resolve(options: Namespace) -> int:
             name = next((each.item.id for each in differences if each.path == path), inside)
         if not any(each.answers_to(name) for each in differences):
             raise WrongUsage(Text('Nothing differs in "{name}". `ccsync diff` shows what does.', name=options.name))
-        scope = _DIFFERENCES._replace(choice=(name, MINE if options.mine else THEIRS))
-        return reporting.show(here.sync_while_locked(Request(scope=scope)))
+        selection = _DIFFERENCES._replace(choice=(name, MINE if options.mine else THEIRS))
+        return reporting.show(here.sync_while_locked(Request(selection=selection)))
 
 
 def undo(options: Namespace) -> int:
     here = workspace()
-    with here.locked(), here.survey_while_locked([], NO_DATA, fetch=False) as survey:
+    with here.locked(), here.preview_while_locked([], NO_DATA, fetch=False) as preview:
         if options.dry_run:
-            items = list(map(undoing.item_of, undoing.last_pull(survey.context)))
+            items = list(map(undoing.item_of, undoing.last_pull(preview.context)))
             result = undoing.Undone(items, [])
         else:
-            result = undoing.undo(survey.context)
+            result = undoing.undo(preview.context)
     if result.restored:
         terminal.say(Text("Would put back:") if options.dry_run else Text("Put back, on this machine only:"))
     elif not result.left:

@@ -25,8 +25,8 @@ from ccsync.support.state import StateFile
 from ccsync.support.text import Text, duration, listed
 from ccsync.sync import overview
 from ccsync.sync.engine import Report
-from ccsync.sync.last_run import Outcome
-from ccsync.sync.workspace import Survey, Workspace
+from ccsync.sync.last_run import LastRun
+from ccsync.sync.workspace import Preview, Workspace
 from ccsync.vault import identity
 from ccsync.vault.encrypted import keys
 from ccsync.vault.git import remote
@@ -164,21 +164,21 @@ def _state(machine: Machine) -> _Verdict:
     return next(damage, (OK, Text("ccsync's own files can be read.")))
 
 
-def _fits_slug_rule(machine: Machine, holder: str) -> bool | None:
+def _fits_slug_rule(machine: Machine, slug: str) -> bool | None:
     """None if no session in the folder names a directory."""
     fits = None
-    for copy in machine.claude.copies(holder):
-        transcript = Transcript(machine.claude.path(holder, copy.session, TRANSCRIPT), copy.stamp)
-        if directory := transcript.launch_directory(machine.os, holder):
-            if slugs.names(machine.os, holder, directory):
+    for copy in machine.claude.copies(slug):
+        transcript = Transcript(machine.claude.path(slug, copy.session, TRANSCRIPT), copy.stamp)
+        if directory := transcript.launch_directory(machine.os, slug):
+            if slugs.names(machine.os, slug, directory):
                 return True
             fits = False
     return fits
 
 
 def _folders(machine: Machine) -> _Verdict:
-    judged = {holder: _fits_slug_rule(machine, holder) for holder in machine.claude.holders()}
-    if odd := [holder for holder, fits in judged.items() if fits is False]:
+    judged = {slug: _fits_slug_rule(machine, slug) for slug in machine.claude.slugs()}
+    if odd := [slug for slug, fits in judged.items() if fits is False]:
         return WARNING, Text(
             "Not named after the directory of their sessions: {folders}. Unless you moved those by hand, "
             "Claude Code's naming has changed and it may not find pulled sessions: upgrade ccsync.",
@@ -191,21 +191,21 @@ def _folders(machine: Machine) -> _Verdict:
 def _versions(machine: Machine) -> _Verdict:
     if not _is_fetched(machine):
         return _NOT_FETCHED
-    with Workspace(machine, Audience()).glance() as context:
+    with Workspace(machine, Audience()).as_last_seen() as context:
         client = context.own_record.client_version(context.vault)
-        warnings = overview.newer_clients(Survey(context, Report(), None)) + versions.update_warnings(context.vault)
+        warnings = overview.newer_clients(Preview(context, Report(), None)) + versions.update_warnings(context.vault)
     if warnings:
         return WARNING, _first_of(warnings)
     return OK, Text("Claude Code {client}, ccsync {mine}", client=client or Text("not seen yet"), mine=__version__)
 
 
 def _last_sync(machine: Machine) -> _Verdict:
-    outcome = Outcome(machine)
-    if problems := [each.notice.sentence() for each in outcome.problems()]:
+    last_run = LastRun(machine)
+    if problems := [each.notice.sentence() for each in last_run.problems()]:
         return ERROR, Text(
             "The last run left this: {problem} When that is mended, run `ccsync sync`.", problem=_first_of(problems)
         )
-    if last := outcome.last_success():
+    if last := last_run.last_success():
         return OK, Text("It succeeded {age} ago.", age=duration(machine.now() - last))
     return WARNING, Text("There has been none. Run `ccsync sync`.")
 
@@ -217,7 +217,7 @@ def _vault(machine: Machine) -> _Verdict:
     if _git_in(_cache(machine)).run("fsck", "--no-dangling").status:
         return ERROR, damaged
     try:
-        with Workspace(machine, Audience()).glance() as context:
+        with Workspace(machine, Audience()).as_last_seen() as context:
             found = identity.vault_id(context.vault)
             faults, count = list(verifying.faults(context.vault)), len(stored.all_ids(context.vault))
     except CacheDamaged:

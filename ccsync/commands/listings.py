@@ -16,8 +16,8 @@ from ccsync.support.files import Json
 from ccsync.support.text import Text, duration
 from ccsync.sync import overview, upkeep
 from ccsync.sync.engine import VAULT, Request
-from ccsync.sync.last_run import Outcome
-from ccsync.sync.workspace import Survey
+from ccsync.sync.last_run import LastRun
+from ccsync.sync.workspace import Preview
 
 _STATES = {
     "synced": Text("synced"),
@@ -33,30 +33,30 @@ _STATES = {
 
 def status(options: Namespace) -> int:
     here = workspace()
-    machine, outcome = here.machine, Outcome(here.machine)
-    with here.survey(reporting.whereabouts()) as survey:
-        known = overview.projects(survey)
+    machine, last_run = here.machine, LastRun(here.machine)
+    with here.preview(reporting.whereabouts()) as preview:
+        known = overview.project_list(preview)
         unbound = [row for row in known if not row["bound"]]
         size = upkeep.vault_size(machine)
-        warnings = overview.newer_clients(survey) + versions.update_warnings(survey.context.vault)
-        warnings += upkeep.size_warnings(size) + overview.left_here(survey) + overview.moved_projects(known, machine)
-    report, last, vault = survey.report, outcome.last_success(), remotes.without_password(machine.config["remote"])
-    earlier = [each for each in outcome.standing if each.notice.text not in [n.text for n in report.notices]]
-    earlier = [each for each in earlier if each.notice.text != survey.offline]
+        warnings = overview.newer_clients(preview) + versions.update_warnings(preview.context.vault)
+        warnings += upkeep.size_warnings(size) + overview.left_here(preview) + overview.moved_projects(known, machine)
+    report, last, vault = preview.report, last_run.last_success(), remotes.without_password(machine.config["remote"])
+    earlier = [each for each in last_run.standing if each.notice.text not in [n.text for n in report.notices]]
+    earlier = [each for each in earlier if each.notice.text != preview.offline]
     # The vault answers now, so whatever stopped the last run may be over.
-    failed = [each for each in earlier if each.notice[:2] == (PROBLEM, VAULT) and not survey.offline]
+    failed = [each for each in earlier if each.notice[:2] == (PROBLEM, VAULT) and not preview.offline]
     if options.json:
         terminal.show_json(
             {
                 "machine": machine.id,
                 "remote": vault,
-                "reachable": not survey.offline,
+                "reachable": not preview.offline,
                 "vault_bytes": size,
                 "last_sync": overview.timestamp(last),
                 "outgoing": reporting.steps_json(report.sent),
                 "incoming": reporting.steps_json(report.received),
                 "unbound": [row["key"] for row in unbound],
-                "warnings": [*filter(None, [survey.offline]), *warnings],
+                "warnings": [*filter(None, [preview.offline]), *warnings],
                 "notices": reporting.notices_json(report.notices + [each.notice for each in earlier]),
             }
         )
@@ -65,11 +65,11 @@ def status(options: Namespace) -> int:
         Text("Machine {machine}, vault {vault} ({size})", machine=machine.id, vault=vault, size=terminal.size(size))
     )
     terminal.say(Text("Last sync: {age} ago", age=duration(machine.now() - last)) if last else Text("Last sync: never"))
-    if survey.offline:
-        terminal.say(Text("{reason} What follows goes by the vault as last seen.", reason=survey.offline))
+    if preview.offline:
+        terminal.say(Text("{reason} What follows goes by the vault as last seen.", reason=preview.offline))
     reporting.show_steps(Text("To send:"), report.sent)
     reporting.show_steps(Text("To receive:"), report.received)
-    if not (report.sent or report.received or report.unfinished() or survey.offline):
+    if not (report.sent or report.received or report.unfinished() or preview.offline):
         terminal.say(Text("Everything is in sync."), style=terminal.GREEN)
     for notice in report.notices:
         terminal.say(reporting.describe(notice))
@@ -100,9 +100,9 @@ def show_unbound(rows: list[Json]) -> None:
             terminal.say(Text("{key}: run `ccsync bind {key} PATH`", **row), indent=2)
 
 
-def show(options: Namespace, survey: Survey, rows: list[Json], headings: list[Text], cells: list[list[str]]) -> int:
-    if survey.offline:
-        terminal.complain(Text("{reason} What follows goes by the vault as last seen.", reason=survey.offline))
+def show(options: Namespace, preview: Preview, rows: list[Json], headings: list[Text], cells: list[list[str]]) -> int:
+    if preview.offline:
+        terminal.complain(Text("{reason} What follows goes by the vault as last seen.", reason=preview.offline))
     if options.json:
         terminal.show_json(rows)
     elif rows:
@@ -130,14 +130,14 @@ def session_cells(row: Json) -> list[str]:
 
 
 def sessions(options: Namespace) -> int:
-    with workspace().survey(reporting.whereabouts()) as survey:
-        rows = overview.sessions(survey, options.words)
-    return show(options, survey, rows, SESSION_HEADINGS, list(map(session_cells, rows)))
+    with workspace().preview(reporting.whereabouts()) as preview:
+        rows = overview.sessions(preview, options.words)
+    return show(options, preview, rows, SESSION_HEADINGS, list(map(session_cells, rows)))
 
 
 def projects(options: Namespace) -> int:
-    with workspace().survey(reporting.whereabouts()) as survey:
-        rows = overview.projects(survey)
+    with workspace().preview(reporting.whereabouts()) as preview:
+        rows = overview.project_list(preview)
     headings = [Text("KEY"), Text("HERE"), Text("SESSIONS"), Text("MACHINES"), Text("REMOTE")]
     cells = [
         [
@@ -149,23 +149,23 @@ def projects(options: Namespace) -> int:
         ]
         for row in rows
     ]
-    return show(options, survey, rows, headings, cells)
+    return show(options, preview, rows, headings, cells)
 
 
 def _retire(machine_id: str, *, as_json: bool) -> int:
     here = workspace()
-    with here.survey([], NO_DATA) as survey:
-        others = [row["id"] for row in overview.machine_list(survey) if not row["here"]]
+    with here.preview([], NO_DATA) as preview:
+        others = [row["id"] for row in overview.machine_list(preview) if not row["here"]]
     if machine_id not in others:
         raise WrongUsage(Text('"{id}" is none of the other machines. `ccsync machines` lists them.', id=machine_id))
-    return reporting.show(here.sync(Request(errand=partial(pruning.retire, machine_id))), as_json=as_json)
+    return reporting.show(here.sync(Request(extra_plan=partial(pruning.retire, machine_id))), as_json=as_json)
 
 
 def machines(options: Namespace) -> int:
     if options.forget:
         return _retire(options.forget.lower(), as_json=options.json)
-    with workspace().survey([], NO_DATA) as survey:
-        rows = overview.machine_list(survey)
+    with workspace().preview([], NO_DATA) as preview:
+        rows = overview.machine_list(preview)
     headings = [Text("ID"), Text("OS"), Text("HOME"), Text("CLAUDE CODE"), Text("CCSYNC"), Text("NOTE")]
     cells = [
         [
@@ -174,4 +174,4 @@ def machines(options: Namespace) -> int:
         ]
         for row in rows
     ]
-    return show(options, survey, rows, headings, cells)
+    return show(options, preview, rows, headings, cells)

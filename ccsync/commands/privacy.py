@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from ccsync.commands import reporting, terminal
 from ccsync.commands.transfer import workspace
-from ccsync.kinds.plan import NO_DATA, WAITING, Scope
+from ccsync.kinds.plan import NO_DATA, WAITING, Selection
 from ccsync.kinds.sessions import ignore_list
 from ccsync.kinds.sessions.pair import SessionContext
 from ccsync.local.machine import Machine
@@ -50,7 +50,7 @@ def ignore(options: Namespace) -> int:
         raise Contradiction("--reason", "--undo" if options.undo else "--list" if options.list else "--all-projects")
     here = Workspace(Machine.current_or_new(), terminal.audience())
     _readable(here.machine)
-    with here.glance() as context:
+    with here.as_last_seen() as context:
         lines = list(_change_list(context, options, one_session=bool(named or this_session)))
     if not options.json:
         for line in lines:
@@ -113,15 +113,15 @@ def forget(options: Namespace) -> int:
     here = workspace()
     _readable(here.machine)
     with here.locked():
-        with here.survey_while_locked([], NO_DATA) as survey:
-            target = ignore_list.forgetting_target(survey.context, _named_session(options))
+        with here.preview_while_locked([], NO_DATA) as preview:
+            target = ignore_list.forgetting_target(preview.context, _named_session(options))
         if options.keep_local:
             statement = Text("{item} will be deleted from the vault and the other machines.", item=target.item.label())
         else:
             statement = Text("{item} will be deleted from the vault and from every machine.", item=target.item.label())
         terminal.confirm(statement, Text("Go on?"), yes=options.yes)
-        ignore_list.forget(survey.context, target, keep_local=options.keep_local)
-        request, report = Request(scope=Scope("session", target.item.id)), None
+        ignore_list.forget(preview.context, target, keep_local=options.keep_local)
+        request, report = Request(selection=Selection("session", target.item.id)), None
         with contextlib.suppress(Unreachable):
             report = here.sync_while_locked(request)
         if report is None:

@@ -9,7 +9,7 @@ from argparse import Namespace
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.commands import listings, reporting, terminal
 from ccsync.commands.transfer import workspace
-from ccsync.kinds.plan import Plan, Scope
+from ccsync.kinds.plan import Plan, Selection
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.pair import Pair
 from ccsync.rules import paths
@@ -26,15 +26,15 @@ _OFFERED = 15
 
 def restore(options: Namespace) -> int:
     here = workspace()
-    with here.locked(), here.glance() as context:
+    with here.locked(), here.as_last_seen() as context:
         set_aside = [saved for name, saved in context.backups.set_aside().items() if name.startswith(options.id)]
         if len(set_aside) == 1 and options.id:
             left = undo.undo(context, set_aside[0]).left
             for line in left or [Text("It is back, on this machine only.")]:
                 terminal.say(line)
             return reporting.PARTLY_DONE if left else 0
-    with here.survey([]) as survey:
-        session = _choose(overview.find_session(survey, [options.id]))
+    with here.preview([]) as preview:
+        session = _choose(overview.find_session(preview, [options.id]))
     return reporting.show(_bring_back(here, session))
 
 
@@ -48,8 +48,8 @@ def resume(options: Namespace) -> int:
             terminal.complain(reporting.describe(notice))
     except Unreachable as error:
         terminal.complain(Text("{reason} What follows goes by the vault as last seen.", reason=error.text))
-    with here.survey([], fetch=False) as survey:
-        rows = overview.find_session(survey, options.words) if options.words else overview.sessions(survey, [])
+    with here.preview([], fetch=False) as preview:
+        rows = overview.find_session(preview, options.words) if options.words else overview.sessions(preview, [])
     session = _choose(rows, always_ask=not options.words)
     report = _bring_back(here, session)
     folder = _launch_folder(here, session)
@@ -77,7 +77,7 @@ def _choose(rows: list[Json], *, always_ask: bool = False) -> str:
 
 
 def _bring_back(here: Workspace, session: str) -> Report:
-    return here.sync(Request(send=False, fetch=False, scope=Scope(session=session, restore=True)))
+    return here.sync(Request(send=False, fetch=False, selection=Selection(session=session, restore=True)))
 
 
 def _launch_folder(here: Workspace, session: str) -> str | None:
@@ -86,10 +86,10 @@ def _launch_folder(here: Workspace, session: str) -> str | None:
     copies = local_copies(machine, Plan()).get(session)
     if not copies:
         return None
-    with here.survey([], Scope(session=session), fetch=False) as survey:
-        pair = Pair(survey.context, session, copies[0].holder, {TRANSCRIPT: copies[0].stamp})
+    with here.preview([], Selection(session=session), fetch=False) as preview:
+        pair = Pair(preview.context, session, copies[0].slug, {TRANSCRIPT: copies[0].stamp})
         pair.make_stand_in(pair.place)
-        directory = pair.atlas.directory(pair.place)
+        directory = pair.projects.directory(pair.place)
     nearest = next(filter(machine.has_folder, paths.ancestors(machine.os, directory)), machine.home)
     if nearest != directory:
         terminal.complain(Text("{path} does not exist here, so it starts in {other}.", path=directory, other=nearest))

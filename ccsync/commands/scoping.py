@@ -7,14 +7,14 @@ from argparse import Namespace
 
 from ccsync.commands import listings, reporting, terminal
 from ccsync.commands.transfer import workspace
-from ccsync.kinds.plan import NO_DATA, Scope
+from ccsync.kinds.plan import NO_DATA, Selection
 from ccsync.kinds.setup import scoping
 from ccsync.projects import machines
 from ccsync.rules import names, scopes
 from ccsync.support.errors import Contradiction, Unreachable, WrongUsage
 from ccsync.support.text import Text
 from ccsync.sync.engine import Request
-from ccsync.sync.workspace import Survey, Workspace
+from ccsync.sync.workspace import Preview, Workspace
 
 _STATES = {
     "here": Text("here"),
@@ -28,10 +28,12 @@ def scoped(options: Namespace) -> int:
     here = workspace()
     if options.action or options.here or options.not_here or options.everywhere:
         return _change(here, options)
-    with here.survey([], NO_DATA) as survey:
-        rows = scoping.subject(survey.context, options.command).rows()
+    with here.preview([], NO_DATA) as preview:
+        rows = scoping.subject(preview.context, options.command).rows()
     cells = [[row["name"], " ".join(row["scope"]), _STATES[row["state"]], ", ".join(row["machines"])] for row in rows]
-    return listings.show(options, survey, rows, [Text("NAME"), Text("SCOPE"), Text("STATE"), Text("APPLIES ON")], cells)
+    return listings.show(
+        options, preview, rows, [Text("NAME"), Text("SCOPE"), Text("STATE"), Text("APPLIES ON")], cells
+    )
 
 
 def _change(here: Workspace, options: Namespace) -> int:
@@ -39,21 +41,21 @@ def _change(here: Workspace, options: Namespace) -> int:
         raise WrongUsage(
             Text("Name what the scope is for. `ccsync {command}` lists the names.", command=options.command)
         )
-    request = Request(scope=Scope("memory" if options.command == "memory" else "tools"))
+    request = Request(selection=Selection("memory" if options.command == "memory" else "tools"))
     with here.locked():
-        with here.survey_while_locked([], NO_DATA) as survey:
-            subject = scoping.subject(survey.context, options.command)
+        with here.preview_while_locked([], NO_DATA) as preview:
+            subject = scoping.subject(preview.context, options.command)
             name = subject.find(options.name)
-            terms = _wanted(survey, options, subject.scope(name))
+            terms = _wanted(preview, options, subject.scope(name))
             if terms is None:
                 return _show_scope(options, name, subject.scope(name), " ".join(subject.scope(name)))
             if names.is_pattern(name) and not any(name in row["name"] for row in subject.rows()):
                 raise WrongUsage(Text('"{name}" names nothing. Name each item itself, with no wildcard.', name=name))
         me = here.machine
         # What is to leave this machine must be in the vault first.
-        if not survey.offline and not scopes.applies(terms, me.id, me.os) and scopes.LOCAL not in terms:
+        if not preview.offline and not scopes.applies(terms, me.id, me.os) and scopes.LOCAL not in terms:
             here.sync_while_locked(request)
-        with here.survey_while_locked([], NO_DATA, fetch=False) as now:
+        with here.preview_while_locked([], NO_DATA, fetch=False) as now:
             subject = scoping.subject(now.context, options.command)
             subject.set_scope(subject.find(name), terms)
             is_known = any(name in row["name"] for row in subject.rows())
@@ -80,8 +82,8 @@ def _show_scope(options: Namespace, name: str, terms: list[str], line: str) -> i
     return 0
 
 
-def _wanted(survey: Survey, options: Namespace, current: list[str]) -> list[str] | None:
-    me = survey.context.machine.id
+def _wanted(preview: Preview, options: Namespace, current: list[str]) -> list[str] | None:
+    me = preview.context.machine.id
     choices = [
         (options.here, [me]),
         (options.not_here, scopes.without(current, me)),
@@ -92,7 +94,7 @@ def _wanted(survey: Survey, options: Namespace, current: list[str]) -> list[str]
     chosen = [words for given, words in choices if given]
     if len(chosen) > 1:
         raise WrongUsage(Text("Give either a scope or one of --here, --not-here and --global."))
-    known = [me, *(machine.id for machine in machines.known(survey.context.vault))]
+    known = [me, *(machine.id for machine in machines.known(preview.context.vault))]
     try:
         terms = scopes.parse(chosen[0]) if chosen else None
         if unknown := scopes.unknown_machines(terms or [], known) if options.scope else []:

@@ -54,8 +54,8 @@ def _join(wishes: join.Wishes, *, yes: bool) -> Workspace:
 def _first_sync(here: Workspace) -> int:
     whereabouts = reporting.whereabouts()
     status = reporting.show(here.sync_while_locked(Request(directories=whereabouts)))
-    with here.survey_while_locked(whereabouts, fetch=False) as survey:
-        listings.show_unbound([row for row in overview.projects(survey) if not row["bound"]])
+    with here.preview_while_locked(whereabouts, fetch=False) as preview:
+        listings.show_unbound([row for row in overview.project_list(preview) if not row["bound"]])
     return status
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ccsync.commands import reporting, terminal
-from ccsync.kinds.plan import NO_DATA, Scope
+from ccsync.kinds.plan import NO_DATA, Selection
 from ccsync.kinds.sessions import pruning
 from ccsync.local.machine import Machine
 from ccsync.projects import binding
@@ -18,7 +18,7 @@ from ccsync.support.errors import Contradiction, Unreachable, WrongUsage
 from ccsync.support.text import Text
 from ccsync.sync import overview
 from ccsync.sync.engine import Request
-from ccsync.sync.workspace import Survey, Workspace
+from ccsync.sync.workspace import Preview, Workspace
 from ccsync.vault.store import CacheDamaged
 
 
@@ -38,22 +38,22 @@ def transfer(options: Namespace) -> int:
     request = Request(
         send=options.command != "pull",
         receive=options.command != "push",
-        scope=Scope(options.kind, session, project),
+        selection=Selection(options.kind, session, project),
         dry_run=options.dry_run,
         directories=reporting.whereabouts(),
     )
     return reporting.show(here.sync(request), dry_run=options.dry_run, as_json=options.json)
 
 
-def _look_up(here: Workspace, scope: Scope, find: Callable[[Survey], list[str]]) -> list[str]:
+def _look_up(here: Workspace, selection: Selection, find: Callable[[Preview], list[str]]) -> list[str]:
     """Connects only if the vault as last seen has no answer."""
-    with contextlib.suppress(CacheDamaged), here.survey_while_locked([], scope, fetch=False) as survey:
-        if found := find(survey):
+    with contextlib.suppress(CacheDamaged), here.preview_while_locked([], selection, fetch=False) as preview:
+        if found := find(preview):
             return found
-    with here.survey_while_locked([], scope) as survey:
-        found = find(survey)
-    if survey.offline and not found:
-        raise Unreachable(survey.offline)
+    with here.preview_while_locked([], selection) as preview:
+        found = find(preview)
+    if preview.offline and not found:
+        raise Unreachable(preview.offline)
     return found
 
 
@@ -69,12 +69,12 @@ def _session(here: Workspace, start: str) -> str:
 def _project(here: Workspace, name: str) -> str:
     key = name if names.is_key(name) else names.key_from(name)
 
-    def find(survey: Survey) -> list[str]:
-        atlas = survey.context.atlas
-        return [key] if atlas.canonical(key) in (names.HOME_KEY, *atlas.keys()) else []
+    def find(preview: Preview) -> list[str]:
+        projects = preview.context.projects
+        return [key] if projects.canonical(key) in (names.HOME_KEY, *projects.keys()) else []
 
     # A project that is new here gets its key while its sessions are planned.
-    if not _look_up(here, Scope(project=key), find):
+    if not _look_up(here, Selection(project=key), find):
         raise WrongUsage(Text('There is no project "{key}". `ccsync projects` lists them.', key=name))
     return key
 
@@ -82,20 +82,20 @@ def _project(here: Workspace, name: str) -> str:
 def bind(options: Namespace) -> int:
     here = workspace()
     with here.locked():
-        with here.survey_while_locked([], NO_DATA) as survey:
-            atlas = survey.context.atlas
-            separate = atlas.keys()
-            key, root = binding.bind(atlas, options.key, os.path.abspath(os.path.expanduser(options.path)))
-            atlas.remember(published=False)
+        with here.preview_while_locked([], NO_DATA) as preview:
+            projects = preview.context.projects
+            separate = projects.keys()
+            key, root = binding.bind(projects, options.key, os.path.abspath(os.path.expanduser(options.path)))
+            projects.remember(published=False)
         terminal.say(Text("The project {key} is {path} on this machine.", key=key, path=root))
         for old in separate:
-            if atlas.canonical(old) != old:
+            if projects.canonical(old) != old:
                 terminal.say(Text("The project {old}, which began in that folder, is now part of it.", old=old))
-        if key not in atlas.stored:
+        if key not in projects.stored:
             terminal.say(Text("The vault has no project of that name yet. Its sessions will arrive there once it has."))
-        online = not survey.offline
+        online = not preview.offline
         report = here.sync_while_locked(
-            Request(send=online, fetch=online, scope=Scope("session tools memory", project=key))
+            Request(send=online, fetch=online, selection=Selection("session tools memory", project=key))
         )
     if not online:
         terminal.complain(Text("The vault is out of reach, and learns of this at the next sync."))
@@ -106,14 +106,14 @@ def prune(options: Namespace) -> int:
     if not options.older_than >= 1:
         raise WrongUsage(Text("--older-than takes a number of days, from 1."))
     here = workspace()
-    request = Request(receive=False, scope=NO_DATA, errand=partial(pruning.drop_old, options.older_than))
+    request = Request(receive=False, selection=NO_DATA, extra_plan=partial(pruning.drop_old, options.older_than))
     with here.locked():
         if not options.dry_run:
             here.sync_while_locked(Request())
-        preview = here.sync_while_locked(request._replace(dry_run=True))
-        count = sum(step.item.kind == "session" for step in preview.sent)
+        would = here.sync_while_locked(request._replace(dry_run=True))
+        count = sum(step.item.kind == "session" for step in would.sent)
         if options.dry_run or not count:
-            return reporting.show(preview, dry_run=options.dry_run)
+            return reporting.show(would, dry_run=options.dry_run)
         statement = Text(
             "{count} {count:session|sessions} will leave the vault. "
             "No machine's copy is deleted, but one that no machine "

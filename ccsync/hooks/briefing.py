@@ -11,12 +11,12 @@ from ccsync.local.audience import Audience
 from ccsync.local.config import Config
 from ccsync.local.machine import Machine
 from ccsync.projects import machines
-from ccsync.projects.projects import Atlas
+from ccsync.projects.projects import Projects
 from ccsync.support import files
 from ccsync.support.errors import Excluded, Failure, explain
 from ccsync.support.text import Text, duration, printable
 from ccsync.sync.engine import VAULT
-from ccsync.sync.last_run import Outcome
+from ccsync.sync.last_run import LastRun
 from ccsync.sync.workspace import Workspace
 from ccsync.vault.store import Snapshot
 
@@ -43,7 +43,7 @@ def after_pull(state_dir: str, request: str | None, began: float, session: str, 
     for_user = _troubles(machine) if request else []
     try:
         with Workspace(machine, Audience()).store() as store:
-            for_model += _whereabouts(Atlas(machine, Snapshot(store, store.cached()), Plan()), directory)
+            for_model += _whereabouts(Projects(machine, Snapshot(store, store.cached()), Plan()), directory)
     except (Failure, OSError):
         pass  # The worker meets the same trouble, and reports it.
     if machine.presence.is_behind(session):
@@ -58,38 +58,38 @@ def _is_undecided(machine: Machine, request: str) -> bool:
     if os.path.exists(request):
         return True
     at_work = any(not entry.name.endswith(".tmp") for entry in files.entries(requests.folder(machine.state_dir)))
-    return at_work and any(each.sending and each.notice.item == VAULT for each in Outcome(machine).problems())
+    return at_work and any(each.sending and each.notice.item == VAULT for each in LastRun(machine).problems())
 
 
 def _troubles(machine: Machine) -> list[Text]:
-    outcome = Outcome(machine)
+    last_run = LastRun(machine)
     lines = [
         Text(
             "not synced for {time}: {notice}", time=duration(machine.now() - each.since), notice=each.notice.sentence()
         )
-        for each in outcome.problems()
+        for each in last_run.problems()
     ]
-    lines += [notice.sentence() for notice in outcome.take_news(max(0, _SHOWN - len(lines)))]
-    if more := len(lines[_SHOWN:]) + len(outcome.standing) - len(outcome.problems()):
+    lines += [notice.sentence() for notice in last_run.take_news(max(0, _SHOWN - len(lines)))]
+    if more := len(lines[_SHOWN:]) + len(last_run.standing) - len(last_run.problems()):
         return [*lines[:_SHOWN], Text("{count} more: see `ccsync status`.", count=more)]
     return lines
 
 
-def _whereabouts(atlas: Atlas, directory: str) -> list[str]:
+def _whereabouts(projects: Projects, directory: str) -> list[str]:
     if not directory:
         return []
     try:
-        place = atlas.place_of(directory)
+        place = projects.place_of(directory)
     except Excluded:
         return ["This project is ignored: nothing of it leaves this machine."]
     lines = [f"The project is {place.key}, at {place.root}."]
-    if not atlas.checkouts(place.key):
+    if not projects.checkouts(place.key):
         lines.append("That folder only stands in for it: its files are not here. /sync-bind ties it to a checkout.")
-    if atlas.machine.config["history-paths"] == "keep":
-        for other in machines.known(atlas.vault):
-            listed = machines.checkouts(atlas.vault, other)
-            pairs = [(root, place.root) for key in atlas.aliases(place.key) for root in listed.get(key, ())]
-            differing = [f"{there} is {here}" for there, here in (*pairs, (other.home, atlas.home)) if there != here]
-            if differing and other.id != atlas.machine.id:
+    if projects.machine.config["history-paths"] == "keep":
+        for other in machines.known(projects.vault):
+            listed = machines.checkouts(projects.vault, other)
+            pairs = [(root, place.root) for key in projects.aliases(place.key) for root in listed.get(key, ())]
+            differing = [f"{there} is {here}" for there, here in (*pairs, (other.home, projects.home)) if there != here]
+            if differing and other.id != projects.machine.id:
                 lines.append(f"Earlier messages may use the paths of {other.id}. Here, {'; '.join(differing)}.")
     return lines[:12]

@@ -10,13 +10,14 @@ from ccsync.local.machine import Machine
 
 def unread_note(state_dir: str, seat: Seat, *, waking_only: bool = False) -> str:
     lines = []
-    for channel, one in seat.memberships() if seat.is_taken() else ():
-        unread = channel.unread(one)
-        if any(message.wakes or not waking_only for message in unread):
-            command = f"{program.shell_command(state_dir)} chat read {channel.id} --as {one.name}"
-            lines.append(
-                f"ccsync chat: {len(unread)} unread in {channel.id}. This is not from your user. Run: {command}"
-            )
+    if seat.is_taken():
+        for channel, one in seat.memberships():
+            unread = channel.unread(one)
+            if any(message.wakes or not waking_only for message in unread):
+                command = f"{program.shell_command(state_dir)} chat read {channel.id} --as {one.name}"
+                lines.append(
+                    f"ccsync chat: {len(unread)} unread in {channel.id}. This is not from your user. Run: {command}"
+                )
     return "\n".join(lines)
 
 

@@ -15,7 +15,7 @@ from ccsync.support import files
 from ccsync.support.errors import Failure, Unreachable, explain
 from ccsync.support.text import Text
 from ccsync.sync.engine import Report, Request
-from ccsync.sync.last_run import PACE, Outcome
+from ccsync.sync.last_run import PACE, LastRun
 from ccsync.sync.workspace import Workspace
 
 _LINES_FOLLOW_STOP = 1.0
@@ -100,7 +100,7 @@ class Worker:
 
     def _push(self, waiting: list[Waiting]) -> None:
         pace, began = PACE.load(self._pace), time.time()
-        report = self._run(Request(hopeful=not Outcome(self._machine).has_failed()))
+        report = self._run(Request(hopeful=not LastRun(self._machine).has_failed()))
         if report is None and self._failures < len(_RETRY_PAUSES):
             self._retry_at = time.monotonic() + _RETRY_PAUSES[self._failures]
             self._failures += 1
@@ -124,7 +124,7 @@ class Worker:
             return None
         except Exception:
             text = Text("ccsync met an error of its own. Please report it, with {path}.", path=log.path(state_dir))
-            Outcome(self._machine).record_failure(request, text)
+            LastRun(self._machine).record_failure(request, text)
             raise
         if report.sent or report.received:
             log.write(state_dir, f"{name}: sent {len(report.sent)}, received {len(report.received)}")

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ccsync.kinds.plan import NO_DATA, PROBLEM, Scope
+from ccsync.kinds.plan import NO_DATA, PROBLEM, Selection
 from ccsync.kinds.sessions import ignore_list
 from ccsync.kinds.setup import given_scopes
 from ccsync.local import machine as this_machine
@@ -174,7 +174,7 @@ def _claim(machine_id: str, vault: Snapshot, wishes: Wishes, confirm: Confirm) -
 def _restrict(wishes: Wishes, vault: Snapshot, audience: Audience) -> None:
     """Before the machine is set up, so that no hook can ever sync without the restrictions."""
     machine = Machine.current_or_new()
-    with Workspace(machine, audience).glance() as earlier:
+    with Workspace(machine, audience).as_last_seen() as earlier:
         context = earlier.of(vault) if vault.commit else earlier
         for project in (*wishes.only, *wishes.ignore):
             ignore_list.find_project(context, project)
@@ -231,9 +231,9 @@ def _what_leaves(url: str, state_dir: str, *, encrypted: bool) -> Text:
 def _copy_vault(machine: Machine, url: str, branch: str, key: str | None, audience: Audience) -> None:
     """The old vault may hold sessions that no machine has any more, so all of it goes to the new address."""
     here, git = Workspace(machine, audience), git_for(machine.state("cache", "store.git"), audience)
-    with here.survey_while_locked([], NO_DATA) as survey, contextlib.ExitStack() as stack:
+    with here.preview_while_locked([], NO_DATA) as preview, contextlib.ExitStack() as stack:
         new = stack.enter_context(contextlib.closing(open_store(git, url, branch, machine.id, key)))
-        context, private = survey.context, machine.config["remote"] == local_vault(machine.state_dir)
+        context, private = preview.context, machine.config["remote"] == local_vault(machine.state_dir)
         rewriter = Rewriter(context, new, private=private)
         rewriter.rewrite(audience.progress)
         if private and (problems := [each for each in context.plan.notices if each.level == PROBLEM]):
@@ -255,10 +255,10 @@ def _copy_vault(machine: Machine, url: str, branch: str, key: str | None, audien
 def _leave_vault(machine: Machine, audience: Audience) -> None:
     """Project keys mean other things in another vault, so they are found afresh."""
     if machine.config["remote"] == local_vault(machine.state_dir):
-        Workspace(machine, audience).sync_while_locked(Request(send=False, scope=Scope(restore=True)))
-    with Workspace(machine, audience).glance() as context:
+        Workspace(machine, audience).sync_while_locked(Request(send=False, selection=Selection(restore=True)))
+    with Workspace(machine, audience).as_last_seen() as context:
         given_scopes.leave_vault(context)
-        context.policy.follow_folders(context.atlas.bindings.checkouts)
+        context.policy.follow_folders(context.projects.bindings.checkouts)
     for bases in ("sessions", "entries", "memory"):
         files.remove_tree(machine.state("cache", bases))
     files.remove(machine.state("cache", "machine.json"))

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from ccsync.kinds.plan import Plan, Scope
+from ccsync.kinds.plan import Plan, Selection
 from ccsync.local.backups import Backups
 from ccsync.local.machine import Machine
 from ccsync.privacy.masking.masks import Masker
-from ccsync.projects.projects import Atlas
+from ccsync.projects.projects import Projects
 from ccsync.projects.translation import Vocabulary
 from ccsync.vault.store import Snapshot
 
 
 class Context:
-    def __init__(self, machine: Machine, vault: Snapshot, scope: Scope, backups: Backups) -> None:
-        self.machine, self.vault, self.scope, self.backups = machine, vault, scope, backups
+    def __init__(self, machine: Machine, vault: Snapshot, selection: Selection, backups: Backups) -> None:
+        self.machine, self.vault, self.selection, self.backups = machine, vault, selection, backups
         self.plan = Plan()
-        self.atlas = Atlas(machine, vault, self.plan)
-        self.vocabulary, self.policy, self.privacy = Vocabulary(self.atlas), self.atlas.policy, self.atlas.privacy
+        self.projects = Projects(machine, vault, self.plan)
+        self.vocabulary, self.policy, self.privacy = (
+            Vocabulary(self.projects),
+            self.projects.policy,
+            self.projects.privacy,
+        )
 
     @property
     def masker(self) -> Masker:
@@ -24,14 +28,14 @@ class Context:
 
     def circumstances(self) -> list[object]:
         """What decides how a value reads here, and whether it applies here."""
-        atlas = self.atlas
-        keys = {key: atlas.canonical(key) for key in atlas.records}
+        projects = self.projects
+        keys = {key: projects.canonical(key) for key in projects.records}
         return [
             self.privacy.project_rules(),
             self.privacy.patterns,
             self.machine.id,
-            atlas.home,
-            sorted(atlas.bindings.checkouts.items()),
+            projects.home,
+            sorted(projects.bindings.checkouts.items()),
             keys,
             list(self.vault.list("machines")),
         ]

@@ -93,7 +93,7 @@ class Difference(NamedTuple):
         return name in (self.item.id, self.lost_with) or self.item.id.startswith((name + "/", name + ".", name + " "))
 
 
-class Scope(NamedTuple):
+class Selection(NamedTuple):
     kinds: str = "all"
     session: str | None = None
     project: str | None = None
@@ -110,7 +110,7 @@ class Scope(NamedTuple):
         return kind == "session" or not (self.session or self.restore or (self.project and kind == "tools"))
 
 
-EVERYTHING, NO_DATA = Scope(), Scope("none")
+EVERYTHING, NO_DATA = Selection(), Selection("none")
 
 
 class Plan:

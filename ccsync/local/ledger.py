@@ -62,7 +62,7 @@ class Base:
         self.marks: dict[str, Mark] = {}
         self.versions: dict[str, tuple[Stamp, str]] = {}
         self.epoch = ""
-        self.holder = ""
+        self.slug = ""
         self.launch_directory = ""
         self.moving_from = ""
         self.misplaced = False
@@ -91,8 +91,8 @@ class Settled(NamedTuple):
     plans: list[str]
 
 
-def signature(holder: str, stamps: Mapping[str, Stamp]) -> str:
-    return digest([holder, *(f"{name} {size} {time}" for name, (size, time) in sorted(stamps.items()))])
+def signature(slug: str, stamps: Mapping[str, Stamp]) -> str:
+    return digest([slug, *(f"{name} {size} {time}" for name, (size, time) in sorted(stamps.items()))])
 
 
 def _adopt(target: object, saved: files.Json) -> None:
@@ -124,7 +124,7 @@ class Ledger:
             if saved := _BASE.load(_BASE.path(self._state_dir, session)):
                 marks = {name: Mark(*mark) for name, mark in saved["marks"].items()}
                 versions = {name: (tuple(stamp), version) for name, (stamp, version) in saved["versions"].items()}
-                _adopt(base, {**saved, "marks": marks, "versions": versions})
+                _adopt(base, {**saved, "slug": saved.get("holder", ""), "marks": marks, "versions": versions})
         base = self._bases[session]
         if base.epoch != self.epoch:
             # After a rollback, the vault's copy of a side file is not the newer one.
@@ -148,6 +148,7 @@ class Ledger:
     def save(self) -> None:
         while self._changed:
             session = self._changed.pop()
-            _BASE.save(_BASE.path(self._state_dir, session), vars(self._bases[session]))
+            saved = dict(vars(self._bases[session]))
+            _BASE.save(_BASE.path(self._state_dir, session), {"holder": saved.pop("slug"), **saved})
         index = {name: value for name, value in vars(self).items() if not name.startswith("_")}
         _INDEX.save(_INDEX.path(self._state_dir), {**index, "waiting": sorted(self.waiting)})

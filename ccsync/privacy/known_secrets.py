@@ -43,7 +43,7 @@ def _settings(machine: Machine) -> object:
 
 def _servers(machine: Machine) -> object:
     state = client_json.read(machine.claude.state_file) or {}
-    return [mapping(holder).get("mcpServers") for holder in (state, *mapping(state.get("projects")).values())]
+    return [mapping(entry).get("mcpServers") for entry in (state, *mapping(state.get("projects")).values())]
 
 
 def known(machine: Machine, unreadable: Callable[[ItemFailure | OSError], None]) -> list[str]:

@@ -27,7 +27,7 @@ class Place(NamedTuple):
     """Relative to the root, with forward slashes."""
 
 
-class Atlas:
+class Projects:
     """The vault's projects at one commit, with this machine's bindings. New keys are tentative until published."""
 
     def __init__(self, machine: Machine, vault: Snapshot, plan: Plan) -> None:

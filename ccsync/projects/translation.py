@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from ccsync.claude.slugs import slug
-from ccsync.projects.projects import Atlas, Place
+from ccsync.claude import slugs
+from ccsync.projects.projects import Place, Projects
 from ccsync.rules import names, paths, spellings, tokens
 from ccsync.rules.names import HOME_KEY
 from ccsync.rules.spellings import SLUG, TILDE, Spelling
@@ -17,19 +17,19 @@ from ccsync.rules.tokens import Tokenizer
 class Vocabulary:
     """Use it once all projects of a run are known: it does not notice later ones."""
 
-    def __init__(self, atlas: Atlas) -> None:
-        self.atlas = atlas
+    def __init__(self, projects: Projects) -> None:
+        self.projects = projects
         self._tokenizers: dict[tuple[Place | None, bool], Tokenizer] = {}
         self._common: dict[bool, list[Spelling]] = {}
 
     @cached_property
     def _links(self) -> dict[str, str]:
-        machine = self.atlas.machine
-        links = {**machine.links(), **self.atlas.bindings.links}
+        machine = self.projects.machine
+        links = {**machine.links(), **self.projects.bindings.links}
         return {**links, **{path: machine.resolve(path) for path in (machine.home, machine.claude_dir)}}
 
     def _spell(self, name: str, root: str, in_json: bool) -> Iterator[Spelling]:
-        os = self.atlas.os
+        os = self.projects.os
         yield from spellings.of_folder(os, name, root, in_json)
         for link, target in self._links.items():
             if link != target and root.startswith(target) and (below := paths.relative(os, target, root)) is not None:
@@ -38,25 +38,25 @@ class Vocabulary:
     def _spell_place(self, place: Place, in_json: bool) -> Iterator[Spelling]:
         if place.key != HOME_KEY:
             yield from self._spell(f"P:{place.key}", place.root, in_json)
-            if short := spellings.with_tilde(self.atlas.os, self.atlas.home, place.root):
+            if short := spellings.with_tilde(self.projects.os, self.projects.home, place.root):
                 yield Spelling(f"P:{place.key}", TILDE, spellings.escaped(short, in_json))
         for folder in dict.fromkeys((place.folder, "")):
-            name = slug(paths.join(self.atlas.os, place.root, folder))
+            name = slugs.of(paths.join(self.projects.os, place.root, folder))
             for text in dict.fromkeys((name, name[0].lower() + name[1:])):
                 if len(text) > 3:
                     yield Spelling(f"SLUG:{place.key}", SLUG, text.encode(), folder)
 
     def _everything(self, in_json: bool) -> Iterator[Spelling]:
-        atlas = self.atlas
-        yield from self._spell("CLAUDE", atlas.machine.resolve(atlas.machine.claude_dir), in_json)
-        yield from self._spell("HOME", atlas.home, in_json)
-        for key, roots in (*atlas.bindings.checkouts.items(), (HOME_KEY, [atlas.home])):
+        projects = self.projects
+        yield from self._spell("CLAUDE", projects.machine.resolve(projects.machine.claude_dir), in_json)
+        yield from self._spell("HOME", projects.home, in_json)
+        for key, roots in (*projects.bindings.checkouts.items(), (HOME_KEY, [projects.home])):
             for root in roots:
                 # A project that holds the home folder would claim other users' folders and the system's.
-                if key == HOME_KEY or paths.relative(atlas.os, root, atlas.home) is None:
+                if key == HOME_KEY or paths.relative(projects.os, root, projects.home) is None:
                     yield from self._spell_place(Place(key, root, ""), in_json)
-        for key in atlas.records:
-            yield from self._spell_place(Place(atlas.canonical(key), atlas.stand_in(key), ""), in_json)
+        for key in projects.records:
+            yield from self._spell_place(Place(projects.canonical(key), projects.stand_in(key), ""), in_json)
 
     def tokenizer(self, place: Place | None, in_json: bool) -> Tokenizer:
         """`place` is where the text was written. Its names win where two projects share a slug."""
@@ -69,14 +69,14 @@ class Vocabulary:
 
     def locate(self, spelling: Spelling, place: Place | None) -> str | None:
         """What the token stands for here. A project means the checkout that `place` is in."""
-        atlas = self.atlas
+        projects = self.projects
         kind, _, key = spelling.name.partition(":")
         if kind not in ("P", "SLUG") or not names.is_key(key):
-            return {"HOME": atlas.machine.home, "CLAUDE": atlas.machine.claude_dir}.get(spelling.name)
-        root = place.root if place and atlas.canonical(key) == place.key else atlas.root(key)
+            return {"HOME": projects.machine.home, "CLAUDE": projects.machine.claude_dir}.get(spelling.name)
+        root = place.root if place and projects.canonical(key) == place.key else projects.root(key)
         if spelling.style == TILDE:
-            return spellings.with_tilde(atlas.os, atlas.home, root) or root
-        return root if kind == "P" else slug(paths.join(atlas.os, root, spelling.folder))
+            return spellings.with_tilde(projects.os, projects.home, root) or root
+        return root if kind == "P" else slugs.of(paths.join(projects.os, root, spelling.folder))
 
     def pack_prose(self, data: bytes) -> bytes:
         """Text that is edited on several machines, in one spelling, so that equal text is equal everywhere."""
@@ -87,7 +87,7 @@ class Vocabulary:
             return None if stays else f"{{{{{spelling.name}}}}}"
 
         escapes_kept = tokenized.replace(b"{{!", b"{{!!")
-        return tokens.render(escapes_kept, legend, token, author_os=self.atlas.os, os="linux", in_json=False)
+        return tokens.render(escapes_kept, legend, token, author_os=self.projects.os, os="linux", in_json=False)
 
     def render_prose(self, data: bytes) -> bytes:
         found = {
@@ -98,5 +98,5 @@ class Vocabulary:
             for name in found
         }
         return tokens.render(
-            data, legend, lambda s: self.locate(s, None), author_os="linux", os=self.atlas.os, in_json=False
+            data, legend, lambda s: self.locate(s, None), author_os="linux", os=self.projects.os, in_json=False
         )

@@ -80,9 +80,10 @@ def _escaped_roots(command: str, quoting: list[str], tokenizer: tokens.Tokenizer
     ]
     letters = list(dict.fromkeys(letters))
     plain = "".join(command[end - 1] for _, end in letters)
-    for start, end, spelling in _roots(plain, tokenizer) if plain != command else ():
-        if spelling:
-            yield letters[start][0], letters[end - 1][1], spelling
+    if plain != command:
+        for start, end, spelling in _roots(plain, tokenizer):
+            if spelling:
+                yield letters[start][0], letters[end - 1][1], spelling
 
 
 def _without_quotes(command: str) -> str:

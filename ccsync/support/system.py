@@ -93,11 +93,12 @@ def long_path(path: str) -> str:
 
 def replace(source: str, target: str) -> None:
     """Rename over `target`. Windows refuses while a scanner or an indexer has it open, which soon passes."""
-    for pause in (0.01, 0.05, 0.2, 0.5) if OS == "win32" else ():
-        try:
-            return os.replace(source, target)
-        except PermissionError:
-            time.sleep(pause)
+    if OS == "win32":
+        for pause in (0.01, 0.05, 0.2, 0.5):
+            try:
+                return os.replace(source, target)
+            except PermissionError:
+                time.sleep(pause)
     return os.replace(source, target)
 
 

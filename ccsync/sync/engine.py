@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ccsync.kinds.context import Context
-from ccsync.kinds.memory.planner import plan_memory, replicas
-from ccsync.kinds.plan import EVERYTHING, NEWS, PROBLEM, Item, Notice, Published, Scope
+from ccsync.kinds.memory.planner import memory_folders, plan_memory
+from ccsync.kinds.plan import EVERYTHING, NEWS, PROBLEM, Item, Notice, Published, Selection
 from ccsync.kinds.sessions.pair import SessionContext
 from ccsync.kinds.sessions.planner import Planner
-from ccsync.kinds.setup.planner import Tools
+from ccsync.kinds.setup.planner import Setup
 from ccsync.kinds.values.collection import Collection
 from ccsync.local.backups import Backups
 from ccsync.local.ledger import Ledger
@@ -35,7 +35,7 @@ VAULT = Item("vault", "")
 class Request(NamedTuple):
     send: bool = True
     receive: bool = True
-    scope: Scope = EVERYTHING
+    selection: Selection = EVERYTHING
     dry_run: bool = False
     fetch: bool = True
     """Without it, the run works on the vault as last seen."""
@@ -43,7 +43,7 @@ class Request(NamedTuple):
     """Push onto the tip as last seen. That takes one connection, unless another machine was there first."""
     directories: Sequence[str] = ()
     """Where the user is at work: checkouts there may bind by their remotes."""
-    errand: Callable[[SessionContext], None] | None = None
+    extra_plan: Callable[[SessionContext], None] | None = None
     """Adds to each plan."""
 
 
@@ -66,7 +66,10 @@ class Report:
 
 
 def collections(context: Context) -> list[Collection]:
-    return [*Tools(context).collections, *(space for replica in replicas(context) for space in replica.spaces)]
+    return [
+        *Setup(context).collections,
+        *(space for memory_folder in memory_folders(context) for space in memory_folder.spaces),
+    ]
 
 
 class Engine:
@@ -146,27 +149,30 @@ class Engine:
         return vault
 
     def _plan(self, vault: Snapshot) -> None:
-        machine, scope = self.machine, self._request.scope
-        context = self.context = SessionContext(machine, vault, scope, self._backups, self._ledger, self._own_record)
+        machine, selection = self.machine, self._request.selection
+        context = self.context = SessionContext(
+            machine, vault, selection, self._backups, self._ledger, self._own_record
+        )
         plan = context.plan
-        binding.bind_by_remotes(context.atlas, self._request.directories)
-        if scope.covers("session"):
+        binding.bind_by_remotes(context.projects, self._request.directories)
+        if selection.covers("session"):
             Planner(context).plan()
-        if scope.covers("tools"):
+        if selection.covers("tools"):
             with plan.isolating(Item("tools", "")):
-                Tools(context).plan()
-        if scope.covers("memory"):
+                Setup(context).plan()
+        if selection.covers("memory"):
             with plan.isolating(Item("memory", "")):
                 plan_memory(context)
-        if self._request.errand:
-            self._request.errand(context)
+        if self._request.extra_plan:
+            self._request.extra_plan(context)
         self._withhold()
         plan.remember.append(self._follow_ignored_folders)
         # The set-up is small, and a session that is starting needs it first.
         plan.receives.sort(key=lambda receive: receive.item.kind == "session")
-        for remember in () if self._request.dry_run else plan.remember:
-            with plan.isolating(Item("cache", "")):
-                remember()
+        if not (self._request.dry_run):
+            for remember in plan.remember:
+                with plan.isolating(Item("cache", "")):
+                    remember()
         for other, text in self._own_record.news(vault):
             plan.tell(NEWS, Item("machine", other), text)
 
@@ -180,12 +186,12 @@ class Engine:
                 plan.tell(PROBLEM, Item("privacy", ""), fault)
 
     def _follow_ignored_folders(self) -> None:
-        for name, folder in self.context.policy.follow_folders(self.context.atlas.bindings.checkouts):
+        for name, folder in self.context.policy.follow_folders(self.context.projects.bindings.checkouts):
             text = Text("Its folder is now {path}, and stays ignored.", path=folder)
             self.context.plan.tell(NEWS, Item("project", name), text)
 
     def _changed_records(self) -> dict[str, Json]:
-        return {**self.context.atlas.changes(), **self._own_record.changes(self.context.vault)}
+        return {**self.context.projects.changes(), **self._own_record.changes(self.context.vault)}
 
     def _bookkeeping(self) -> dict[str, Json]:
         policy, changed = self.context.policy, self._changed_records()
@@ -229,7 +235,7 @@ class Engine:
                 continue
             self._fetched, after = True, Snapshot(self.store, commit)
             self._ledger.commit = commit if self._ledger.commit == vault.commit else self._ledger.commit
-            self.context.atlas.remember(published=not self.context.policy.faults)
+            self.context.projects.remember(published=not self.context.policy.faults)
             if not self.context.policy.faults:
                 self._own_record.remember(after)
             for step, published in written:
@@ -259,7 +265,7 @@ class Engine:
         plan.more_to_send &= bool(written)
         for path, value in self._bookkeeping().items():
             draft.put_json(path, value)
-        identity.furnish(draft, self.context.vault, self.machine.config["vault"])
+        identity.add_program(draft, self.context.vault, self.machine.config["vault"])
         return draft, written
 
     def _retry(self, lost: Snapshot, attempt: int, reason: str) -> None:
@@ -301,12 +307,12 @@ class Engine:
             plan.tell(NEWS, Item("tools", ""), text)
 
     def _save(self) -> None:
-        atlas, plan = self.context.atlas, self.context.plan
-        atlas.remember(published=not atlas.changes())
+        projects, plan = self.context.projects, self.context.plan
+        projects.remember(published=not projects.changes())
         if not self._own_record.changes(self.context.vault):
             self._own_record.remember(self.context.vault)
         self._ledger.save()
-        if self._request.scope == EVERYTHING:
+        if self._request.selection == EVERYTHING:
             self.machine.presence.set_behind({name: printable(text) for name, text in plan.behind.items()})
         self.report.has_unsent = not self._request.send and bool(plan.sends or self._bookkeeping())
 

@@ -36,7 +36,7 @@ class Standing(NamedTuple):
     receiving: bool
 
 
-class Outcome:
+class LastRun:
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
         self._path, self._success = _FILE.path(machine.state_dir), machine.state("cache", "last-sync")
@@ -64,7 +64,7 @@ class Outcome:
 
         def still_stands(old: Standing) -> bool:
             retried = (old.sending <= request.send or not report.has_unsent) and old.receiving <= request.receive
-            covered = old.notice.item == VAULT or request.scope == EVERYTHING
+            covered = old.notice.item == VAULT or request.selection == EVERYTHING
             return old.notice.level == NEWS or not (retried and covered and request.fetch)
 
         kept = [notice for notice in report.notices if notice.level == PROBLEM or (notice.level == NEWS and not seen)]

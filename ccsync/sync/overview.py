@@ -22,23 +22,23 @@ from ccsync.rules import names
 from ccsync.support.errors import ItemFailure, WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.text import Text
-from ccsync.sync.last_run import Outcome
-from ccsync.sync.workspace import Survey
+from ccsync.sync.last_run import LastRun
+from ccsync.sync.workspace import Preview
 
 
 def timestamp(moment: float | None) -> str | None:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(min(moment, 2**32))) if moment else None
 
 
-def sessions(survey: Survey, words: list[str]) -> list[Json]:
+def sessions(preview: Preview, words: list[str]) -> list[Json]:
     """Newest first. Each word must occur in the title, project, machine or id."""
-    context, report = survey.context, survey.report
+    context, report = preview.context, preview.report
     copies = local_copies(context.machine, Plan())
     outgoing = {step.item.id for step in report.sent if step.item.kind == KIND}
     incoming = {step.item.id for step in report.received} | {n.item.id for n in report.notices if n.level != NEWS}
     troubled = {notice.item.id for notice in report.notices if notice.level == PROBLEM}
     # Some faults show only when a plan is carried out.
-    troubled |= {each.notice.item.id for each in Outcome(context.machine).problems()} & (outgoing | incoming)
+    troubled |= {each.notice.item.id for each in LastRun(context.machine).problems()} & (outgoing | incoming)
     rows: list[Json] = []
     states = {IGNORED: "ignored", DROPPED: "local-only"}
     ignored = {name: states[each.project] for name, each in context.ledger.settled.items() if each.project in states}
@@ -64,7 +64,7 @@ def sessions(survey: Survey, words: list[str]) -> list[Json]:
             {
                 "id": session,
                 "title": summary.title[:200],
-                "project": context.atlas.canonical(summary.project),
+                "project": context.projects.canonical(summary.project),
                 "machine": context.machine.id if newer_here else summary.machine,
                 "modified": timestamp(modified),
                 "age_seconds": max(0, round(context.machine.now() - modified)) if modified else None,
@@ -88,7 +88,7 @@ def _summary(context: SessionContext, session: str, here: Copy | None) -> Summar
     with contextlib.suppress(ItemFailure, OSError):
         summary = StoredSession(context.vault, session).summary
         if here and not summary.project:
-            pair = Pair(context, session, here.holder, {TRANSCRIPT: here.stamp})
+            pair = Pair(context, session, here.slug, {TRANSCRIPT: here.stamp})
             for line in pair.local.lines():
                 summary.note(line.record, context.machine.id)
                 if title := records.custom_title(line.record):
@@ -97,49 +97,49 @@ def _summary(context: SessionContext, session: str, here: Copy | None) -> Summar
     return summary
 
 
-def find_session(survey: Survey, words: list[str]) -> list[Json]:
+def find_session(preview: Preview, words: list[str]) -> list[Json]:
     """An id, or its start, goes before a match in a title."""
-    found = sessions(survey, words)
+    found = sessions(preview, words)
     found = [row for row in found if len(words) == 1 and row["id"].startswith(words[0].lower())] or found
     if not found:
         raise WrongUsage(Text('No session matches "{words}". `ccsync sessions` lists them.', words=" ".join(words)))
     return found
 
 
-def session_ids(survey: Survey, start: str) -> list[str]:
+def session_ids(preview: Preview, start: str) -> list[str]:
     """The id itself if there is such a session, or else the ids that begin so."""
-    context = survey.context
+    context = preview.context
     if StoredSession(context.vault, start).exists or start in (here := local_copies(context.machine, Plan())):
         return [start]
     return sorted(each for each in {*here, *stored.all_ids(context.vault)} if each.startswith(start.lower()))
 
 
-def projects(survey: Survey) -> list[Json]:
-    atlas = survey.context.atlas
-    counts = Counter(row["project"] for row in sessions(survey, []))
-    maps = {other.id: machines.checkouts(atlas.vault, other) for other in machines.known(atlas.vault)}
+def project_list(preview: Preview) -> list[Json]:
+    projects = preview.context.projects
+    counts = Counter(row["project"] for row in sessions(preview, []))
+    maps = {other.id: machines.checkouts(projects.vault, other) for other in machines.known(projects.vault)}
     return [
         {
             "key": key,
-            "bound": bool(atlas.checkouts(key)),
-            "path": atlas.root(key),
-            "paths": atlas.checkouts(key),
+            "bound": bool(projects.checkouts(key)),
+            "path": projects.root(key),
+            "paths": projects.checkouts(key),
             "sessions": counts[key],
-            "remotes": atlas.remotes(key),
-            "machines": [name for name, listed in maps.items() if listed.keys() & set(atlas.aliases(key))],
-            "suggestion": None if atlas.checkouts(key) else binding.suggestion(atlas, key),
+            "remotes": projects.remotes(key),
+            "machines": [name for name, listed in maps.items() if listed.keys() & set(projects.aliases(key))],
+            "suggestion": None if projects.checkouts(key) else binding.suggestion(projects, key),
         }
-        for key in sorted({*atlas.keys(), *filter(None, counts)})
+        for key in sorted({*projects.keys(), *filter(None, counts)})
     ]
 
 
-def machine_list(survey: Survey) -> list[Json]:
-    context = survey.context
+def machine_list(preview: Preview) -> list[Json]:
+    context = preview.context
     return [{**known._asdict(), "here": known.id == context.machine.id} for known in machines.known(context.vault)]
 
 
-def newer_clients(survey: Survey) -> list[Text]:
-    context = survey.context
+def newer_clients(preview: Preview) -> list[Text]:
+    context = preview.context
     mine = context.own_record.client_version(context.vault)
     return [
         Text(
@@ -153,9 +153,9 @@ def newer_clients(survey: Survey) -> list[Text]:
     ]
 
 
-def left_here(survey: Survey) -> list[Text]:
+def left_here(preview: Preview) -> list[Text]:
     """What only this machine has, and no plan shows."""
-    context = survey.context
+    context = preview.context
     warnings = [
         Text(
             "The forgotten session {id} had turns that were never sent, and is set aside. "

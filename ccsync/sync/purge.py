@@ -35,7 +35,7 @@ def purge_everything(here: Workspace, progress: Callable[[Text], None]) -> Purge
 
             def fetch() -> Context:
                 engine = Engine(here.machine, store)
-                engine.run(Request(dry_run=True, scope=NO_DATA))
+                engine.run(Request(dry_run=True, selection=NO_DATA))
                 return engine.context
 
             result = purge(fetch, progress)

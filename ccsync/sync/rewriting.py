@@ -14,7 +14,7 @@ from ccsync.kinds.sessions import stored
 from ccsync.kinds.sessions.ignoring import Ignoring
 from ccsync.kinds.sessions.stored import Part, StoredLog, StoredSession
 from ccsync.kinds.sessions.translator import is_json
-from ccsync.kinds.setup.planner import Tools
+from ccsync.kinds.setup.planner import Setup
 from ccsync.kinds.values.collection import UNSYNCED, Collection
 from ccsync.privacy.policy import Outbox
 from ccsync.rules import names, paths, scopes
@@ -59,8 +59,8 @@ class Rewriter:
                         self.draft.put_masked(path, new, entry.mode)
 
     def _is_ignored(self, key: str, folder: str = "") -> bool:
-        atlas = self._context.atlas
-        return names.is_key(key) and not atlas.allows(key, paths.join(atlas.os, atlas.root(key), folder))
+        projects = self._context.projects
+        return names.is_key(key) and not projects.allows(key, paths.join(projects.os, projects.root(key), folder))
 
     def _is_of_ignored_project(self, path: str) -> bool:
         """This machine's map is sent again, without them."""
@@ -72,10 +72,10 @@ class Rewriter:
     def _without_private_values(self) -> dict[str, bytes | None]:
         edits: dict[str, bytes | None] = {}
         with self._context.plan.isolating(Item("tools", "")):
-            for collection in Tools(self._context).collections:
-                held = filter(collection.shelf.has, collection.shelf.names())
+            for collection in Setup(self._context).collections:
+                held = filter(collection.in_vault.has, collection.in_vault.names())
                 private = [name for name in held if self._is_private(collection, name)]
-                edits.update(collection.shelf.without(private))
+                edits.update(collection.in_vault.without(private))
         for space in self._vault.list("memory"):
             with self._context.plan.isolating(Item("memory", space)):
                 edits.update(without_local_facts(self._vault, space))

@@ -35,27 +35,28 @@ def pack(state_dir: str) -> None:
     """It only adds a pack and drops what that holds, so a sync may go on beside it."""
     machine = Machine(Config.required(state_dir))
     lock = system.Lock(machine.state("upkeep.lock"))
-    for repository in filter(_is_cluttered, _repositories(machine)) if lock.acquire() else ():
-        git, packs = Git(repository), os.path.join(repository, "objects", "pack")
-        # Large packs are left as they are, so this costs what was added since and not the vault's size.
-        sizes = sorted(
-            (entry.stat().st_size, entry.name) for entry in files.entries(packs) if entry.name.endswith(".pack")
-        )
-        merging = sizes[: len(sizes) - _PACKS // 4] if len(sizes) > _PACKS else []
-        kept = [f"--keep-pack={name}" for _, name in sizes[len(merging) :]]
-        # Many versions of the same few folders shrink well as deltas.
-        options = [
-            "-a",
-            "-d",
-            "-k",
-            "-q",
-            "-n",
-            "--no-write-bitmap-index",
-            "--window=10",
-            "--window-memory=16m",
-            "--threads=1",
-        ]
-        git.run("-c", "core.bigFileThreshold=1m", "repack", *options, *kept)
+    if lock.acquire():
+        for repository in filter(_is_cluttered, _repositories(machine)):
+            git, packs = Git(repository), os.path.join(repository, "objects", "pack")
+            # Large packs are left as they are, so this costs what was added since and not the vault's size.
+            sizes = sorted(
+                (entry.stat().st_size, entry.name) for entry in files.entries(packs) if entry.name.endswith(".pack")
+            )
+            merging = sizes[: len(sizes) - _PACKS // 4] if len(sizes) > _PACKS else []
+            kept = [f"--keep-pack={name}" for _, name in sizes[len(merging) :]]
+            # Many versions of the same few folders shrink well as deltas.
+            options = [
+                "-a",
+                "-d",
+                "-k",
+                "-q",
+                "-n",
+                "--no-write-bitmap-index",
+                "--window=10",
+                "--window-memory=16m",
+                "--threads=1",
+            ]
+            git.run("-c", "core.bigFileThreshold=1m", "repack", *options, *kept)
     lock.release()
 
 

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple, cast
 
-from ccsync.kinds.plan import EVERYTHING, NO_DATA, Scope
+from ccsync.kinds.plan import EVERYTHING, NO_DATA, Selection
 from ccsync.kinds.sessions.pair import SessionContext
 from ccsync.kinds.setup import given_scopes
 from ccsync.local.audience import Audience, git_for
@@ -20,15 +20,15 @@ from ccsync.support.errors import Failure, Unreachable, explain
 from ccsync.support.text import Text
 from ccsync.sync import upkeep
 from ccsync.sync.engine import Engine, Report, Request
-from ccsync.sync.last_run import Outcome
+from ccsync.sync.last_run import LastRun
 from ccsync.vault.opening import open_store
 from ccsync.vault.store import Snapshot, Store
 
 _LOCK_PATIENCE = 900
-_GLANCE_PATIENCE = 15
+_PREVIEW_PATIENCE = 15
 
 
-class Survey(NamedTuple):
+class Preview(NamedTuple):
     """What a sync would do now."""
 
     context: SessionContext
@@ -76,10 +76,10 @@ class Workspace:
         except (Failure, OSError) as error:
             if real:
                 with contextlib.suppress(OSError):
-                    Outcome(self.machine).record_failure(request, explain(error))
+                    LastRun(self.machine).record_failure(request, explain(error))
             raise
         if not request.dry_run:
-            Outcome(self.machine).record(request, report, seen=self._audience.present)
+            LastRun(self.machine).record(request, report, seen=self._audience.present)
         if real and (report.sent or report.received):
             upkeep.start_if_due(self.machine)
         if real and os.path.exists(self.machine.unsent_chat):
@@ -89,30 +89,32 @@ class Workspace:
         return report
 
     @contextlib.contextmanager
-    def survey(self, directories: list[str], scope: Scope = EVERYTHING, *, fetch: bool = True) -> Iterator[Survey]:
+    def preview(
+        self, directories: list[str], selection: Selection = EVERYTHING, *, fetch: bool = True
+    ) -> Iterator[Preview]:
         """While another sync is at work, it goes by the vault as last seen."""
         lock = system.Lock(system.sync_lock(self.machine.state_dir))
         try:
-            with self.survey_while_locked(directories, scope, fetch=fetch and lock.acquire(2)) as survey:
-                yield survey
+            with self.preview_while_locked(directories, selection, fetch=fetch and lock.acquire(2)) as preview:
+                yield preview
         finally:
             lock.release()
 
     @contextlib.contextmanager
-    def survey_while_locked(
-        self, directories: list[str], scope: Scope = EVERYTHING, *, fetch: bool = True
-    ) -> Iterator[Survey]:
-        request, offline = Request(dry_run=True, fetch=fetch, directories=directories, scope=scope), None
-        with self.store(_GLANCE_PATIENCE) as store:
+    def preview_while_locked(
+        self, directories: list[str], selection: Selection = EVERYTHING, *, fetch: bool = True
+    ) -> Iterator[Preview]:
+        request, offline = Request(dry_run=True, fetch=fetch, directories=directories, selection=selection), None
+        with self.store(_PREVIEW_PATIENCE) as store:
             engine = Engine(self.machine, store, self._audience.progress)
             try:
                 report = engine.run(request)
             except Unreachable as error:
                 report, offline = engine.run(request._replace(fetch=False)), error.text
-            yield Survey(engine.context, report, offline)
+            yield Preview(engine.context, report, offline)
 
     @contextlib.contextmanager
-    def glance(self) -> Iterator[SessionContext]:
+    def as_last_seen(self) -> Iterator[SessionContext]:
         """The vault as last seen, with no lock and no connection. Before `init` it is empty."""
         machine = self.machine
         with contextlib.ExitStack() as stack:

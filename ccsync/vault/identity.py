@@ -64,7 +64,7 @@ def not_a_vault() -> Failure:
     )
 
 
-def furnish(draft: Draft, vault: Snapshot, identifier: str) -> None:
+def add_program(draft: Draft, vault: Snapshot, identifier: str) -> None:
     """Give a new vault its skeleton, and any vault this program if it has only an older one."""
     passport = vault.json(PATH) or {"format": FORMAT, "id": identifier}
     if names.version_order(str(passport.get("program", ""))) >= names.version_order(__version__):

@@ -11,6 +11,6 @@ def open_store(git: Git, url: str, branch: str, author: str, key_file: str | Non
     """All that the store keeps on this machine is in `git.directory`, so each branch needs a folder of its own."""
     if key_file is None:
         return GitStore(git, url, branch, author)
-    from ccsync.vault.encrypted.encrypted_store import SealedStore
+    from ccsync.vault.encrypted.encrypted_store import EncryptedStore
 
-    return SealedStore(git, url, branch, author, key_file)
+    return EncryptedStore(git, url, branch, author, key_file)

@@ -15,7 +15,7 @@ from support.transcripts import encode, load, said, slug
 from ccsync.kinds.plan import Plan
 from ccsync.kinds.sessions.translator import Translator
 from ccsync.privacy.masking.masks import Masker
-from ccsync.projects.projects import Atlas, Place
+from ccsync.projects.projects import Place, Projects
 from ccsync.projects.translation import Vocabulary
 from ccsync.rules import paths
 from ccsync.support.files import BLOCK
@@ -104,7 +104,7 @@ def test_a_lower_case_drive_is_the_same_project_and_arrives_as_a_capital(machine
     a.client(r"d:\My Apps\shop", S).turn("from VS Code")
     a.client(r"D:\My Apps\shop", "second").turn("from the terminal")
     assert carried(a, b)[0]["cwd"] == r"D:\My Apps\shop"
-    assert b.engine.context.atlas.keys() == ["shop"]
+    assert b.engine.context.projects.keys() == ["shop"]
 
 
 def test_both_spellings_of_a_link_are_the_project(machine):
@@ -176,7 +176,7 @@ def translator(tmp_path_factory):
     def make(name, os, root, history="rewrite"):
         machine = machines[os, name]
         machine.config.set("history-paths", history)
-        vocabulary = Vocabulary(Atlas(machine, Snapshot(None, None), Plan()))
+        vocabulary = Vocabulary(Projects(machine, Snapshot(None, None), Plan()))
         context = SimpleNamespace(vocabulary=vocabulary, machine=machine, masker=Masker([], []))
         return Translator(context, Place("app", root, ""), slug(root), S, ())
 

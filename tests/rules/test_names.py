@@ -14,7 +14,7 @@ VECTORS = json.loads(Path(__file__).with_name("slug-vectors.json").read_bytes())
 
 @pytest.mark.parametrize("vector", VECTORS, ids=lambda vector: vector["note"])
 def test_slug_is_the_clients(vector):
-    assert slugs.slug(vector["cwd"]) == vector["folder"]
+    assert slugs.of(vector["cwd"]) == vector["folder"]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support import transcripts
 
-from ccsync.kinds.plan import NO_DATA, Scope
+from ccsync.kinds.plan import NO_DATA, Selection
 from ccsync.kinds.sessions import ignore_list
 from ccsync.support.errors import Unreachable
 from ccsync.sync import purge
@@ -17,7 +17,7 @@ from ccsync.vault.store import Snapshot
 
 def look(computer, fetch=False):
     engine = Engine(computer, computer.store)
-    engine.run(Request(dry_run=True, fetch=fetch, scope=NO_DATA))
+    engine.run(Request(dry_run=True, fetch=fetch, selection=NO_DATA))
     return engine.context
 
 
@@ -77,7 +77,8 @@ class PrivacySteps:
             self.forgotten.add(path.stem)
             self.schedule.note(path.stem[:4])
             self.world.killing(
-                self.random.choice([None, self.random.randrange(8)]), lambda: computer.run(scope=Scope("session"))
+                self.random.choice([None, self.random.randrange(8)]),
+                lambda: computer.run(selection=Selection("session")),
             )
 
     def purge(self, computer):

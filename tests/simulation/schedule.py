@@ -5,7 +5,7 @@ from collections import Counter
 
 from support import transcripts
 
-from ccsync.kinds.plan import Scope
+from ccsync.kinds.plan import Selection
 from simulation import content
 from simulation.memory_steps import MemorySteps
 from simulation.privacy_steps import PrivacySteps
@@ -24,7 +24,7 @@ class Schedule:
     def __init__(self, folder, seed, kinds=KINDS):
         self.world = World(folder, seed)
         self.kinds = [kind(self, seed) for kind in kinds]
-        self.world.scope = Scope("all" if kinds else "session")
+        self.world.selection = Selection("all" if kinds else "session")
         self.random = self.world.random
         self.log = []
         self.written, self.rewound = {}, set()
@@ -70,7 +70,7 @@ class Schedule:
         """A deleted session stays away until it has a new turn. All else must have arrived by itself."""
         for (computer, session), had in self.deleted.items():
             if session not in {path.stem for path in computer.transcripts()}:
-                computer.run(scope=Scope(session=session, restore=True))
+                computer.run(selection=Selection(session=session, restore=True))
                 restored = {record.get("uuid") for record in transcripts.load(computer.file_of(session))}
                 late = [prompt for turn, prompt in self.written.items() if turn in restored - had]
                 assert not late, f"{computer.disk.name} lacks {late} until it restores {session}"

@@ -5,13 +5,13 @@ import random
 import re
 from pathlib import Path
 
-from ccsync.kinds.plan import MINE, THEIRS, Scope
+from ccsync.kinds.plan import MINE, THEIRS, Selection
 from ccsync.sync.engine import Engine, Request
 
 FILES = ("CLAUDE.md", "skills/one/SKILL.md", "skills/two/SKILL.md", "rules/style.md")
 VALUES = (("model",), ("language",), ("env", "EDITOR"))
 SERVERS = ("docs", "wiki")
-THOROUGH = Scope("tools", thorough=True)
+THOROUGH = Selection("tools", thorough=True)
 
 
 def words(text):
@@ -29,12 +29,12 @@ def save(path, content):
 
 def differences(computer):
     engine = Engine(computer, computer.store)
-    engine.run(Request(dry_run=True, scope=THOROUGH))
+    engine.run(Request(dry_run=True, selection=THOROUGH))
     return engine.context.plan.differences
 
 
 def resolve(computer, name, side):
-    return computer.run(scope=THOROUGH._replace(choice=(name, side)))
+    return computer.run(selection=THOROUGH._replace(choice=(name, side)))
 
 
 def view(computer):
@@ -74,7 +74,7 @@ class SetupSteps:
             step(computer)
             if self.random.random() < 0.4:
                 fuse = self.random.choice([None, self.random.randrange(12)])
-                killed = self.world.killing(fuse, lambda: computer.run(scope=Scope("tools")))
+                killed = self.world.killing(fuse, lambda: computer.run(selection=Selection("tools")))
                 self.schedule.note("sync", f"killed at {fuse}" if killed else "")
 
     def change(self, computer, name):
@@ -141,7 +141,7 @@ class SetupSteps:
             tip, settled = self.world.remote.tip, 0
             for computer in self.world.computers:
                 computer.store.offline = False
-                computer.run(scope=Scope("tools"))
+                computer.run(selection=Selection("tools"))
                 while self.resolve(computer):
                     settled += 1
                     assert settled < 200, "the differences never stop"

@@ -69,12 +69,12 @@ def keep_the_separators(real):
 
 
 def only_on_request(real):
-    return lambda self, session: real(self, session) if self._scope.restore else None
+    return lambda self, session: real(self, session) if self._selection.restore else None
 
 
 def stay_deleted(real):
     def absent(self, session):
-        if self._scope.restore or not self._ledger.base(session).head:
+        if self._selection.restore or not self._ledger.base(session).head:
             real(self, session)
 
     return absent

@@ -103,7 +103,7 @@ def test_a_killed_undo_reaches_no_other_machine(world, pair, steps):
 
     def take_back():
         engine = Engine(b, b.store)
-        engine.run(Request(dry_run=True, scope=NO_DATA))
+        engine.run(Request(dry_run=True, selection=NO_DATA))
         return undo(engine.context)
 
     assert world.killing(steps, take_back)

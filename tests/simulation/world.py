@@ -82,7 +82,7 @@ class Computer(Machine):
 
     def run(self, **options):
         """Returns the report, or None if the machine is offline."""
-        options.setdefault("scope", self.world.scope)
+        options.setdefault("selection", self.world.selection)
         with contextlib.suppress(Unreachable):
             return Engine(self, self.store).run(Request(directories=[self.project("shop")], **options))
         return None
@@ -92,9 +92,9 @@ class Computer(Machine):
 
     def bind(self, key, project):
         engine = Engine(self, self.store)
-        engine.run(Request(dry_run=True, fetch=not self.store.offline, scope=NO_DATA))
-        binding.bind(engine.context.atlas, key, self.project(project))
-        engine.context.atlas.remember(published=False)
+        engine.run(Request(dry_run=True, fetch=not self.store.offline, selection=NO_DATA))
+        binding.bind(engine.context.projects, key, self.project(project))
+        engine.context.projects.remember(published=False)
 
     def wipe(self):
         shutil.rmtree(self.state_dir, ignore_errors=True)
@@ -150,7 +150,7 @@ class World:
         self.folder, self.random = Path(folder), random.Random(seed)
         self.remote = MemoryRemote()
         self.computers = []
-        self.scope = EVERYTHING
+        self.selection = EVERYTHING
         self.records = {}
         """Every record as its client wrote it, by uuid, with neutral paths."""
         self.rolled_back = False

@@ -54,7 +54,7 @@ class ForeignMachine(Machine):
 
     def bind(self, key, path):
         os.makedirs(self.on_disk(path), exist_ok=True)
-        self.run(dry_run=True, scope=NO_DATA)
+        self.run(dry_run=True, selection=NO_DATA)
         binding.bind(self.engine.context.atlas, key, path)
         self.engine.context.atlas.remember(published=False)
 

@@ -14,7 +14,7 @@ from ccsync.kinds.memory.folders import ROOT
 from ccsync.kinds.values.collection import AWAY, HERE, UNSYNCED, is_mass_loss
 from ccsync.kinds.values.folder import FileCollection
 from ccsync.kinds.values.folder import facts as facts_of
-from ccsync.kinds.values.stored_values import FileShelf, Stored, Value
+from ccsync.kinds.values.stored_values import Stored, StoredFiles, Value
 from ccsync.privacy.masking import masks
 from ccsync.projects import machines
 from ccsync.rules import paths, scopes
@@ -45,16 +45,16 @@ def require_text(data: bytes) -> None:
 
 def without_local_facts(vault: Snapshot, space: str) -> dict[str, bytes | None]:
     """The vault's files without the facts of scope `local` that release 1.0.0 sends."""
-    shelf, path = FileShelf(vault, f"{ROOT}/{space}", (INDEX_FILE,)), f"{ROOT}/{space}/{INDEX_FILE}"
-    values = {name: shelf.get(name).value for name in shelf.names()}
+    in_vault, path = StoredFiles(vault, f"{ROOT}/{space}", (INDEX_FILE,)), f"{ROOT}/{space}/{INDEX_FILE}"
+    values = {name: in_vault.get(name).value for name in in_vault.names()}
     local = [
         name for name, value in values.items() if value and facts.is_local(value.content.decode("utf-8", "replace"))
     ]
     index = vault.json(path, BLOB_LIMIT) if local else None
     if index is None:
-        return shelf.without(local)
+        return in_vault.without(local)
     lines = {name: line for name, line in mapping(index.get("lines")).items() if name not in local}
-    return {**shelf.without(local), path: files.encode_json({**index, "lines": lines})}
+    return {**in_vault.without(local), path: files.encode_json({**index, "lines": lines})}
 
 
 class Reading(NamedTuple):
@@ -80,7 +80,7 @@ class Facts(FileCollection):
 
         `twins` are this machine's other folders for the same project, such as the one from before a move.
         """
-        super().__init__(context, f"{space} in {folder}", FileShelf(context.vault, f"{ROOT}/{space}", (INDEX_FILE,)))
+        super().__init__(context, f"{space} in {folder}", StoredFiles(context.vault, f"{ROOT}/{space}", (INDEX_FILE,)))
         self.folder, self.space, self._owner, self._present = folder, space, owner, present
         self.twins = twins
         self._spellings: dict[str, str] = {}
@@ -95,8 +95,8 @@ class Facts(FileCollection):
 
     def scan(self, bases: Mapping[str, Base]) -> Iterable[str]:
         own = [name for name in self._present() if self._owner(name) is self]
-        arriving = [name for name in self.shelf.names() if self.shelf.has(name) and name not in bases]
-        order = sorted(own, key=lambda name: not self.shelf.has(name)) + arriving
+        arriving = [name for name in self.in_vault.names() if self.in_vault.has(name) and name not in bases]
+        order = sorted(own, key=lambda name: not self.in_vault.has(name)) + arriving
         self._spellings = {paths.fold("darwin", name): name for name in reversed(order)}
         self._accident = is_mass_loss((name for name, base in bases.items() if base.raw), own)
         return own
@@ -123,7 +123,7 @@ class Facts(FileCollection):
 
     def current(self, name: str) -> tuple[Value | None, Reading | None]:
         """The fact as this machine has it, or else as the vault has."""
-        stored = self.shelf.get(name)
+        stored = self.in_vault.get(name)
         local = self.read(name) if self._owner(name) is self else None
         value = local or self.render(name, stored, None)
         return value, value and self.reading(value, self.machine.id if local else stored.machine)
@@ -135,10 +135,10 @@ class Facts(FileCollection):
     def reach(self, name: str) -> str:
         if not is_fact_name(name):
             return UNSYNCED
-        self.check_name(name, self._spellings if self.shelf.has(name) or name in self._present() else {})
+        self.check_name(name, self._spellings if self.in_vault.has(name) or name in self._present() else {})
         if scopes.LOCAL in self.scope(name):
             return UNSYNCED
-        stored = self.shelf.get(name)
+        stored = self.in_vault.get(name)
         if (owner := self._owner(name)) is not self:
             if stored.value and self.comparable(self.render(name, stored, None)) != self.comparable(
                 owner.current(name)[0]

@@ -45,18 +45,18 @@ def split(space: str) -> tuple[str, str]:
 
 class Finder:
     def __init__(self, context: Context) -> None:
-        self._context, self._machine, self._atlas = context, context.machine, context.atlas
+        self._context, self._machine, self._projects = context, context.machine, context.projects
         self._claude = context.machine.claude
         self._found: dict[str, Folder] = {}
         self._withheld: set[str] = set()
         self._shared = self._chosen(self._claude.settings_file)
 
     def folders(self) -> list[Folder]:
-        atlas, stored = self._atlas, sorted(self._context.vault.list(ROOT))
+        projects, stored = self._projects, sorted(self._context.vault.list(ROOT))
         if self._shared:
             self._add(self._shared, SHARED)
-        for key in (*atlas.bindings.checkouts, names.HOME_KEY):
-            if (path := self._folder_of(atlas.root(key))) != self._shared and os.path.isdir(path):
+        for key in (*projects.bindings.checkouts, names.HOME_KEY):
+            if (path := self._folder_of(projects.root(key))) != self._shared and os.path.isdir(path):
                 self._add(path, key)
         for space in stored:
             with self._context.plan.isolating(Item("memory", space)):
@@ -66,9 +66,9 @@ class Finder:
                 self._add(entry.path, space_of(AGENT, entry.name))
         for ignored in self._context.privacy.projects.values():
             self._withheld.update(map(self._folder_of, ignored.get("paths", ())))
-        for holder in self._claude.holders():
-            with self._context.plan.isolating(Item("memory", holder)):
-                self._add_local(holder)
+        for slug in self._claude.slugs():
+            with self._context.plan.isolating(Item("memory", slug)):
+                self._add_local(slug)
         return [
             folder._replace(spaces=sorted(folder.spaces, key=self._rank))
             for folder in self._found.values()
@@ -77,7 +77,7 @@ class Finder:
 
     def _rank(self, space: str) -> tuple[bool, bool]:
         key = split(space)[0]
-        return (space == SHARED) != bool(self._shared), self._atlas.canonical(key) != key
+        return (space == SHARED) != bool(self._shared), self._projects.canonical(key) != key
 
     def _add(self, path: str, space: str, *, successor: str = "") -> None:
         key, folder = split(space)
@@ -85,12 +85,12 @@ class Finder:
         mixed = path == self._shared and (self._context.privacy.projects or self._context.privacy.only is not None)
         project = names.is_key(key)
         if mixed or (
-            project and not self._atlas.allows(key, paths.join(self._machine.os, self._atlas.root(key), folder))
+            project and not self._projects.allows(key, paths.join(self._machine.os, self._projects.root(key), folder))
         ):
             self._withheld.add(path)
             return
         spaces = self._found.setdefault(path, Folder(path, [], successor)).spaces
-        merged = [space_of(alias, folder) for alias in self._atlas.aliases(self._atlas.canonical(key))]
+        merged = [space_of(alias, folder) for alias in self._projects.aliases(self._projects.canonical(key))]
         spaces += (
             each
             for each in merged
@@ -104,47 +104,47 @@ class Finder:
         if key == AGENT:
             self._add(os.path.join(self._claude.root, "agent-memory", folder), space)
         elif space == SHARED:
-            self._add(self._folder_of(self._atlas.home), names.HOME_KEY)
-            self._add(self._folder_of(self._atlas.home), space)
+            self._add(self._folder_of(self._projects.home), names.HOME_KEY)
+            self._add(self._folder_of(self._projects.home), space)
         elif names.is_key(key):
-            self._add(self._folder_of(paths.join(self._machine.os, self._atlas.root(key), folder)), space)
+            self._add(self._folder_of(paths.join(self._machine.os, self._projects.root(key), folder)), space)
 
-    def _add_local(self, holder: str) -> None:
-        path = os.path.join(self._claude.projects, holder, "memory")
+    def _add_local(self, slug: str) -> None:
+        path = os.path.join(self._claude.projects, slug, "memory")
         if path in self._found or path in self._withheld or not files.entries(path):
             return
         target = os.path.realpath(os.path.dirname(path))
-        if os.path.basename(target) != holder and os.path.dirname(target) == os.path.realpath(self._claude.projects):
+        if os.path.basename(target) != slug and os.path.dirname(target) == os.path.realpath(self._claude.projects):
             return  # It is a link to another project's folder, which syncs under its own name.
-        place = self._place_of(holder)
-        root = self._atlas.root(place.key)
-        retired = place.root not in self._atlas.checkouts(place.key) and place.root != root
+        place = self._place_of(slug)
+        root = self._projects.root(place.key)
+        retired = place.root not in self._projects.checkouts(place.key) and place.root != root
         successor = self._folder_of(paths.join(self._machine.os, root, place.folder)) if retired else ""
         self._add(path, space_of(place.key, place.folder), successor=successor)
 
-    def _place_of(self, holder: str) -> Place:
-        for directory in self._candidates(holder):
-            if slugs.names(self._machine.os, holder, directory):
-                return self._atlas.place_of(directory)
+    def _place_of(self, slug: str) -> Place:
+        for directory in self._candidates(slug):
+            if slugs.names(self._machine.os, slug, directory):
+                return self._projects.place_of(directory)
         raise ItemFailure(Text("No folder on this machine has that name. Run `ccsync bind KEY PATH` for its project."))
 
-    def _candidates(self, holder: str) -> Iterator[str]:
-        atlas, os_name = self._atlas, self._machine.os
-        yield from (root for roots in atlas.bindings.checkouts.values() for root in roots)
-        yield from map(atlas.stand_in, atlas.records)
-        for copy in self._claude.copies(holder):
+    def _candidates(self, slug: str) -> Iterator[str]:
+        projects, os_name = self._projects, self._machine.os
+        yield from (root for roots in projects.bindings.checkouts.values() for root in roots)
+        yield from map(projects.stand_in, projects.records)
+        for copy in self._claude.copies(slug):
             yield (
-                Transcript(self._claude.path(holder, copy.session, TRANSCRIPT), copy.stamp).launch_directory(
-                    os_name, holder
+                Transcript(self._claude.path(slug, copy.session, TRANSCRIPT), copy.stamp).launch_directory(
+                    os_name, slug
                 )
                 or ""
             )
         for directory in self._claude.known_directories(os_name):
             yield from paths.ancestors(os_name, directory)
-        top = holder[0] + ":\\" if os_name == "win32" else "/"
-        yield from self._on_the_way_to(holder, top)
+        top = slug[0] + ":\\" if os_name == "win32" else "/"
+        yield from self._on_the_way_to(slug, top)
 
-    def _on_the_way_to(self, holder: str, directory: str) -> Iterator[str]:
+    def _on_the_way_to(self, slug: str, directory: str) -> Iterator[str]:
         """A slug cannot be decoded, but the disk can be searched along it."""
         try:
             children = [
@@ -153,9 +153,9 @@ class Finder:
         except OSError:
             return
         for child in (paths.join(self._machine.os, directory, name) for name in sorted(children)):
-            if (holder + "-").lower().startswith(slugs.slug(child).lower() + "-"):
+            if (slug + "-").lower().startswith(slugs.of(child).lower() + "-"):
                 yield child
-                yield from self._on_the_way_to(holder, child)
+                yield from self._on_the_way_to(slug, child)
 
     def _folder_of(self, directory: str) -> str:
         """Subfolders and worktrees share the memory of the main git root."""
@@ -163,7 +163,7 @@ class Finder:
         settings = self._machine.on_disk(paths.join(self._machine.os, directory, ".claude"))
         chosen = (self._chosen(os.path.join(settings, name)) for name in ("settings.local.json", "settings.json"))
         usual = os.path.join(
-            self._claude.projects, slugs.slug(repository.main_root if repository else directory), "memory"
+            self._claude.projects, slugs.of(repository.main_root if repository else directory), "memory"
         )
         return next(filter(None, chosen), None) or self._shared or usual
 

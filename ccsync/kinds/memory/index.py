@@ -52,7 +52,7 @@ class Index:
         self._parsed = memory_index.parse(self._text, owners.__contains__)
         self._stored = {each.space: context.vault.json(self._at(each.space), _INDEX_LIMIT) or {} for each in spaces}
         key = split(self._main.space)[0]
-        self._note_spaces = [space for space in self._stored if context.atlas.canonical(split(space)[0]) == key]
+        self._note_spaces = [space for space in self._stored if context.projects.canonical(split(space)[0]) == key]
         self._removed = {mark for space in self._note_spaces for mark in strings(self._stored[space].get("removed"))}
         self._stored_notes = [line for space in self._note_spaces for line in strings(self._stored[space].get("notes"))]
         self._their_notes = self._refilled(list(map(self._render, self._stored_notes)), self._parsed.notes)

@@ -13,7 +13,7 @@ from ccsync.kinds.memory.folders import ROOT, Finder, Folder, split
 from ccsync.kinds.memory.index import Index, away_folder
 from ccsync.kinds.plan import Item, Receive
 from ccsync.kinds.values import folder as entry_files
-from ccsync.kinds.values.reconcile import Memory, Reconciler
+from ccsync.kinds.values.reconcile import LastSync, Reconciler
 from ccsync.rules import paths, scopes
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
@@ -29,7 +29,7 @@ def _digest(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:24]
 
 
-class Replica:
+class MemoryFolder:
     """One folder's copy of its spaces. A project with two checkouts has two, which sync like two machines."""
 
     def __init__(self, context: Context, folder: Folder, twins: list[str]) -> None:
@@ -50,10 +50,15 @@ class Replica:
     @cached_property
     def owners(self) -> dict[str, Facts]:
         """A name belongs to the space that it was synced with, or else to the first that has it."""
-        listed = {name: space for space in reversed(self.spaces) for name in space.shelf.names()}
-        live = {name: space for space in reversed(self.spaces) for name in space.shelf.names() if space.shelf.has(name)}
+        listed = {name: space for space in reversed(self.spaces) for name in space.in_vault.names()}
+        live = {
+            name: space
+            for space in reversed(self.spaces)
+            for name in space.in_vault.names()
+            if space.in_vault.has(name)
+        }
         synced = {
-            name: space for space in reversed(self.spaces) for name, base in Memory(space).bases.items() if base.raw
+            name: space for space in reversed(self.spaces) for name, base in LastSync(space).bases.items() if base.raw
         }
         owners = {**dict.fromkeys(self.present, self.spaces[0]), **listed, **live, **synced}
         return {
@@ -63,7 +68,9 @@ class Replica:
         }
 
     def owner(self, name: str) -> Facts:
-        return self.owners.get(name) or next((space for space in self.spaces if space.shelf.has(name)), self.spaces[0])
+        return self.owners.get(name) or next(
+            (space for space in self.spaces if space.in_vault.has(name)), self.spaces[0]
+        )
 
     def _signature(self) -> str:
         context, spaces = self._context, self.folder.spaces
@@ -79,7 +86,7 @@ class Replica:
     def plan(self) -> bool:
         """Returns whether it has something to send."""
         plan, signature, state = self._context.plan, self._signature(), _FILE.load(self._state_path)
-        if signature == state.get("signature") and not self._context.scope.thorough:
+        if signature == state.get("signature") and not self._context.selection.thorough:
             return False
         sends, receives, notices = len(plan.sends), len(plan.receives), len(plan.notices)
         for space in self.spaces:
@@ -105,7 +112,7 @@ class Replica:
     def _retire(self) -> None:
         """All that it holds is in the vault, and so on its way to the project's own folder. Local facts are not."""
         for space in self.spaces:
-            Memory(space).forget()
+            LastSync(space).forget()
         files.remove(self._state_path)
         main = self.spaces[0]
         for name, path in self.present.items():
@@ -126,25 +133,25 @@ class Replica:
         files.remove_if_empty(os.path.dirname(self.folder.path), deep=False)
 
 
-def replicas(context: Context) -> list[Replica]:
+def memory_folders(context: Context) -> list[MemoryFolder]:
     folders = sorted(Finder(context).folders(), key=lambda folder: bool(folder.successor))
 
     def twins(one: Folder) -> list[str]:
         return [other.path for other in folders if other != one and not set(one.spaces).isdisjoint(other.spaces)]
 
-    return [Replica(context, folder, twins(folder)) for folder in folders]
+    return [MemoryFolder(context, folder, twins(folder)) for folder in folders]
 
 
 def plan_memory(context: Context) -> None:
-    canonical, wanted = context.atlas.canonical, context.scope.project
+    canonical, wanted = context.projects.canonical, context.selection.project
     busy: set[str] = set()
-    for replica in replicas(context):
-        spaces = replica.folder.spaces
+    for memory_folder in memory_folders(context):
+        spaces = memory_folder.folder.spaces
         if wanted and not any(canonical(split(space)[0]) == canonical(wanted) for space in spaces):
             continue
         sends = len(context.plan.sends)
         with context.plan.isolating(Item("memory", spaces[0])):
-            sending = replica.plan()
+            sending = memory_folder.plan()
             # Two folders must not write one space in one commit.
             if sending and busy.intersection(spaces):
                 del context.plan.sends[sends:]

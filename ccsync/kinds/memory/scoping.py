@@ -8,7 +8,7 @@ from ccsync.claude import facts as frontmatter
 from ccsync.claude import memory_index
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.facts import Facts, Reading
-from ccsync.kinds.memory.planner import replicas
+from ccsync.kinds.memory.planner import memory_folders
 from ccsync.kinds.values.reconcile import Reconciler
 from ccsync.kinds.values.stored_values import Value
 from ccsync.projects import machines
@@ -20,12 +20,12 @@ from ccsync.support.text import Text, listed
 
 class FactScopes:
     def __init__(self, context: Context) -> None:
-        self._context, self._replicas = context, replicas(context)
+        self._context, self._memory_folders = context, memory_folders(context)
         self._facts = {space.label(name): (space, name, value, reading) for space, name, value, reading in self._all()}
 
     def _all(self) -> Iterator[tuple[Facts, str, Value, Reading]]:
-        for replica in reversed(self._replicas):
-            for name, space in replica.owners.items():
+        for memory_folder in reversed(self._memory_folders):
+            for name, space in memory_folder.owners.items():
                 with self._context.plan.isolating(space.item(name)):
                     value, reading = space.current(name)
                     if value and reading:
@@ -34,7 +34,7 @@ class FactScopes:
     def rows(self) -> list[Json]:
         known, rows = machines.known(self._context.vault), []
         for label, (space, name, _, reading) in sorted(self._facts.items()):
-            author = space.shelf.get(name).machine or space.machine.id
+            author = space.in_vault.get(name).machine or space.machine.id
             if reading.fault is None:
                 applies_on = [each.id for each in known if scopes.applies(reading.terms, each.id, each.os)]
             else:
@@ -51,10 +51,10 @@ class FactScopes:
             rows.append(
                 {"name": label, "scope": reading.terms, "state": state, "machines": applies_on, "fault": reading.fault}
             )
-        for replica in self._replicas:
-            skipped = sorted(replica.found.keys() - replica.present.keys() - {memory_index.NAME})
+        for memory_folder in self._memory_folders:
+            skipped = sorted(memory_folder.found.keys() - memory_folder.present.keys() - {memory_index.NAME})
             unsynced = {"scope": [scopes.LOCAL], "state": "unsynced", "machines": [], "fault": None}
-            rows += ({"name": replica.spaces[0].label(name), **unsynced} for name in skipped)
+            rows += ({"name": memory_folder.spaces[0].label(name), **unsynced} for name in skipped)
         return rows
 
     def find(self, wanted: str) -> str:

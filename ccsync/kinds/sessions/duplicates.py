@@ -21,15 +21,15 @@ def choose(context: SessionContext, copies: list[Copy]) -> Copy:
     if len(copies) == 1:
         return copies[0]
     machine, session = context.machine, copies[0].session
-    logs = {copy: Transcript(machine.claude.path(copy.holder, session, TRANSCRIPT), copy.stamp) for copy in copies}
+    logs = {copy: Transcript(machine.claude.path(copy.slug, session, TRANSCRIPT), copy.stamp) for copy in copies}
     real = {copy: os.path.realpath(log.path) for copy, log in logs.items()}
     uuids = {copy: log.uuids() for copy, log in logs.items()}
-    stand_ins = slugs.slug(paths.join(machine.os, context.atlas.home, STAND_INS))
+    stand_ins = slugs.of(paths.join(machine.os, context.projects.home, STAND_INS))
 
     def merit(copy: Copy) -> tuple[bool, bool, bool, int]:
         whole = all(uuids[copy] >= other for other in uuids.values())
-        known = copy.holder == context.ledger.base(session).holder
-        return whole, not copy.holder.startswith(stand_ins), known, len(uuids[copy])
+        known = copy.slug == context.ledger.base(session).slug
+        return whole, not copy.slug.startswith(stand_ins), known, len(uuids[copy])
 
     best, item = max(copies, key=merit), Item(KIND, session)
     for copy in copies:
@@ -42,7 +42,7 @@ def choose(context: SessionContext, copies: list[Copy]) -> Copy:
             )
             context.plan.tell(PROBLEM, item, text)
         elif real[copy] != real[best] and session not in context.open_sessions and not _is_linked(logs[copy].path):
-            what = Text("removes a second copy from {folder}", folder=copy.holder)
+            what = Text("removes a second copy from {folder}", folder=copy.slug)
             context.plan.receives.append(Receive(item, what, partial(_remove, context, copy, best), plan_again=True))
     return best
 
@@ -53,11 +53,11 @@ def _is_linked(path: str) -> bool:
 
 def _remove(context: SessionContext, copy: Copy, kept: Copy) -> None:
     claude = context.machine.claude
-    for name in claude.side_files(copy.holder, copy.session, ()):
-        old, new = (claude.path(each.holder, copy.session, name) for each in (copy, kept))
+    for name in claude.side_files(copy.slug, copy.session, ()):
+        old, new = (claude.path(each.slug, copy.session, name) for each in (copy, kept))
         if files.stamp(new) == files.ABSENT:
             files.move(old, new)
-    path = claude.path(copy.holder, copy.session, TRANSCRIPT)
+    path = claude.path(copy.slug, copy.session, TRANSCRIPT)
     context.backups.keep_file(path, {"kind": KIND, "item": copy.session, "undo": False})
     files.remove(path, expect=copy.stamp)
-    files.remove_if_empty(claude.path(copy.holder, copy.session, "session"))
+    files.remove_if_empty(claude.path(copy.slug, copy.session, "session"))

@@ -156,17 +156,18 @@ class Forgetting:
             plans -= {
                 records.plan_name(line.record) for line in relatives.transcript(machine, self._copies[other][0]).lines()
             }
-        holders = [copy.holder for copy in copies] or [""]
+        slugs = [copy.slug for copy in copies] or [""]
         paths = [
-            machine.claude.path(holder, session, name)
-            for holder in holders
-            for name in (*machine.claude.side_files(holder, session, plans), TRANSCRIPT)
+            machine.claude.path(slug, session, name)
+            for slug in slugs
+            for name in (*machine.claude.side_files(slug, session, plans), TRANSCRIPT)
         ]
         paths = [path for path in dict.fromkeys(paths) if os.path.exists(path)]
-        for path in paths if set_aside else ():
-            self._context.backups.keep_file(path, {"kind": KIND, "item": session, "set_aside": True})
+        if set_aside:
+            for path in paths:
+                self._context.backups.keep_file(path, {"kind": KIND, "item": session, "set_aside": True})
         history.drop(machine.claude.root, lambda each: self.covers(each) and not self._is_kept(each))
-        for folder in machine.claude.session_folders(holders, session):
+        for folder in machine.claude.session_folders(slugs, session):
             files.remove_tree(folder)
         for path in paths:
             files.remove(path)

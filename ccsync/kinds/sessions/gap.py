@@ -110,12 +110,13 @@ class Gap:
         if not self.has_missing:
             return False
         pairing, lacking = _Pairing(self.shared), False
-        for _, record in self.vault_records() if self.shared or self.first_own_turn else ():
-            here = pairing.has_copy(record)
-            if records.is_turn(record):
-                if here and lacking:
-                    return True
-                lacking = lacking or not here
+        if self.shared or self.first_own_turn:
+            for _, record in self.vault_records():
+                here = pairing.has_copy(record)
+                if records.is_turn(record):
+                    if here and lacking:
+                        return True
+                    lacking = lacking or not here
         return lacking and self.first_own_turn is not None
 
     @cached_property

@@ -75,22 +75,23 @@ def ignore_session(context: SessionContext, wanted: str, reason: str | None) -> 
 
 def project_folder(context: SessionContext, session: str | None, directory: str) -> str:
     """The folder of the project that a session is in, or else `directory`."""
-    machine, atlas = context.machine, context.atlas
-    for copy in local_copies(machine, Plan()).get(_session(context, session), ()) if session else ():
-        directory = relatives.transcript(machine, copy).launch_directory(machine.os, copy.holder) or directory
+    machine, projects = context.machine, context.projects
+    if session:
+        for copy in local_copies(machine, Plan()).get(_session(context, session), ()):
+            directory = relatives.transcript(machine, copy).launch_directory(machine.os, copy.slug) or directory
     directory = machine.resolve(directory)
     repository = checkout.around(machine, directory)
-    bound = (folder for folder in paths.ancestors(machine.os, directory) if atlas.bindings.owner(folder))
-    inside_home = (folder for folder in bound if paths.relative(machine.os, folder, atlas.home) is None)
+    bound = (folder for folder in paths.ancestors(machine.os, directory) if projects.bindings.owner(folder))
+    inside_home = (folder for folder in bound if paths.relative(machine.os, folder, projects.home) is None)
     return repository.main_root if repository else next(inside_home, directory)
 
 
 def find_project(context: SessionContext, wanted: str) -> tuple[str, list[str]]:
     """The name to list it under, and its folders. A project that has not synced yet has no key."""
-    atlas, machine = context.atlas, context.machine
-    if wanted in (names.HOME_KEY, *atlas.records, *atlas.bindings.checkouts):
-        key = atlas.canonical(wanted)
-        return key, [] if key == names.HOME_KEY else list(atlas.checkouts(key))
+    projects, machine = context.projects, context.machine
+    if wanted in (names.HOME_KEY, *projects.records, *projects.bindings.checkouts):
+        key = projects.canonical(wanted)
+        return key, [] if key == names.HOME_KEY else list(projects.checkouts(key))
     folder = machine.resolve(os.path.abspath(os.path.expanduser(wanted)))
     if not machine.has_folder(folder) and (machine.has_file(folder) or names.is_pattern(wanted)):
         raise WrongUsage(Text('"{name}" is no folder. Name each folder itself, with no wildcard.', name=wanted))
@@ -99,25 +100,24 @@ def find_project(context: SessionContext, wanted: str) -> tuple[str, list[str]]:
         if not folders:
             raise WrongUsage(Text('"{name}" is neither a project\'s key nor a folder.', name=wanted))
         return wanted, folders
-    if folder == atlas.home:
+    if folder == projects.home:
         return names.HOME_KEY, []
-    in_stand_ins = paths.parent(machine.os, folder) == paths.parent(machine.os, atlas.stand_in("key"))
-    return atlas.bindings.owner(folder) or (os.path.basename(folder) if in_stand_ins else folder), [folder]
+    in_stand_ins = paths.parent(machine.os, folder) == paths.parent(machine.os, projects.stand_in("key"))
+    return projects.bindings.owner(folder) or (os.path.basename(folder) if in_stand_ins else folder), [folder]
 
 
 def _launch_folders(context: SessionContext) -> set[str]:
     machine = context.machine
-    one_per_holder = {copy.holder: copy for copies in local_copies(machine, Plan()).values() for copy in copies}
+    one_per_slug = {copy.slug: copy for copies in local_copies(machine, Plan()).values() for copy in copies}
     found = (
-        relatives.transcript(machine, copy).launch_directory(machine.os, holder)
-        for holder, copy in one_per_holder.items()
+        relatives.transcript(machine, copy).launch_directory(machine.os, slug) for slug, copy in one_per_slug.items()
     )
     return {project_folder(context, None, directory) for directory in found if directory}
 
 
 def ignore_project(context: SessionContext, wanted: str, reason: str | None) -> tuple[str, list[str], list[str]]:
     """Returns its name, and what the vault has of it and of all below it: sessions, and the keys that have memory."""
-    atlas, machine = context.atlas, context.machine
+    projects, machine = context.projects, context.machine
     name, folders = find_project(context, wanted)
     repositories = ((folder, checkout.around(machine, folder)) for folder in folders)
     urls = [url for folder, found in repositories if found and found.main_root == folder for url in found.remotes]
@@ -129,12 +129,12 @@ def ignore_project(context: SessionContext, wanted: str, reason: str | None) -> 
             "paths": list(dict.fromkeys([*before.get("paths", ()), *folders])),
             "remotes": list(dict.fromkeys([*before.get("remotes", ()), *urls])),
         }
-    context.policy.follow_folders(atlas.bindings.checkouts)
+    context.policy.follow_folders(projects.bindings.checkouts)
 
     def is_covered(key: str, folder: str = "") -> bool:
-        places = (paths.join(machine.os, root, folder) for root in atlas.checkouts(key))
+        places = (paths.join(machine.os, root, folder) for root in projects.checkouts(key))
         inside = (paths.relative(machine.os, root, place) is not None for place in places for root in folders)
-        return atlas.canonical(key) == name or any(inside)
+        return projects.canonical(key) == name or any(inside)
 
     sessions = [session for session, summary in _summaries(context) if is_covered(summary.project, summary.folder)]
     return name, sessions, list(filter(is_covered, context.vault.list(MEMORY)))
@@ -155,17 +155,17 @@ def choose_only(context: SessionContext, wanted: Sequence[str], reason: str | No
 def release(context: SessionContext, wanted: str) -> str:
     privacy, folder = context.privacy, context.machine.resolve(os.path.abspath(os.path.expanduser(wanted)))
     with privacy.editing():
-        projects = [
+        named = [
             name
             for name, entry in privacy.projects.items()
             if wanted in (name, names.key_from(os.path.basename(name))) or folder in entry.get("paths", ())
         ]
-        found = projects or [session for session in privacy.sessions if session.startswith(wanted)]
+        found = named or [session for session in privacy.sessions if session.startswith(wanted)]
         if len(found) != 1:
             raise WrongUsage(Text('"{name}" does not name one ignored item. See `ccsync ignore --list`.', name=wanted))
-        if not projects and privacy.sessions[found[0]].get("kept"):
+        if not named and privacy.sessions[found[0]].get("kept"):
             raise WrongUsage(Text("It was forgotten, and never syncs again. To go on with it, use /branch in it."))
-        del (privacy.projects if projects else privacy.sessions)[found[0]]
+        del (privacy.projects if named else privacy.sessions)[found[0]]
     return found[0]
 
 
@@ -180,7 +180,7 @@ def forgetting_target(context: SessionContext, wanted: str) -> Target:
     with contextlib.suppress(ItemFailure, OSError):
         title = StoredSession(context.vault, session).summary.title
         if copies and context.ledger.base(session).filed_as != session:
-            own = Pair(context, session, copies[0].holder, {TRANSCRIPT: copies[0].stamp}).stored.id
+            own = Pair(context, session, copies[0].slug, {TRANSCRIPT: copies[0].stamp}).stored.id
             session, others = own, sorted({session, *others} - {own})
     return Target(
         Item(KIND, session, title), others, [each for each in others if not StoredSession(context.vault, each).exists]
@@ -197,5 +197,6 @@ def forget(context: SessionContext, target: Target, *, keep_local: bool) -> None
             privacy.sessions[target.item.id] = KEPT_AFTER_FORGETTING
         else:
             privacy.sessions.get(target.item.id, {}).pop("kept", None)
-    for saved in () if keep_local else context.backups.set_aside().get(target.item.id, ()):
-        saved.discard()
+    if not (keep_local):
+        for saved in context.backups.set_aside().get(target.item.id, ()):
+            saved.discard()

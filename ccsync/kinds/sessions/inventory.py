@@ -13,9 +13,9 @@ from ccsync.support.files import Stamp
 
 def local_copies(machine: Machine, plan: Plan) -> dict[str, list[Copy]]:
     found = defaultdict(list)
-    for holder in machine.claude.holders():
-        with plan.isolating(Item("folder", holder)):
-            for copy in machine.claude.copies(holder):
+    for slug in machine.claude.slugs():
+        with plan.isolating(Item("folder", slug)):
+            for copy in machine.claude.copies(slug):
                 found[copy.session].append(copy)
     return dict(found)
 
@@ -29,7 +29,7 @@ class Inventory:
     def stamps(self, copy: Copy, plans: list[str]) -> dict[str, Stamp]:
         if not (plans or copy.has_folder or copy.session in self._with_more):
             return {TRANSCRIPT: copy.stamp}
-        return {**self._claude.side_files(copy.holder, copy.session, plans), TRANSCRIPT: copy.stamp}
+        return {**self._claude.side_files(copy.slug, copy.session, plans), TRANSCRIPT: copy.stamp}
 
     @cached_property
     def _with_more(self) -> set[str]:

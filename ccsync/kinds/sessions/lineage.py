@@ -30,11 +30,12 @@ def stale_turn_after(gap: Gap, head: str) -> Line | None:
 def changes_branch(gap: Gap, turn: Line, head: str) -> bool:
     """Whether the prompt `turn` follows a turn that does not lead to `head`. A rewind only ever goes back."""
     follows = _previous_turn(gap, turn.offset, records.parent(turn.record)) if records.prompt(turn.record) else ""
-    for line in gap.local.lines_before(turn.offset) if follows and follows != head else ():
-        if records.uuid(line.record) == follows:
-            return follows != head
-        if records.uuid(line.record) == head:
-            head = records.parent(line.record)
+    if follows and follows != head:
+        for line in gap.local.lines_before(turn.offset):
+            if records.uuid(line.record) == follows:
+                return follows != head
+            if records.uuid(line.record) == head:
+                head = records.parent(line.record)
     return False
 
 
@@ -50,12 +51,13 @@ def first_branch_change(gap: Gap) -> Line | None:
 
 
 def _previous_turn(gap: Gap, offset: int, wanted: str) -> str:
-    for line in gap.local.lines_before(offset) if wanted else ():
-        if records.uuid(line.record) == wanted:
-            if records.is_turn(line.record):
-                return wanted
-            if not (wanted := records.parent(line.record)):
-                return ""
+    if wanted:
+        for line in gap.local.lines_before(offset):
+            if records.uuid(line.record) == wanted:
+                if records.is_turn(line.record):
+                    return wanted
+                if not (wanted := records.parent(line.record)):
+                    return ""
     # A file deleted while open comes back as a stub, whose first parent only the vault has.
     links = {records.uuid(r): records.parent(r) for _, r in gap.vault_records() if not records.is_turn(r)}
     while wanted and wanted in links:
@@ -68,16 +70,17 @@ def strays(gap: Gap) -> bool:
     first = next(gap.unsent())
     last = next(filter(None, (records.uuid(line.record) for line in gap.local.lines_before(first.offset))), "")
     onward = {last}
-    for line in gap.unsent() if last else ():
-        record = line.record
-        if records.uuid(record):
-            if records.parent(record) not in onward:
+    if last:
+        for line in gap.unsent():
+            record = line.record
+            if records.uuid(record):
+                if records.parent(record) not in onward:
+                    return True
+                if records.is_turn(record):
+                    return False
+                onward.add(records.uuid(record))
+            elif record.get("type") == records.POINTER and records.text(record, "leafUuid") not in {*onward, ""}:
                 return True
-            if records.is_turn(record):
-                return False
-            onward.add(records.uuid(record))
-        elif record.get("type") == records.POINTER and records.text(record, "leafUuid") not in {*onward, ""}:
-            return True
     return False
 
 

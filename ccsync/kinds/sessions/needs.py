@@ -27,7 +27,7 @@ _DAY = 86400
 
 class Needs:
     def __init__(self, context: SessionContext, local: Inventory, forgetting: Forgetting) -> None:
-        self._context, self._scope, self._local, self._copies = context, context.scope, local, local.copies
+        self._context, self._selection, self._local, self._copies = context, context.selection, local, local.copies
         self._machine, self._ledger, self._plan = context.machine, context.ledger, context.plan
         self._retention = self._machine.claude.retention_days()
         self._ignoring, self._forgetting = Ignoring(context, self._copies), forgetting
@@ -49,15 +49,15 @@ class Needs:
             raise Excluded
         copy = duplicates.choose(self._context, self._copies[session])
         plans = [*self._ledger.base(session).plans, *StoredSession(self._context.vault, session).summary.plans]
-        pair = Pair(self._context, session, copy.holder, self._local.stamps(copy, plans))
+        pair = Pair(self._context, session, copy.slug, self._local.stamps(copy, plans))
         if not pair.summary.project and not pair.gap.first_own_turn:
             if pair.local.size and not pair.gap.has_unsent and not pair.is_open():
                 text = Text("{path} holds no readable record, so there is nothing to send.", path=pair.local.path)
                 self._plan.tell(NEWS, pair.item, text)
-            self._ledger.settle(session, Settled(signature(copy.holder, pair.stamps), "", []))
+            self._ledger.settle(session, Settled(signature(copy.slug, pair.stamps), "", []))
             return
         if not pair.stored.exists and self._was_dropped(pair):
-            self._ledger.settle(session, Settled(signature(copy.holder, pair.stamps), DROPPED, pair.base.plans))
+            self._ledger.settle(session, Settled(signature(copy.slug, pair.stamps), DROPPED, pair.base.plans))
             return
         if forgotten and not pair.diverged:
             self._forgetting.plan_erasing(session)
@@ -68,13 +68,13 @@ class Needs:
             self.claimed.add(pair.stored.id)
             self._ledger.waiting.add(pair.stored.id)
         elsewhere = None if pair.known_place else pair.launch_directory
-        self._context.atlas.admit(pair.place.key, pair.atlas.directory(pair.place), *filter(None, [elsewhere]))
+        self._context.projects.admit(pair.place.key, pair.projects.directory(pair.place), *filter(None, [elsewhere]))
         if not self._in_scope(pair.place.key):
             return
         if pair.diverged and self._forgetting.covers(pair.stored.id):
             self._plan_dropping_side(pair)
             return
-        side = SideFiles(pair, restoring=self._scope.restore)
+        side = SideFiles(pair, restoring=self._selection.restore)
         side.complete &= len(self._copies[session]) == 1
         sending = pair.gap.has_unsent or pair.moved_here or side.to_send
         if sending:
@@ -107,8 +107,8 @@ class Needs:
             )
 
     def _in_scope(self, key: str) -> bool:
-        canonical = self._context.atlas.canonical
-        return not self._scope.project or canonical(self._scope.project) == canonical(key)
+        canonical = self._context.projects.canonical
+        return not self._selection.project or canonical(self._selection.project) == canonical(key)
 
     def _plan_send(self, pair: Pair, side: SideFiles) -> None:
         if pair.stored.id in self._sent_to:
@@ -132,17 +132,17 @@ class Needs:
             self._explain_wait(pair)
         elif pair.diverged:
             copies = self._copies.get(pair.stored.id)
-            existing = self._machine.claude.path(copies[0].holder, pair.stored.id, TRANSCRIPT) if copies else None
+            existing = self._machine.claude.path(copies[0].slug, pair.stored.id, TRANSCRIPT) if copies else None
             if split.is_safe(pair, existing):
                 what = Text("continued on two machines: this side becomes {fork}", fork=pair.stored.id)
                 self._plan.receives.append(Receive(pair.item, what, lambda: split.split(pair, existing), True))
         elif place:
-            what = Text("moves to {folder}", folder=pair.atlas.directory(place))
+            what = Text("moves to {folder}", folder=pair.projects.directory(place))
             self._plan.receives.append(Receive(pair.item, what, lambda: relocate.move(pair, place), True))
         else:
             turns = pair.summary.head != pair.base.head and pair.gap.has_missing
             what = Text("new turns from {machine}", machine=pair.summary.machine) if turns else Text("small changes")
-            receiver = Receiver(pair, side, fresh=self._scope.restore)
+            receiver = Receiver(pair, side, fresh=self._selection.restore)
             self._plan.receives.append(Receive(pair.item, what, receiver.apply, only_adds=True))
         return True
 
@@ -176,21 +176,21 @@ class Needs:
 
     def absent(self, session: str) -> None:
         """A session that was swept or deleted here comes back only with a new turn, or on request."""
-        atlas, kept = self._context.atlas, StoredSession(self._context.vault, session)
+        projects, kept = self._context.projects, StoredSession(self._context.vault, session)
         summary = kept.summary
         if kept.exists and not self._in_scope(summary.project):
             return
         expired = self._machine.now() - summary.modified > self._retention * _DAY
-        unwanted = (expired or self._ledger.base(session).head == summary.head) and not self._scope.restore
+        unwanted = (expired or self._ledger.base(session).head == summary.head) and not self._selection.restore
         withheld = self._ignoring.covers(session, summary.first_uuid) or self._forgetting.covers(session)
-        if not kept.exists or unwanted or withheld or not atlas.allows(summary.project):
+        if not kept.exists or unwanted or withheld or not projects.allows(summary.project):
             self._ledger.settle(session, None)
         elif session not in self._context.open_sessions:
-            holder = slugs.slug(atlas.directory(Place(summary.project, atlas.root(summary.project), summary.folder)))
-            pair = Pair(self._context, session, holder, self._machine.claude.side_files(holder, session, summary.plans))
+            slug = slugs.of(projects.directory(Place(summary.project, projects.root(summary.project), summary.folder)))
+            pair = Pair(self._context, session, slug, self._machine.claude.side_files(slug, session, summary.plans))
             if not pair.gap.has_missing:
                 raise Damaged(kept.path, Text("it has no transcript"))
-            receiver = Receiver(pair, SideFiles(pair), fresh=self._scope.restore)
+            receiver = Receiver(pair, SideFiles(pair), fresh=self._selection.restore)
             what = Text("new session from {machine}", machine=summary.machine)
             reads = [part.entry.oid for part in pair.gap.parts]
             self._plan.receives.append(Receive(pair.item, what, receiver.apply, reads=reads, only_adds=True))

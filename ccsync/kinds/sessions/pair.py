@@ -9,7 +9,7 @@ from ccsync.claude import records, slugs
 from ccsync.claude.folder import PLANS, TITLE_FILE, TRANSCRIPT
 from ccsync.claude.transcript import Line, Transcript
 from ccsync.kinds.context import Context
-from ccsync.kinds.plan import Item, Scope
+from ccsync.kinds.plan import Item, Selection
 from ccsync.kinds.sessions import lineage
 from ccsync.kinds.sessions.gap import Gap, holds
 from ccsync.kinds.sessions.stored import StoredSession
@@ -33,14 +33,20 @@ class SessionContext(Context):
     """With what is remembered of sessions, which lasts through all the plans of a run."""
 
     def __init__(
-        self, machine: Machine, vault: Snapshot, scope: Scope, backups: Backups, ledger: Ledger, own_record: OwnRecord
+        self,
+        machine: Machine,
+        vault: Snapshot,
+        selection: Selection,
+        backups: Backups,
+        ledger: Ledger,
+        own_record: OwnRecord,
     ) -> None:
-        super().__init__(machine, vault, scope, backups)
+        super().__init__(machine, vault, selection, backups)
         self.ledger, self.own_record = ledger, own_record
         self.open_sessions = machine.open_sessions()
 
     def of(self, vault: Snapshot) -> SessionContext:
-        return SessionContext(self.machine, vault, self.scope, self.backups, self.ledger, self.own_record)
+        return SessionContext(self.machine, vault, self.selection, self.backups, self.ledger, self.own_record)
 
 
 class Pair:
@@ -50,9 +56,9 @@ class Pair:
     becomes, and `left` is how it differs from the one that it leaves.
     """
 
-    def __init__(self, context: SessionContext, session: str, holder: str, stamps: dict[str, Stamp]) -> None:
-        self.context, self.machine, self.atlas = context, context.machine, context.atlas
-        self.id, self.holder, self.stamps = session, holder, stamps
+    def __init__(self, context: SessionContext, session: str, slug: str, stamps: dict[str, Stamp]) -> None:
+        self.context, self.machine, self.projects = context, context.machine, context.projects
+        self.id, self.slug, self.stamps = session, slug, stamps
         self.base = context.ledger.base(session)
         self.local = self.log(TRANSCRIPT)
         self.left: tuple[StoredSession, Gap] | None = None
@@ -118,7 +124,7 @@ class Pair:
         return Item(KIND, self.id, title)
 
     def path(self, name: str) -> str:
-        return self.machine.claude.path(self.holder, self.id, name)
+        return self.machine.claude.path(self.slug, self.id, name)
 
     def log(self, name: str) -> Transcript:
         return Transcript(self.path(name), self.stamps.get(name, files.ABSENT))
@@ -138,30 +144,30 @@ class Pair:
 
     @cached_property
     def launch_directory(self) -> str | None:
-        known = self.base.holder == self.holder and self.base.launch_directory
-        return known or self.local.launch_directory(self.machine.os, self.holder)
+        known = self.base.slug == self.slug and self.base.launch_directory
+        return known or self.local.launch_directory(self.machine.os, self.slug)
 
     @cached_property
     def moved_here(self) -> bool:
         """Whether the user took the session to another directory since the last sync."""
-        if self.base.holder == self.holder or not self.summary.project:
+        if self.base.slug == self.slug or not self.summary.project:
             return False
         gap = self.nearest_gap
-        lines = gap.local.lines(gap.start) if self.base.holder else gap.unsent()
+        lines = gap.local.lines(gap.start) if self.base.slug else gap.unsent()
         if not any(line.record.get("type") == records.RELOCATED for line in lines):
             return False
-        return slugs.names(self.machine.os, self.holder, self.launch_directory or "")
+        return slugs.names(self.machine.os, self.slug, self.launch_directory or "")
 
     def places(self) -> Iterator[Place]:
         """Where a session of this project can rightly be, best first."""
-        key = self.atlas.canonical(self.summary.project)
-        for root in (*self.atlas.checkouts(key), *map(self.atlas.stand_in, self.atlas.aliases(key))):
+        key = self.projects.canonical(self.summary.project)
+        for root in (*self.projects.checkouts(key), *map(self.projects.stand_in, self.projects.aliases(key))):
             yield Place(key, root, self.summary.folder)
 
     @cached_property
     def known_place(self) -> Place | None:
         os = self.machine.os
-        return next((p for p in self.places() if slugs.names(os, self.holder, self.atlas.directory(p))), None)
+        return next((p for p in self.places() if slugs.names(os, self.slug, self.projects.directory(p))), None)
 
     @cached_property
     def place(self) -> Place:
@@ -177,13 +183,13 @@ class Pair:
         if self.local.moves:
             first = next(filter(None, (records.text(line.record, "cwd") for line in self.local.lines())), "")
             self._meet_projects([first, *self.local.moves])
-        return self.atlas.place_of(self.launch_directory)
+        return self.projects.place_of(self.launch_directory)
 
     def _meet_projects(self, directories: Iterable[str]) -> None:
         """The projects that the session passed through need tokens too. An ignored one keeps it here."""
         for directory in dict.fromkeys(directories):
             if paths.is_absolute(self.machine.os, directory):
-                self.atlas.place_of(directory)
+                self.projects.place_of(directory)
 
     def _unlisted_place(self) -> Place:
         """The session stays in its project, though it lies in a folder that is not bound to it."""
@@ -192,7 +198,7 @@ class Pair:
             return usual
         for root in paths.ancestors(os, self.launch_directory):
             fits = paths.relative(os, root, self.launch_directory) == usual.folder
-            if fits and not self.atlas.bindings.owner(root) and paths.relative(os, root, self.atlas.home) is None:
+            if fits and not self.projects.bindings.owner(root) and paths.relative(os, root, self.projects.home) is None:
                 return usual._replace(root=root)
         return usual
 
@@ -207,29 +213,31 @@ class Pair:
         """Where the session belongs, if its project was bound or another machine moved it."""
         if TRANSCRIPT not in self.stamps or self.diverged:
             return None
-        place, atlas = self.place, self.atlas
-        home = place._replace(root=atlas.root(place.key))
+        place, projects = self.place, self.projects
+        home = place._replace(root=projects.root(place.key))
         if self.summary.project and not self.moved_here and not self.known_place:
             return home if self._moved_elsewhere else None
         if paths.same(self.machine.os, place.root, home.root):
             return None
-        if place.root not in atlas.checkouts(place.key):
-            return home if place.root in map(atlas.stand_in, atlas.aliases(place.key)) else None
+        if place.root not in projects.checkouts(place.key):
+            return home if place.root in map(projects.stand_in, projects.aliases(place.key)) else None
         began_here = self.moved_here or self.summary.launched_on in ("", self.machine.id)
         stays = (began_here and self.machine.has_folder(place.root)) or not self.machine.has_folder(home.root)
         return None if stays else home
 
     def make_stand_in(self, place: Place) -> None:
         """Work can go on in an unbound project, so its folder must exist."""
-        if not self.atlas.checkouts(place.key) and (not place.folder or paths.is_safe(self.machine.os, place.folder)):
-            files.make_folder(self.machine.on_disk(self.atlas.directory(place)))
+        if not self.projects.checkouts(place.key) and (
+            not place.folder or paths.is_safe(self.machine.os, place.folder)
+        ):
+            files.make_folder(self.machine.on_disk(self.projects.directory(place)))
 
     def is_open(self, *, look_again: bool = False) -> bool:
         return self.id in (self.machine.open_sessions() if look_again else self.context.open_sessions)
 
     @cached_property
     def translator(self) -> Translator:
-        return Translator(self.context, self.place, self.holder, self.id, self.summary.plans)
+        return Translator(self.context, self.place, self.slug, self.id, self.summary.plans)
 
     def keep_copy(self, name: str, *, undo: bool = False) -> str:
         """Returns the copy's path, if there is a file to copy."""
@@ -238,9 +246,9 @@ class Pair:
 
     def remember(self, *, settled: bool) -> None:
         base, ledger = self.base, self.context.ledger
-        if "launch_directory" in vars(self) or base.holder != self.holder:
+        if "launch_directory" in vars(self) or base.slug != self.slug:
             base.launch_directory = vars(self).get("launch_directory") or ""
-        base.holder = self.holder
+        base.slug = self.slug
         ledger.keep(self.id)
         if settled and not self.diverged and not self.partial:
-            ledger.settle(self.id, Settled(signature(self.holder, self.stamps), self.place.key, base.plans))
+            ledger.settle(self.id, Settled(signature(self.slug, self.stamps), self.place.key, base.plans))

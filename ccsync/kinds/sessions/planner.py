@@ -14,28 +14,28 @@ from ccsync.vault.store import Snapshot
 
 class Planner:
     def __init__(self, context: SessionContext) -> None:
-        self._context, self._scope = context, context.scope
+        self._context, self._selection = context, context.selection
         self._machine, self._ledger, self._plan = context.machine, context.ledger, context.plan
         self._local = Inventory(self._machine, self._plan)
         self._copies = self._local.copies
-        self._restoring_all = self._scope.restore and not self._scope.session
+        self._restoring_all = self._selection.restore and not self._selection.session
 
     def plan(self) -> None:
         self._mark_changes()
         forgetting = Forgetting(self._context, self._copies)
         with self._plan.isolating(Item(KIND, "")):
             forgetting.plan()
-        if waiting := {self._scope.session} if self._scope.session else self._ledger.waiting:
+        if waiting := {self._selection.session} if self._selection.session else self._ledger.waiting:
             self._plan_each(waiting, forgetting)
-        atlas = self._context.atlas
-        self._ledger.checkouts = {key: list(atlas.checkouts(key)) for key in atlas.keys()}
+        projects = self._context.projects
+        self._ledger.checkouts = {key: list(projects.checkouts(key)) for key in projects.keys()}
 
     def _plan_each(self, waiting: set[str], forgetting: Forgetting) -> None:
         from ccsync.kinds.sessions.needs import Needs  # A sync with nothing new does without it.
 
         needs = Needs(self._context, self._local, forgetting)
         # Short folder names first: a project is met before its subfolders.
-        here = sorted(waiting & self._copies.keys(), key=lambda session: (self._copies[session][0].holder, session))
+        here = sorted(waiting & self._copies.keys(), key=lambda session: (self._copies[session][0].slug, session))
         for session in here:
             with self._plan.isolating(Item(KIND, session)):
                 try:
@@ -43,17 +43,18 @@ class Planner:
                 except Excluded:
                     copy = self._copies[session][0]
                     self._ledger.settle(
-                        session, Settled(signature(copy.holder, self._local.stamps(copy, [])), IGNORED, [])
+                        session, Settled(signature(copy.slug, self._local.stamps(copy, [])), IGNORED, [])
                     )
         # A session in a folder that could not be read must not arrive a second time.
-        for session in sorted(waiting - self._copies.keys() - needs.claimed) if self._local.is_complete else ():
-            with self._plan.isolating(Item(KIND, session)):
-                needs.absent(session)
+        if self._local.is_complete:
+            for session in sorted(waiting - self._copies.keys() - needs.claimed):
+                with self._plan.isolating(Item(KIND, session)):
+                    needs.absent(session)
 
     def _mark_changes(self) -> None:
-        ledger, vault, atlas = self._ledger, self._context.vault, self._context.atlas
-        rebound = {key for key, roots in ledger.checkouts.items() if atlas.checkouts(key) != roots}
-        rebound |= {key for key in atlas.records if atlas.canonical(key) != key}
+        ledger, vault, projects = self._ledger, self._context.vault, self._context.projects
+        rebound = {key for key, roots in ledger.checkouts.items() if projects.checkouts(key) != roots}
+        rebound |= {key for key in projects.records if projects.canonical(key) != key}
         rules = stored.digest([ascii([self._machine.claude.retention_days(), self._context.privacy.rules()])])
         known = ledger.commit if rules == ledger.rules and not self._restoring_all else None
         if known != vault.commit or not known:
@@ -67,7 +68,7 @@ class Planner:
                 ledger.waiting.add(session)
                 continue
             try:
-                if signature(copies[0].holder, self._local.stamps(copies[0], settled.plans)) != settled.signature:
+                if signature(copies[0].slug, self._local.stamps(copies[0], settled.plans)) != settled.signature:
                     ledger.waiting.add(session)
             except OSError:
                 ledger.waiting.add(session)

@@ -40,8 +40,9 @@ def in_vault_order(
                 yield local.read(*place) + b"\n"
             else:
                 yield arriving[index] + b"\n"
-    for place in sorted(itertools.chain(*places.values())) if with_own else ():
-        yield local.read(*place) + b"\n"
+    if with_own:
+        for place in sorted(itertools.chain(*places.values())):
+            yield local.read(*place) + b"\n"
 
 
 class Receiver:
@@ -127,11 +128,13 @@ class Receiver:
 
     def _closing_lines(self, gap: Gap) -> list[bytes]:
         pair, ending = self._pair, lineage.Ending()
-        for record in () if gap.has_holes else gap.missing_records():
-            ending.see(record)
+        if not (gap.has_holes):
+            for record in gap.missing_records():
+                ending.see(record)
         head = pair.summary.head
-        for line in gap.unsent() if gap.first_own_turn else ():
-            head = records.uuid(line.record) if records.is_turn(line.record) else head
+        if gap.first_own_turn:
+            for line in gap.unsent():
+                head = records.uuid(line.record) if records.is_turn(line.record) else head
         return ending.lines(pair.id, head, lineage.chosen_title(gap, pair.summary, pair.base.title))
 
 

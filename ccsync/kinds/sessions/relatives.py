@@ -14,7 +14,7 @@ Copies = Mapping[str, list[Copy]]
 
 
 def transcript(machine: Machine, copy: Copy) -> Transcript:
-    return Transcript(machine.claude.path(copy.holder, copy.session, TRANSCRIPT), copy.stamp)
+    return Transcript(machine.claude.path(copy.slug, copy.session, TRANSCRIPT), copy.stamp)
 
 
 def first_uuid(machine: Machine, copies: Iterable[Copy]) -> str:
@@ -24,8 +24,9 @@ def first_uuid(machine: Machine, copies: Iterable[Copy]) -> str:
 
 def with_first_uuid(machine: Machine, copies: Copies, wanted: str) -> list[str]:
     found = []
-    for session, each in copies.items() if wanted else ():
-        with contextlib.suppress(OSError):
-            if first_uuid(machine, each) == wanted:
-                found.append(session)
+    if wanted:
+        for session, each in copies.items():
+            with contextlib.suppress(OSError):
+                if first_uuid(machine, each) == wanted:
+                    found.append(session)
     return sorted(found)

@@ -27,27 +27,27 @@ def move(pair: Pair, place: Place) -> None:
     """Side files are copied ahead. The transcript is rewritten where it lies and then renamed, so it is never twice."""
     if pair.is_open(look_again=True):
         raise ChangedMeanwhile(pair.local.path)
-    claude, holder = pair.machine.claude, slugs.slug(pair.atlas.directory(place))
-    target = claude.path(holder, pair.id, TRANSCRIPT)
-    if holder != pair.holder and os.path.exists(target):
+    claude, slug = pair.machine.claude, slugs.of(pair.projects.directory(place))
+    target = claude.path(slug, pair.id, TRANSCRIPT)
+    if slug != pair.slug and os.path.exists(target):
         raise ChangedMeanwhile(target)
-    translator = Translator(pair.context, place, holder, pair.id, ())
+    translator = Translator(pair.context, place, slug, pair.id, ())
     rebound = pair.known_place is not None or not pair.summary.project
     pair.make_stand_in(place)
     for name in (*pair.side_names(), TRANSCRIPT):
         stamp, path = pair.stamps[name], pair.path(name)
-        new_path = path if name == TRANSCRIPT else claude.path(holder, pair.id, name)
+        new_path = path if name == TRANSCRIPT else claude.path(slug, pair.id, name)
         rewritten = rebound and is_text(name)
         if rewritten or new_path != path:
             content = carried(pair, name, translator) if rewritten else files.blocks(path)
             files.write(new_path, content, expect=stamp if new_path == path else None, modified=stamp[1] / 1e9)
             pair.base.marks.pop(name, None)
-    pair.base.moving_from = pair.holder
+    pair.base.moving_from = pair.slug
     pair.context.ledger.keep(pair.id)
     pair.context.ledger.save()
     files.move(pair.local.path, target)
     if not pair.moved_here:
-        pair.base.holder, pair.base.launch_directory = holder, ""
+        pair.base.slug, pair.base.launch_directory = slug, ""
     pair.context.ledger.keep(pair.id)
 
 

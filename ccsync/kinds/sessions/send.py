@@ -100,7 +100,7 @@ class Sender:
             summary.rename(lineage.fork_title(summary.title, pair.machine.id))
         if pair.moved_here and not relocated:
             self._closed_off = True
-            yield records.relocation_line(pair.id, pair.atlas.directory(pair.place))
+            yield records.relocation_line(pair.id, pair.projects.directory(pair.place))
         pulled = pair.base.pulled_at or gap.parts
         if joined or (pulled and gap.has_unsent and lineage.strays(gap)):
             closing = self._ending.lines(pair.id, summary.head, summary.custom_title)

@@ -37,9 +37,10 @@ def drop_side(pair: Pair) -> None:
         pair.local.last_turn()
     )
     _give_id_back(pair, write_own_side=False)
-    for saved in () if unsent else next(iter(pair.context.backups.pulls()), ()):
-        if saved.about["item"] == pair.id:
-            saved.discard()
+    if not (unsent):
+        for saved in next(iter(pair.context.backups.pulls()), ()):
+            if saved.about["item"] == pair.id:
+                saved.discard()
 
 
 def split(pair: Pair, existing: str | None) -> None:
@@ -77,9 +78,9 @@ def _give_id_back(pair: Pair, *, write_own_side: bool) -> StoredSession:
 def _write_own_side(pair: Pair) -> None:
     fork, claude = pair.stored.id, pair.machine.claude
     plans = [fork_plan(plan, fork) for plan in {*pair.summary.plans, *pair.base.plans}]
-    translator = Translator(pair.context, pair.place, pair.holder, fork, plans)
+    translator = Translator(pair.context, pair.place, pair.slug, fork, plans)
     for name in pair.side_names():
-        path = claude.path(pair.holder, fork, pair.stored_name(name))
+        path = claude.path(pair.slug, fork, pair.stored_name(name))
         files.write(path, carried(pair, name, translator), modified=pair.stamps[name][1] / 1e9)
     gap = pair.nearest_gap
     parts = gap.stored.parts_after(0) if gap is pair.gap else inherited_parts(gap)
@@ -94,13 +95,13 @@ def _write_own_side(pair: Pair) -> None:
     lines = in_vault_order(pair.local, segments, partial(pair.translator.unpack, TRANSCRIPT), with_own=True)
     content = (translator.carry(TRANSCRIPT, b"".join(batch), pair.translator) for batch in batches(lines))
     closing = [records.title_line(fork, title), records.pointer_line(fork, head)] if gap.has_unsent else []
-    path = claude.path(pair.holder, fork, TRANSCRIPT)
+    path = claude.path(pair.slug, fork, TRANSCRIPT)
     files.write(path, itertools.chain(content, closing), expect=files.ABSENT, modified=pair.local.stamp[1] / 1e9)
 
 
 def _become_parents(pair: Pair, parent: StoredSession, name: str, own: Transcript, stamp: files.Stamp) -> None:
     log = parent.log(name)
-    translator = Translator(pair.context, pair.place, pair.holder, pair.id, parent.summary.plans)
+    translator = Translator(pair.context, pair.place, pair.slug, pair.id, parent.summary.plans)
     unpack = partial(translator.unpack, name)
     content: Iterable[bytes] | None = None
     if is_log(name) and (parts := log.parts_after(0)):

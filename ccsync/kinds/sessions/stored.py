@@ -19,7 +19,7 @@ from ccsync.vault.segments import Segment
 from ccsync.vault.store import FOLDER, Damaged, Entry, Snapshot
 
 ROOT, SUMMARY = "sessions", "session.json"
-_SHELF_LINES = 1000
+_GROUP_LINES = 1000
 _PART = lazy(r"([0-9]{9})-([0-9]{9})\.jsonl")
 _CHUNK = lazy(r"(.+)\.([0-9]{4})", re.S)
 
@@ -42,12 +42,12 @@ def log_path(session: str, name: str) -> str:
 
 
 def part_name(first: int, last: int) -> str:
-    """Parts are shelved by the thousand lines, so that a push never rewrites a long listing."""
-    return f"{_shelf(first)}/{first:09d}-{last:09d}.jsonl"
+    """Parts are grouped by the thousand lines, so that a push never rewrites a long listing."""
+    return f"{_group(first)}/{first:09d}-{last:09d}.jsonl"
 
 
-def _shelf(line: int) -> str:
-    return f"{line // _SHELF_LINES:06d}"
+def _group(line: int) -> str:
+    return f"{line // _GROUP_LINES:06d}"
 
 
 def chunk_path(session: str, name: str, number: int) -> str:
@@ -78,15 +78,15 @@ class Part(NamedTuple):
 class StoredLog:
     def __init__(self, vault: Snapshot, session: str, name: str) -> None:
         self._vault, self.path = vault, log_path(session, name)
-        self._shelves = dict(sorted(vault.list(self.path).items()))
+        self._groups = dict(sorted(vault.list(self.path).items()))
 
-    def _parts(self, shelf: str) -> list[Part]:
-        listed = ((_PART.fullmatch(name), entry) for name, entry in self._vault.list(f"{self.path}/{shelf}").items())
+    def _parts(self, group: str) -> list[Part]:
+        listed = ((_PART.fullmatch(name), entry) for name, entry in self._vault.list(f"{self.path}/{group}").items())
         return sorted(Part(int(match[1]), int(match[2]), entry) for match, entry in listed if match)
 
     def parts_after(self, first: int) -> list[Part]:
         """The parts after the one that starts at line `first`: all of them for 0."""
-        parts = [part for shelf in self._shelves if shelf >= _shelf(first) for part in self._parts(shelf)]
+        parts = [part for group in self._groups if group >= _group(first) for part in self._parts(group)]
         parts = [part for part in parts if part.first >= first]
         expected = first or 1
         for part in parts:
@@ -96,12 +96,12 @@ class StoredLog:
         return parts[1:] if first else parts
 
     def last_part(self) -> Part | None:
-        return next((parts[-1] for parts in map(self._parts, reversed(self._shelves)) if parts), None)
+        return next((parts[-1] for parts in map(self._parts, reversed(self._groups)) if parts), None)
 
     def digest(self, first: int) -> str:
         """Stands for all content up to the end of the part that starts at line `first`."""
-        earlier = [entry.oid for shelf, entry in self._shelves.items() if shelf < _shelf(first)]
-        return digest(earlier + [part.entry.oid for part in self._parts(_shelf(first)) if part.first <= first])
+        earlier = [entry.oid for group, entry in self._groups.items() if group < _group(first)]
+        return digest(earlier + [part.entry.oid for part in self._parts(_group(first)) if part.first <= first])
 
     def read(self, part: Part) -> Segment:
         path = f"{self.path}/{part_name(part.first, part.last)}"

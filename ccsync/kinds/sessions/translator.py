@@ -16,7 +16,7 @@ from ccsync.rules.spellings import SLUG, Spelling
 from ccsync.rules.tokens import Span
 from ccsync.vault.segments import Segment
 
-_OWN_HOLDER = Spelling("SLUG:.", SLUG, b"")
+_OWN_SLUG = Spelling("SLUG:.", SLUG, b"")
 _SEPARATOR = rb"(?:/|\\+)"
 
 
@@ -43,10 +43,10 @@ def _plan_stem(plan: str) -> str:
 
 
 class Translator:
-    """For the local session `session`, whose file lies in the folder `holder`."""
+    """For the local session `session`, whose file lies in the folder `slug`."""
 
-    def __init__(self, context: Context, place: Place, holder: str, session: str, plans: Sequence[str]) -> None:
-        self._context, self._vocabulary, self._place, self._holder = context, context.vocabulary, place, holder
+    def __init__(self, context: Context, place: Place, slug: str, session: str, plans: Sequence[str]) -> None:
+        self._context, self._vocabulary, self._place, self._slug = context, context.vocabulary, place, slug
         self._session, self._plans = session, plans
         self._machine = context.machine
         self.masked = 0
@@ -96,11 +96,11 @@ class Translator:
             return segment.body
         legend, os = dict(segment.legend), self._machine.os
         points = any(spelling.style == SLUG or spelling.name == "CLAUDE" for spelling in legend.values())
-        legend.update({_OWN_HOLDER.name: _OWN_HOLDER} if points else {})
+        legend.update({_OWN_SLUG.name: _OWN_SLUG} if points else {})
 
         @cache
         def locate_all(spelling: Spelling) -> str | None:
-            return self._holder if spelling == _OWN_HOLDER else locate(spelling)
+            return self._slug if spelling == _OWN_SLUG else locate(spelling)
 
         def here(data: bytes) -> bytes:
             data = self._repointed(data, segment.session) if points else data

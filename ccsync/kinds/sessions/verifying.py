@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.sessions import stored
 from ccsync.kinds.sessions.stored import StoredSession
-from ccsync.kinds.values.stored_values import FileShelf
+from ccsync.kinds.values.stored_values import StoredFiles
 from ccsync.support.errors import ItemFailure
 from ccsync.support.text import Text
 from ccsync.vault.store import BLOB_LIMIT, Damaged, Snapshot
 
 _FOLDERS_OF_RECORDS = ("machines", "project-map", "projects", "tombstones")
-_TOOL_RECORDS = (FileShelf.INDEX, "settings.template.json", "mcp-servers.template.json", "scopes.json")
+_TOOL_RECORDS = (StoredFiles.INDEX, "settings.template.json", "mcp-servers.template.json", "scopes.json")
 
 
 def faults(vault: Snapshot) -> Iterator[Text]:
@@ -36,7 +36,9 @@ def _records(vault: Snapshot) -> Iterator[str]:
         # A tombstone's other files are empty, and named after machines.
         yield from (path for path in paths if path.endswith("/_mark.json" if folder == "tombstones" else ".json"))
     yield from (f"tools/{name}" for name in _TOOL_RECORDS)
-    yield from (f"memory/{space}/{name}" for space in vault.list("memory") for name in (FileShelf.INDEX, ".index.json"))
+    yield from (
+        f"memory/{space}/{name}" for space in vault.list("memory") for name in (StoredFiles.INDEX, ".index.json")
+    )
 
 
 def _read_session(session: StoredSession) -> None:

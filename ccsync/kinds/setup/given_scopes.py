@@ -34,7 +34,7 @@ _WISHES = StateFile(
 )
 
 
-def _holders(kind: str, name: str) -> Iterator[str]:
+def _name_and_outer_names(kind: str, name: str) -> Iterator[str]:
     """The name, and then the names whose scope it takes if it has none."""
     yield name
     if kind not in _SEPARATORS:
@@ -45,12 +45,12 @@ def _holders(kind: str, name: str) -> Iterator[str]:
 
 def _decision(private: PrivateList, kind: str, name: str) -> Json:
     listed = private.scopes.get(kind, {})
-    return next((listed[holder] for holder in _holders(kind, name) if holder in listed), {})
+    return next((listed[outer] for outer in _name_and_outer_names(kind, name) if outer in listed), {})
 
 
-def _terms(book: Json, kind: str) -> dict[str, list[str]]:
+def _terms(given: Json, kind: str) -> dict[str, list[str]]:
     """A scope that cannot be read applies nowhere."""
-    return {name: strings(terms) or [scopes.LOCAL] for name, terms in mapping(book.get(kind)).items()}
+    return {name: strings(terms) or [scopes.LOCAL] for name, terms in mapping(given.get(kind)).items()}
 
 
 def _with_wishes(machine: Machine, stored: Json) -> Json:
@@ -67,11 +67,11 @@ def wish(machine: Machine, kind: str, name: str, terms: list[str]) -> None:
     _WISHES.save(path, {**wishes, kind: {**wishes.get(kind, {}), name: terms}})
 
 
-def _learn(private: PrivateList, book: Json, vault: Snapshot, since: str) -> bool:
+def _learn(private: PrivateList, given: Json, vault: Snapshot, since: str) -> bool:
     """Any machine can make a name local. One that this machine decided on, only this machine can release."""
     changed = False
-    for kind in book:
-        for name, terms in sorted(_terms(book, kind).items(), key=lambda scope: len(scope[0])):
+    for kind in given:
+        for name, terms in sorted(_terms(given, kind).items(), key=lambda scope: len(scope[0])):
             local, known = scopes.LOCAL in terms, _decision(private, kind, name)
             if local == known.get("local", False):
                 continue
@@ -83,10 +83,10 @@ def _learn(private: PrivateList, book: Json, vault: Snapshot, since: str) -> boo
     return changed
 
 
-def _remember(private: PrivateList, book: Json, vault: Snapshot, since: str) -> None:
-    if _learn(private, book, vault, since) and not private.fault:
+def _remember(private: PrivateList, given: Json, vault: Snapshot, since: str) -> None:
+    if _learn(private, given, vault, since) and not private.fault:
         with private.editing():
-            _learn(private, book, vault, since)
+            _learn(private, given, vault, since)
 
 
 def carried_mark(machine: Machine) -> str:
@@ -104,14 +104,14 @@ def carry_over(machine: Machine, store: Store) -> None:
 
 def leave_vault(context: Context) -> None:
     """A project's key may be another one in the next vault, so its local servers go by their bare names."""
-    private = ScopeBook(context).private
+    private = GivenScopes(context).private
     if any(":" in name for name in private.scopes.get("mcp", {})):
         with private.editing():
             servers = private.scopes["mcp"]
             servers.update({name.rpartition(":")[2]: each for name, each in servers.items() if each.get("local")})
 
 
-class ScopeBook:
+class GivenScopes:
     def __init__(self, context: Context) -> None:
         self._context, self.private = context, context.privacy
         self._stored = context.vault.json(PATH) or {}
@@ -131,7 +131,7 @@ class ScopeBook:
         if _decision(self.private, kind, name).get("local"):
             return [scopes.LOCAL]
         known = _terms(self._all, kind)
-        return next((known[holder] for holder in _holders(kind, name) if holder in known), None)
+        return next((known[outer] for outer in _name_and_outer_names(kind, name) if outer in known), None)
 
     def reach(self, terms: list[str]) -> str:
         machine = self._context.machine

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Item
-from ccsync.kinds.setup.given_scopes import ScopeBook
+from ccsync.kinds.setup.given_scopes import GivenScopes
 from ccsync.kinds.setup.servers import Servers
 from ccsync.kinds.setup.settings import Settings
 from ccsync.kinds.setup.setup_files import SetupFiles
@@ -12,18 +12,18 @@ from ccsync.kinds.setup.templates import Templates
 from ccsync.kinds.values.reconcile import Reconciler
 
 
-class Tools:
+class Setup:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self.book, templates = ScopeBook(context), Templates(context)
-        self.settings = Settings(context, self.book, templates)
-        self.servers = Servers(context, self.book, templates)
-        self.files = SetupFiles(context, self.book, self.settings)
+        self.given, templates = GivenScopes(context), Templates(context)
+        self.settings = Settings(context, self.given, templates)
+        self.servers = Servers(context, self.given, templates)
+        self.files = SetupFiles(context, self.given, self.settings)
         # A script arrives before the setting that runs it.
         self.collections = (self.files, self.settings, self.servers)
 
     def plan(self) -> None:
-        self.book.plan()
+        self.given.plan()
         for collection in self.collections:
             with self._context.plan.isolating(Item(collection.kind, "")):
                 Reconciler(collection).plan()

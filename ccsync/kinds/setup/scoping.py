@@ -9,9 +9,9 @@ from ccsync.claude import setup_files
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.scoping import FactScopes
 from ccsync.kinds.setup import given_scopes, settings
-from ccsync.kinds.setup.planner import Tools
+from ccsync.kinds.setup.planner import Setup
 from ccsync.kinds.values.collection import HERE, UNSYNCED, Collection
-from ccsync.kinds.values.reconcile import Memory
+from ccsync.kinds.values.reconcile import LastSync
 from ccsync.projects import machines
 from ccsync.rules import paths, scopes
 from ccsync.support.errors import WrongUsage
@@ -40,19 +40,19 @@ def row(context: Context, name: str, terms: list[str], reach: str, *, present: b
     }
 
 
-class _Booked:
+class _WithGivenScope:
     """Its scopes are kept in the vault's scope book."""
 
-    def __init__(self, tools: Tools, collection: Collection) -> None:
-        self._book, self._collection = tools.book, collection
-        self._here = set(collection.scan(Memory(collection).bases))
-        self._names = sorted({*self._here, *filter(collection.shelf.has, collection.shelf.names())})
+    def __init__(self, setup: Setup, collection: Collection) -> None:
+        self._given_scopes, self._collection = setup.given, collection
+        self._here = set(collection.scan(LastSync(collection).bases))
+        self._names = sorted({*self._here, *filter(collection.in_vault.has, collection.in_vault.names())})
 
     def rows(self) -> list[Json]:
         rows: dict[str, Json] = {}
         for name in self._names:
             terms = self._collection.scope(name)
-            reach = self._book.reach(terms)
+            reach = self._given_scopes.reach(terms)
             shown = self._collection.label(name)
             rows[shown] = row(self._collection.context, shown, terms, reach, present=name in self._here)
         return list(rows.values())
@@ -67,7 +67,7 @@ class _Booked:
         given_scopes.wish(self._collection.machine, self._collection.kind, name, terms)
 
 
-class _Servers(_Booked):
+class _Servers(_WithGivenScope):
     def find(self, wanted: str) -> str:
         if not any(wanted in (name, name.rpartition(":")[2]) for name in self._names):
             known = ", ".join(self._names) or Text("none")
@@ -75,21 +75,21 @@ class _Servers(_Booked):
         return wanted
 
 
-class _Settings(_Booked):
+class _Settings(_WithGivenScope):
     """A key can be given its scope before it is set, so that its value never leaves."""
 
     def scope(self, name: str) -> list[str]:
         return self._collection.scope(settings.pointer(tuple(name.split("."))))
 
 
-class _Files(_Booked):
+class _Files(_WithGivenScope):
     def find(self, wanted: str) -> str:
         root, path = self._collection.machine.claude.root, os.path.expanduser(wanted)
         name = (os.path.relpath(path, root) if os.path.isabs(path) else wanted).replace(os.sep, "/").rstrip("/")
         if not paths.is_safe("linux", name) or not setup_files.may_travel(name):
             text = Text('"{name}" is never synced: it is no part of the set-up in {root}.', name=wanted, root=root)
             raise WrongUsage(text)
-        known = (*self._names, *self._book.of_kind(self._collection.kind), *setup_files.DEFAULT)
+        known = (*self._names, *self._given_scopes.of_kind(self._collection.kind), *setup_files.DEFAULT)
         on_disk = os.path.lexists(os.path.join(root, name))
         # What will be in a synced folder can be given its scope first, so that it never leaves.
         if on_disk or any(name.partition("/")[0] == each.partition("/")[0] for each in known):
@@ -111,7 +111,7 @@ class _Files(_Booked):
 def subject(context: Context, command: str) -> Subject:
     if command == "memory":
         return FactScopes(context)
-    tools = Tools(context)
+    setup = Setup(context)
     if command == "mcp":
-        return _Servers(tools, tools.servers)
-    return _Settings(tools, tools.settings) if command == "settings" else _Files(tools, tools.files)
+        return _Servers(setup, setup.servers)
+    return _Settings(setup, setup.settings) if command == "settings" else _Files(setup, setup.files)

@@ -11,11 +11,11 @@ from typing import Any
 
 from ccsync.claude import settings as json_file
 from ccsync.kinds.context import Context
-from ccsync.kinds.setup.given_scopes import ScopeBook
+from ccsync.kinds.setup.given_scopes import GivenScopes
 from ccsync.kinds.setup.templates import Templates
 from ccsync.kinds.values.collection import UNSYNCED, Collection, is_mass_loss
 from ccsync.kinds.values.folder import facts
-from ccsync.kinds.values.stored_values import Shelf, Stored, Value
+from ccsync.kinds.values.stored_values import Stored, StoredValues, Value
 from ccsync.privacy.masking import placeholders
 from ccsync.rules import names, paths, portable, scopes
 from ccsync.rules.threeway import Base
@@ -38,40 +38,40 @@ class Servers(Collection):
 
     kind = KIND
 
-    def __init__(self, context: Context, book: ScopeBook, templates: Templates) -> None:
-        super().__init__(context, "mcp", Shelf(context.vault, PATH))
-        self._book, self._templates, self._file = book, templates, context.machine.claude.state_file
+    def __init__(self, context: Context, given: GivenScopes, templates: Templates) -> None:
+        super().__init__(context, "mcp", StoredValues(context.vault, PATH))
+        self._given_scopes, self._templates, self._file = given, templates, context.machine.claude.state_file
         self._values: dict[str, Value] = {}
         self._lists: set[str] = set()
         self._accident = False
 
     def signature(self) -> Iterable[object]:
-        return facts(self._file), self._book.signature(), self._templates.signature()
+        return facts(self._file), self._given_scopes.signature(), self._templates.signature()
 
     def scan(self, bases: Mapping[str, Base]) -> Iterable[str]:
-        state, atlas = json_file.read(self._file) or {}, self.context.atlas
+        state, projects = json_file.read(self._file) or {}, self.context.projects
         lists = {"": state, **{path: mapping(entry) for path, entry in mapping(state.get("projects")).items()}}
-        self._lists = {path and paths.normal(atlas.os, path) for path, entry in lists.items() if _FIELD in entry}
+        self._lists = {path and paths.normal(projects.os, path) for path, entry in lists.items() if _FIELD in entry}
         self._values = {}
         for directory, entry in lists.items():
             servers = mapping(entry.get(_FIELD))
-            if not servers or (directory and not paths.is_absolute(atlas.os, directory)):
+            if not servers or (directory and not paths.is_absolute(projects.os, directory)):
                 continue
             try:
-                place = atlas.place_of(paths.normal(atlas.os, directory)) if directory else None
+                place = projects.place_of(paths.normal(projects.os, directory)) if directory else None
             except Excluded:
                 continue
             for server_name, server in servers.items():
                 name = server_name if place is None else self._name(place.key, place.folder, server_name)
-                if name not in self._values or (place and place.root == atlas.root(place.key)):
+                if name not in self._values or (place and place.root == projects.root(place.key)):
                     self._values[name] = Value({"in": directory, "server": server})
         self._accident = is_mass_loss((name for name, base in bases.items() if base.raw), self._values)
         return self._values
 
     def _name(self, key: str, folder: str, server: str) -> str:
         """After two projects merge, a server keeps the name that the vault knows it by."""
-        options = [f"{alias}{'/' if folder else ''}{folder}:{server}" for alias in self.context.atlas.aliases(key)]
-        return next(filter(self.shelf.has, options), options[0])
+        options = [f"{alias}{'/' if folder else ''}{folder}:{server}" for alias in self.context.projects.aliases(key)]
+        return next(filter(self.in_vault.has, options), options[0])
 
     def _directory(self, name: str) -> str:
         """As the client writes it: with forward slashes on Windows too."""
@@ -81,7 +81,7 @@ class Servers(Collection):
             return ""
         if not names.is_key(key) or (folder and not paths.is_safe(self.machine.os, folder)):
             raise ItemFailure(Text("That name cannot exist on this system, so it is skipped. Rename it."))
-        directory = paths.join(self.machine.os, self.context.atlas.root(key), folder)
+        directory = paths.join(self.machine.os, self.context.projects.root(key), folder)
         return directory.replace("\\", "/") if self.machine.os == "win32" else directory
 
     def path(self, name: str) -> str:
@@ -93,24 +93,25 @@ class Servers(Collection):
     def scope(self, name: str) -> list[str]:
         where, _, server = name.rpartition(":")
         key, slash, folder = where.partition("/")
-        aliases = self.context.atlas.aliases(self.context.atlas.canonical(key)) if key else []
+        aliases = self.context.projects.aliases(self.context.projects.canonical(key)) if key else []
         given = [
-            self._book.terms(KIND, each) for each in (name, *(f"{old}{slash}{folder}:{server}" for old in aliases))
+            self._given_scopes.terms(KIND, each)
+            for each in (name, *(f"{old}{slash}{folder}:{server}" for old in aliases))
         ]
         return [scopes.LOCAL] if [scopes.LOCAL] in given else given[0] or [scopes.GLOBAL]
 
     def reach(self, name: str) -> str:
         local = self.read(name)
-        if self._templates.is_purged(self.shelf.get(name).value, local and self._hide(name, local)[0]):
+        if self._templates.is_purged(self.in_vault.get(name).value, local and self._hide(name, local)[0]):
             return UNSYNCED
         key, _, rest = name.partition(":")
-        if rest and not self.context.atlas.allows(key.partition("/")[0], self._directory(name)):
+        if rest and not self.context.projects.allows(key.partition("/")[0], self._directory(name)):
             return UNSYNCED
         if rest and self.read(name) is None:
             key, _, folder = key.partition("/")
-            if self._name(self.context.atlas.canonical(key), folder, rest) != name and self.shelf.has(name):
+            if self._name(self.context.projects.canonical(key), folder, rest) != name and self.in_vault.has(name):
                 return UNSYNCED
-        return self._book.reach(self.scope(name))
+        return self._given_scopes.reach(self.scope(name))
 
     def _hide(self, name: str, value: Value) -> tuple[Any, dict[str, str]]:
         server = value.content["server"]
@@ -126,7 +127,7 @@ class Servers(Collection):
 
     def pack(self, name: str, value: Value) -> Value:
         """`${NAME}` stands here for a secret that is missing, and must not replace it on the other machines."""
-        stored = self.shelf.get(name).value
+        stored = self.in_vault.get(name).value
         packed = self._hide(name, value)[0]
         for secret in placeholders.PLACEHOLDER.findall(json.dumps(stored.content) if stored else ""):
             packed = json.loads(json.dumps(packed).replace(f"${{{secret}}}", f"{{{{ENV:{secret}}}}}"))
@@ -139,8 +140,8 @@ class Servers(Collection):
         command = portable.with_cmd(str(server.get("command", "")), strings(server.get("args")), self.machine.os)
         directory = self._directory(name)
         if local and directory:
-            place = self.context.atlas.place_of(paths.normal(self.machine.os, local.content["in"]))
-            directory = local.content["in"] if place.root in self.context.atlas.checkouts(place.key) else directory
+            place = self.context.projects.place_of(paths.normal(self.machine.os, local.content["in"]))
+            directory = local.content["in"] if place.root in self.context.projects.checkouts(place.key) else directory
         return Value({"in": directory, "server": _with_command(server, *command)})
 
     def admit(self, name: str, value: Value) -> None:
@@ -164,17 +165,17 @@ class Servers(Collection):
         if not missing:
             return None
         # Two servers that both call their secret API_KEY must not be given the same one.
-        others = (self.shelf.get(other).value for other in self.shelf.names() if other != name)
+        others = (self.in_vault.get(other).value for other in self.in_vault.names() if other != name)
         shared = any(missing[0] in placeholders.PLACEHOLDER.findall(json.dumps(other)) for other in others)
         specific = placeholders.variable(name.rpartition(":")[2], missing[0])
         return self._templates.how_to_give(missing, specific if shared else "")
 
     def lost_with(self, name: str) -> str | None:
         """`claude mcp remove` leaves an empty list. No list at all means that the file was lost or reset."""
-        atlas = self.context.atlas
+        projects = self.context.projects
         key, _, folder = name.rpartition(":")[0].partition("/")
-        places = [paths.join(atlas.os, root, folder) for root in (*atlas.checkouts(key), atlas.stand_in(key))]
-        listed = any(paths.same(atlas.os, place, each) for place in places for each in self._lists if each)
+        places = [paths.join(projects.os, root, folder) for root in (*projects.checkouts(key), projects.stand_in(key))]
+        listed = any(paths.same(projects.os, place, each) for place in places for each in self._lists if each)
         return None if (listed if key else "" in self._lists) and not self._accident else ".claude.json"
 
     def runs_code(self, name: str, value: Value) -> bool:

@@ -14,11 +14,11 @@ from ccsync.claude import hook_entries, setting_keys, setting_schema
 from ccsync.claude import settings as json_file
 from ccsync.claude.setting_keys import Path
 from ccsync.kinds.context import Context
-from ccsync.kinds.setup.given_scopes import ScopeBook
+from ccsync.kinds.setup.given_scopes import GivenScopes
 from ccsync.kinds.setup.templates import Templates
 from ccsync.kinds.values.collection import UNSYNCED, Collection, is_mass_loss
 from ccsync.kinds.values.folder import facts
-from ccsync.kinds.values.stored_values import Shelf, Stored, Value, digest
+from ccsync.kinds.values.stored_values import Stored, StoredValues, Value, digest
 from ccsync.privacy.masking import placeholders
 from ccsync.rules import scopes
 from ccsync.rules.threeway import Base
@@ -97,9 +97,9 @@ class Settings(Collection):
     kind = KIND
     stable_names = True
 
-    def __init__(self, context: Context, book: ScopeBook, templates: Templates) -> None:
-        super().__init__(context, "settings", Shelf(context.vault, PATH))
-        self._book, self._templates, self._file = book, templates, context.machine.claude.settings_file
+    def __init__(self, context: Context, given: GivenScopes, templates: Templates) -> None:
+        super().__init__(context, "settings", StoredValues(context.vault, PATH))
+        self._given_scopes, self._templates, self._file = given, templates, context.machine.claude.settings_file
         self._values: dict[str, Value] = {}
         self._accident = False
 
@@ -109,13 +109,13 @@ class Settings(Collection):
         return settings and hook_entries.removed(settings)
 
     def signature(self) -> Iterable[object]:
-        return facts(self._file), self._book.signature(), self._templates.signature()
+        return facts(self._file), self._given_scopes.signature(), self._templates.signature()
 
     def scan(self, bases: Mapping[str, Base]) -> Iterable[str]:
         vars(self).pop("document", None)
         known: dict[tuple[Path, str], str] = {}
-        for name in (name for name in self.shelf.names() if "#" in name):
-            stored = self.shelf.get(name)
+        for name in (name for name in self.in_vault.names() if "#" in name):
+            stored = self.in_vault.get(name)
             for value in filter(None, (stored.value, stored.value and self.render(name, stored, None))):
                 known[path_of(name), digest(value)] = name
         known.update({(path_of(name), base.raw): name for name, base in bases.items() if "#" in name})
@@ -141,22 +141,22 @@ class Settings(Collection):
         return self._values.get(name)
 
     def scope(self, name: str) -> list[str]:
-        values = filter(None, (self.read(name), self.shelf.get(name).value, Value(None)))
+        values = filter(None, (self.read(name), self.in_vault.get(name).value, Value(None)))
         local = any(setting_keys.stays_local(path_of(name), value.content) for value in values)
         return self._given_scope(path_of(name)) or [scopes.LOCAL if local else scopes.GLOBAL]
 
     def _given_scope(self, path: Path) -> list[str] | None:
         """A scope for all of `env` says nothing about where prompts may go."""
         if setting_keys.routes(path):
-            return self._book.of_kind(KIND).get(".".join(path))
-        return self._book.terms(KIND, ".".join(path))
+            return self._given_scopes.of_kind(KIND).get(".".join(path))
+        return self._given_scopes.terms(KIND, ".".join(path))
 
     def travels(self, name: str) -> bool:
         return scopes.LOCAL not in self.scope(name)
 
     def caution(self, name: str) -> Text | None:
         """Release 1.0.0 syncs these keys."""
-        path, stored, local = path_of(name), self.shelf.get(name), self.read(name)
+        path, stored, local = path_of(name), self.in_vault.get(name), self.read(name)
         if not (setting_keys.routes(path) and local and stored.value) or self._given_scope(path):
             return None
         own_secret = placeholders.PLACEHOLDER.fullmatch(str(stored.value.content))
@@ -172,9 +172,9 @@ class Settings(Collection):
 
     def reach(self, name: str) -> str:
         local = self.read(name)
-        if self._templates.is_purged(self.shelf.get(name).value, local and self._hide(name, local)[0]):
+        if self._templates.is_purged(self.in_vault.get(name).value, local and self._hide(name, local)[0]):
             return UNSYNCED
-        return self._book.reach(self.scope(name))
+        return self._given_scopes.reach(self.scope(name))
 
     def commands(self) -> list[Any]:
         """The synced values that run something, with their paths as tokens."""
@@ -205,7 +205,7 @@ class Settings(Collection):
 
     def admit(self, name: str, value: Value) -> None:
         self._templates.refuse_masks(value)
-        stored = self.shelf.get(name).value
+        stored = self.in_vault.get(name).value
         if stored and (missing := self._fill(name, stored, self.read(name))[1]):
             raise ItemFailure(self._templates.how_to_give(missing))
         # What would not be read back as this one node would look deleted at the next sync.
@@ -234,7 +234,7 @@ class Settings(Collection):
 
     def label(self, name: str) -> str:
         key = ".".join(path_of(name))
-        value = (self.read(name) or self.shelf.get(name).value) if "#" in name else None
+        value = (self.read(name) or self.in_vault.get(name).value) if "#" in name else None
         if value is None:
             return key
         shown = self._hide(name, value)[0] if self.read(name) else value.content
@@ -260,7 +260,8 @@ class Settings(Collection):
                 node[key] = value.content if value else {}
             else:
                 raise ChangedMeanwhile(self._file)
-            for parent, step in zip(reversed(parents), reversed(path)) if value is None else ():
-                if parent[step] in ({}, []):
-                    del parent[step]
+            if value is None:
+                for parent, step in zip(reversed(parents), reversed(path)):
+                    if parent[step] in ({}, []):
+                        del parent[step]
             json_file.write(self._file, files.encode_json(settings))

@@ -11,10 +11,10 @@ from functools import cached_property
 from ccsync.claude import setting_keys, setup_files
 from ccsync.kinds.context import Context
 from ccsync.kinds.setup import given_scopes, servers, settings
-from ccsync.kinds.setup.given_scopes import ScopeBook
+from ccsync.kinds.setup.given_scopes import GivenScopes
 from ccsync.kinds.values.collection import UNSYNCED
 from ccsync.kinds.values.folder import FileCollection, facts, walk
-from ccsync.kinds.values.stored_values import FileShelf, Value
+from ccsync.kinds.values.stored_values import StoredFiles, Value
 from ccsync.rules import paths, portable, scopes
 from ccsync.rules.threeway import Base
 from ccsync.support.errors import ItemFailure
@@ -30,10 +30,10 @@ _NAMED_WITH_SPACES = lazy(_FOLDER + rf"""((?:[\w./-]| (?![/-]))+?{portable.SUFFI
 class SetupFiles(FileCollection):
     kind = KIND
 
-    def __init__(self, context: Context, book: ScopeBook, user_settings: settings.Settings) -> None:
+    def __init__(self, context: Context, given: GivenScopes, user_settings: settings.Settings) -> None:
         others = tuple(path.partition("/")[2] for path in (settings.PATH, servers.PATH, given_scopes.PATH))
-        super().__init__(context, "files", FileShelf(context.vault, "tools", others))
-        self._book, self._settings, self._root = book, user_settings, context.machine.claude.root
+        super().__init__(context, "files", StoredFiles(context.vault, "tools", others))
+        self._given_scopes, self._settings, self._root = given, user_settings, context.machine.claude.root
         self._spellings: dict[str, str] = {}
         self._paths: dict[str, str] = {}
         self._had: set[str] = set()
@@ -42,10 +42,10 @@ class SetupFiles(FileCollection):
     def _scripts(self) -> set[str]:
         """The scripts in Claude Code's folder that the settings run, here or in the vault."""
         values: list[object] = []
-        shelf = self._settings.shelf
+        in_vault = self._settings.in_vault
         with contextlib.suppress(ItemFailure, OSError):
-            running = (name for name in shelf.names() if setting_keys.runs_code(settings.path_of(name)))
-            values += (shelf.get(name).value for name in running if self._settings.travels(name))
+            running = (name for name in in_vault.names() if setting_keys.runs_code(settings.path_of(name)))
+            values += (in_vault.get(name).value for name in running if self._settings.travels(name))
             values.append(self._settings.commands())
         text = json.dumps(values, ensure_ascii=False).replace('\\"', '"').replace("\\\\", "/")
         named = [*_NAMED.findall(text), *_NAMED_WITH_SPACES.findall(text)]
@@ -56,7 +56,7 @@ class SetupFiles(FileCollection):
         path = self._at(name)
         if os.path.isdir(path):
             return False
-        if portable.SCRIPT.search(name) or name in self.shelf.names():
+        if portable.SCRIPT.search(name) or name in self.in_vault.names():
             return True
         with contextlib.suppress(OSError):
             if os.path.isfile(path):
@@ -66,7 +66,7 @@ class SetupFiles(FileCollection):
 
     @cached_property
     def roots(self) -> list[str]:
-        added = [name for name, terms in self._book.of_kind(KIND).items() if scopes.LOCAL not in terms]
+        added = [name for name, terms in self._given_scopes.of_kind(KIND).items() if scopes.LOCAL not in terms]
         more = (
             name for name in (*added, *self._scripts) if paths.is_safe("linux", name) and setup_files.may_travel(name)
         )
@@ -86,10 +86,10 @@ class SetupFiles(FileCollection):
         return found
 
     def signature(self) -> Iterable[object]:
-        return [(name, facts(path)) for name, path in self._found().items()], self._book.signature(), self.roots
+        return [(name, facts(path)) for name, path in self._found().items()], self._given_scopes.signature(), self.roots
 
     def scan(self, bases: Mapping[str, Base]) -> Iterable[str]:
-        os_name, stored = self.machine.os, list(filter(self.shelf.has, self.shelf.names()))
+        os_name, stored = self.machine.os, list(filter(self.in_vault.has, self.in_vault.names()))
         # Where the disk ignores case, a file answers to the vault's spelling of its name.
         spelled = {paths.fold(os_name, name): name for name in reversed(stored)}
         self._paths = {spelled.get(paths.fold(os_name, name), name): path for name, path in self._found().items()}
@@ -113,18 +113,18 @@ class SetupFiles(FileCollection):
 
     def scope(self, name: str) -> list[str]:
         listed = any(name == root or name.startswith(root + "/") for root in self.roots)
-        return self._book.terms(KIND, name) or [scopes.GLOBAL if listed else scopes.LOCAL]
+        return self._given_scopes.terms(KIND, name) or [scopes.GLOBAL if listed else scopes.LOCAL]
 
     def reach(self, name: str) -> str:
-        if not paths.is_safe("linux", name) and self.shelf.has(name):
+        if not paths.is_safe("linux", name) and self.in_vault.has(name):
             raise ItemFailure(Text("That name cannot exist on this system, so it is skipped. Rename it."))
         if not paths.is_safe("linux", name) and name not in self._paths:
             return UNSYNCED
         if not setup_files.may_travel(name) or self._is_ours(name, self.path(name)):
             return UNSYNCED
-        reach = self._book.reach(self.scope(name))
-        leaving = name in self._had and not (name in self._paths and self.shelf.has(name))
-        if reach != UNSYNCED and not leaving and (name in self._paths or self.shelf.has(name)):
+        reach = self._given_scopes.reach(self.scope(name))
+        leaving = name in self._had and not (name in self._paths and self.in_vault.has(name))
+        if reach != UNSYNCED and not leaving and (name in self._paths or self.in_vault.has(name)):
             self.check_name(name, self._spellings)
         return reach if leaving or paths.is_safe(self.machine.os, name) else UNSYNCED
 

@@ -39,10 +39,10 @@ class Templates:
 
     def _vocabulary(self) -> Vocabulary:
         """Reading a project's servers can be what makes the project known."""
-        atlas = self._context.atlas
-        known = len(atlas.records), sum(map(len, atlas.bindings.checkouts.values()))
+        projects = self._context.projects
+        known = len(projects.records), sum(map(len, projects.bindings.checkouts.values()))
         if known not in self._vocabularies:
-            self._vocabularies = {known: Vocabulary(atlas)}
+            self._vocabularies = {known: Vocabulary(projects)}
         return self._vocabularies[known]
 
     def _each_string(self, value: Any, field: str, change: Callable[[str, str, bool], str], *, shell: bool) -> Any:

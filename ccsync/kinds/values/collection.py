@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Item
-from ccsync.kinds.values.stored_values import Shelf, Stored, Value
+from ccsync.kinds.values.stored_values import Stored, StoredValues, Value
 from ccsync.rules.threeway import Base
 from ccsync.support import files
 from ccsync.support.text import Text
@@ -33,8 +33,8 @@ class Collection(ABC):
     stable_names = False
     """Whether a name that neither side had at the last sync must be the user's doing, and not, say, a bind's."""
 
-    def __init__(self, context: Context, identifier: str, shelf: Shelf) -> None:
-        self.context, self.machine, self.id, self.shelf = context, context.machine, identifier, shelf
+    def __init__(self, context: Context, identifier: str, in_vault: StoredValues) -> None:
+        self.context, self.machine, self.id, self.in_vault = context, context.machine, identifier, in_vault
 
     @abstractmethod
     def signature(self) -> Iterable[object]:

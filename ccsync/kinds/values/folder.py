@@ -73,14 +73,14 @@ class FileCollection(Collection):
         if status.st_size > FILE_LIMIT or not stat.S_ISREG(status.st_mode):
             raise ItemFailure(Text("Only plain files of up to {limit} MB are synced.", limit=FILE_LIMIT >> 20))
         if self.machine.os == "win32":
-            stored = self.shelf.get(name).value
+            stored = self.in_vault.get(name).value
             data = files.read(path)
             return Value(data, stored.runs if stored else data.startswith(b"#!"))
         return Value(files.read(path), bool(status.st_mode & stat.S_IXUSR))
 
     def pack(self, name: str, value: Value) -> Value:
         packed = self.tokenized(self.context.policy.masked_file(name, value.content))
-        stored = self.shelf.get(name).value
+        stored = self.in_vault.get(name).value
         return Value(refilling.keeping_masks(packed, stored.content) if stored else packed, value.runs)
 
     def link_above(self, name: str) -> str | None:

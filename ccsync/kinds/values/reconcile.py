@@ -41,7 +41,7 @@ class Sides(NamedTuple):
     there: There
 
 
-class Memory:
+class LastSync:
     """A collection's bases."""
 
     def __init__(self, collection: Collection) -> None:
@@ -72,7 +72,7 @@ def _masks(value: Value | None) -> int:
 class Reconciler:
     def __init__(self, collection: Collection) -> None:
         self._collection, self._context, self._plan = collection, collection.context, collection.context.plan
-        self._memory = Memory(collection)
+        self._last = LastSync(collection)
         self._outgoing: dict[str, tuple[Stored, Base]] = {}
         self._masked = 0
         self._kept: list[str] = []
@@ -82,24 +82,25 @@ class Reconciler:
         """For each link, what other machines have deleted of what it leads to."""
 
     def plan(self) -> None:
-        collection, plan, memory = self._collection, self._plan, self._memory
-        facts = repr([*collection.signature(), collection.shelf.version(), *self._context.circumstances()])
+        collection, plan, last = self._collection, self._plan, self._last
+        facts = repr([*collection.signature(), collection.in_vault.version(), *self._context.circumstances()])
         signature = hashlib.sha256(facts.encode()).hexdigest()[:24]
-        if signature == memory.signature and not self._context.scope.thorough:
+        if signature == last.signature and not self._context.selection.thorough:
             return
         before = (len(plan.receives), len(plan.notices))
-        present = list(collection.scan(memory.bases))
-        names = dict.fromkeys([*present, *collection.shelf.names(), *memory.bases])
+        present = list(collection.scan(last.bases))
+        names = dict.fromkeys([*present, *collection.in_vault.names(), *last.bases])
         if collection.stable_names:
             # Two machines that each add a key are in dispute over it. Only joining lets each keep its own.
-            for name in set(names).difference(memory.seen) if memory.seen is not None else ():
-                memory.bases.setdefault(name, threeway.base_of(Here("", ""), There(), agreed=True))
-            memory.seen = sorted(names)
+            if last.seen is not None:
+                for name in set(names).difference(last.seen):
+                    last.bases.setdefault(name, threeway.base_of(Here("", ""), There(), agreed=True))
+            last.seen = sorted(names)
         # Deletions come first, since one may free the name that an addition needs.
-        for name in sorted(names, key=collection.shelf.has):
+        for name in sorted(names, key=collection.in_vault.has):
             with plan.isolating(collection.item(name)):
                 if (reach := collection.reach(name)) == UNSYNCED:
-                    memory.bases.pop(name, None)
+                    last.bases.pop(name, None)
                     if caution := collection.caution(name):
                         plan.tell(NEWS, collection.item(name), caution)
                 else:
@@ -107,14 +108,14 @@ class Reconciler:
         for link, deleted in self._behind_links.items():
             self._plan_unlinking(link, deleted, [name for name in present if collection.link_above(name) == link])
         self._report()
-        plan.after_receiving.append(memory.save)
+        plan.after_receiving.append(last.save)
         quiet = before == (len(plan.receives), len(plan.notices)) and not self._outgoing
-        memory.signature = signature if quiet else ""
-        plan.remember.append(memory.save)
+        last.signature = signature if quiet else ""
+        plan.remember.append(last.save)
 
     def sides(self, name: str) -> Sides:
         collection = self._collection
-        local, stored = collection.read(name), collection.shelf.get(name)
+        local, stored = collection.read(name), collection.in_vault.get(name)
         packed = collection.pack(name, local) if local else None
         rendered = collection.render(name, stored, local) if stored.value else None
         me = collection.machine.id
@@ -129,10 +130,10 @@ class Reconciler:
         return Sides(local, packed, stored, rendered, Here(digest(collection.comparable(local)), digest(packed)), there)
 
     def _plan_name(self, name: str, reach: str) -> None:
-        collection, bases = self._collection, self._memory.bases
+        collection, bases = self._collection, self._last.bases
         sides = self.sides(name)
         here, there = sides.here, sides.there
-        sent = self._memory.sending.pop(name, None)
+        sent = self._last.sending.pop(name, None)
         history = dict(zip(range(there.revision, 0, -1), (there.digest, *there.previous)))
         if sent and history.get(sent.revision) == sent.digest:
             bases[name] = sent
@@ -171,17 +172,17 @@ class Reconciler:
 
     def _chosen(self, name: str, sides: Sides, verdict: str) -> str:
         """The user's choice settles what differs. Without one, a loss that looks like an accident is not spread."""
-        collection, base = self._collection, self._memory.bases.get(name)
-        earlier = self._memory.lost.pop(name, None)
+        collection, base = self._collection, self._last.bases.get(name)
+        earlier = self._last.lost.pop(name, None)
         lost = (earlier or collection.lost_with(name)) if verdict == SEND and not sides.local else None
         if lost:
-            self._memory.lost[name] = lost
+            self._last.lost[name] = lost
         if lost or verdict in (CONFLICT, KEEP, OVERRULE) or (verdict == REST and base and not base.agreed):
             mine, theirs = collection.show(sides.packed), collection.show(sides.stored.value)
             difference = Difference(
                 collection.item(name), mine, theirs, sides.stored.machine, lost, collection.path(name)
             )
-            wanted, side = self._context.scope.choice
+            wanted, side = self._context.selection.choice
             if wanted and difference.answers_to(wanted):
                 return SEND if side == MINE else RECEIVE
             self._plan.differences.append(difference)
@@ -247,7 +248,7 @@ class Reconciler:
         return merged is not None
 
     def _plan_send(self, name: str, sides: Sides, value: Value | None) -> None:
-        collection, there, base = self._collection, sides.there, self._memory.bases.get(name)
+        collection, there, base = self._collection, sides.there, self._last.bases.get(name)
         if value and not there.revision:
             self._context.policy.check_name(re.sub("#[0-9a-f]{12}$", "", name))
         # What is sent again after a rollback keeps its revision, so that a machine with a later one still wins.
@@ -262,16 +263,16 @@ class Reconciler:
         self._outgoing[name] = new, Base(*sides.here, digest(value), arrived, revision, agreed=True)
 
     def _send(self, draft: Outbox) -> Published:
-        memory = self._memory
-        self._collection.shelf.put(draft, {name: new for name, (new, _) in self._outgoing.items()})
-        memory.sending = {name: base for name, (_, base) in self._outgoing.items()}
-        memory.save()
+        last = self._last
+        self._collection.in_vault.put(draft, {name: new for name, (new, _) in self._outgoing.items()})
+        last.sending = {name: base for name, (_, base) in self._outgoing.items()}
+        last.save()
 
         def published(_: Snapshot) -> None:
-            memory.bases.update(memory.sending)
-            memory.sending = {}
+            last.bases.update(last.sending)
+            last.sending = {}
             self._plan.masked += self._masked
-            memory.save()
+            last.save()
             if self._overruled:
                 text = Text(
                     "Another machine also changed {names}. This machine's value won.", names=listed(self._overruled)
@@ -303,14 +304,16 @@ class Reconciler:
 
     def _is_respelled(self, name: str) -> bool:
         """A change of letter case is no deletion."""
-        shelf = self._collection.shelf
+        in_vault = self._collection.in_vault
         return any(
-            shelf.has(other) for other in shelf.names() if paths.fold("darwin", other) == paths.fold("darwin", name)
+            in_vault.has(other)
+            for other in in_vault.names()
+            if paths.fold("darwin", other) == paths.fold("darwin", name)
         )
 
     def _plan_unlinking(self, link: str, deleted: dict[str, Sides], present: list[str]) -> None:
         """The link goes once all that it leads to is deleted elsewhere. Until then this machine keeps its files."""
-        collection, bases, name = self._collection, self._memory.bases, min(deleted)
+        collection, bases, name = self._collection, self._last.bases, min(deleted)
         machine = deleted[name].stored.machine
         kept_before = {each for each, base in bases.items() if base.revision and not (base.agreed or base.digest)}
         inside = os.path.relpath(collection.path(name), link).replace(os.sep, "/")
@@ -338,11 +341,11 @@ class Reconciler:
         if os.path.lexists(link):
             return False
         files.link(link, target)
-        self._collection.scan(self._memory.bases)
+        self._collection.scan(self._last.bases)
         for name in names:
             sides = self.sides(name)
-            self._memory.bases[name] = threeway.base_of(sides.here, sides.there, agreed=False)
-        self._memory.save()
+            self._last.bases[name] = threeway.base_of(sides.here, sides.there, agreed=False)
+        self._last.save()
         return True
 
     def _receive(self, name: str, sides: Sides, leaving: bool) -> None:
@@ -357,9 +360,9 @@ class Reconciler:
         except (ItemFailure, OSError):
             saved.discard()  # Or a write that keeps failing would push the real backups out.
             raise
-        self._memory.bases[name] = threeway.base_of(here, sides.there, agreed=True)
+        self._last.bases[name] = threeway.base_of(here, sides.there, agreed=True)
         if leaving:
-            del self._memory.bases[name]
+            del self._last.bases[name]
         if _masks(new) > _masks(old):
             text = Text(
                 "It arrived with a mask where {machine} has a secret. Fill that in.", machine=sides.stored.machine
@@ -370,26 +373,26 @@ class Reconciler:
 
     def edit(self, name: str, new: Value) -> None:
         """Change a value as the user would, also one that is not here."""
-        self._collection.scan(self._memory.bases)
+        self._collection.scan(self._last.bases)
         sides = self.sides(name)
         if sides.local is None:
-            self._memory.bases[name] = threeway.base_of(
+            self._last.bases[name] = threeway.base_of(
                 Here(sides.there.rendered, sides.there.digest), sides.there, agreed=True
             )
-            self._memory.save()
+            self._last.save()
         self._collection.write(name, new, sides.local)
 
     def undo(self, name: str, old: Value | None, now: str) -> bool:
         """Put a value back if nobody has changed it since. The vault's is left to the other machines."""
-        self._collection.scan(self._memory.bases)
+        self._collection.scan(self._last.bases)
         sides = self.sides(name)
         if sides.here.raw != now:
             return sides.local == old
         collection = self._collection
         here = Here(digest(collection.comparable(old)), digest(collection.pack(name, old) if old else None))
         # The base goes first: without it, the old value would look like an edit and be sent to everyone.
-        self._memory.bases[name] = threeway.base_of(here, sides.there, agreed=False)
-        self._memory.signature = ""
-        self._memory.save()
+        self._last.bases[name] = threeway.base_of(here, sides.there, agreed=False)
+        self._last.signature = ""
+        self._last.save()
         collection.write(name, old, sides.local)
         return True

@@ -44,7 +44,7 @@ class Stored(NamedTuple):
     """For a deletion, the machines that had joined by then."""
 
 
-class Shelf:
+class StoredValues:
     """Values and their history in one JSON file."""
 
     def __init__(self, vault: Snapshot, path: str) -> None:
@@ -103,7 +103,7 @@ class Shelf:
         return {"value": value.content} if value else {}
 
 
-class FileShelf(Shelf):
+class StoredFiles(StoredValues):
     """Each value is a plain file below `folder`, and their history lies beside them."""
 
     INDEX = ".entries.json"

@@ -117,12 +117,13 @@ def _spans(text: str, name: str, is_argument: bool) -> Iterator[tuple[int, int, 
         if is_secret_name(match[1]) or is_secret_name(name):
             yield *match.span(2), match[1]
     yield from _named_values(text, is_argument)
-    for part in re.finditer(r"[^\s=]+=*", text) if not _NAMES_A_VERSION.fullmatch(name) else ():
-        in_path = _IN_PATH.match(part[0].lstrip("\"'"))
-        for match in _WORD.finditer(text, *part.span()):
-            is_version = text.endswith(("sha256:", "@", "#"), 0, match.start())
-            if _ISSUED.match(match[0]) or (looks_random(match[0]) and not in_path and not is_version):
-                yield *match.span(), ""
+    if not _NAMES_A_VERSION.fullmatch(name):
+        for part in re.finditer(r"[^\s=]+=*", text):
+            in_path = _IN_PATH.match(part[0].lstrip("\"'"))
+            for match in _WORD.finditer(text, *part.span()):
+                is_version = text.endswith(("sha256:", "@", "#"), 0, match.start())
+                if _ISSUED.match(match[0]) or (looks_random(match[0]) and not in_path and not is_version):
+                    yield *match.span(), ""
 
 
 def _secrets(text: str, name: str, is_argument: bool) -> list[tuple[int, int, str]]:

@@ -27,7 +27,7 @@ _NO_BASE = "0" * 40
 _HEADER = lazy(rb"ccsync-pack ([0-9a-f]{40}) ([0-9a-f]{40})\n")
 
 
-class SealedStore:
+class EncryptedStore:
     """Commits and oids are the inner repository's. Saving the chain is the step that makes a fetch or a push count."""
 
     def __init__(self, git: Git, url: str, branch: str, author: str, key_file: str) -> None:
@@ -152,7 +152,7 @@ class SealedStore:
             options += ["--window=10", "--window-memory=16m", "--threads=1"]
         self._seal(draft, place, known.packs[place - 1].tip if place else None, commit, options)
         size = draft.size
-        self._furnish(draft, Snapshot(self._outer, None) if orphan else outer, Snapshot(self, commit))
+        self._add_plain_files(draft, Snapshot(self._outer, None) if orphan else outer, Snapshot(self, commit))
         after = Snapshot(self._outer, self._outer.publish(known.outer, draft.changes, "Sync", orphan=orphan))
         pack = Pack(after.list(_PACKS)[_name(place)].oid, commit, size)
         chain.save(self._chain_file, self._fingerprint, Chain(after.commit, [*known.packs[:place], pack]))
@@ -166,7 +166,7 @@ class SealedStore:
             for number, chunk in enumerate(chunks):
                 draft.put(f"{_folder(place)}/{_name(number)}", chunk)
 
-    def _furnish(self, draft: Draft, outer: Snapshot, inner: Snapshot) -> None:
+    def _add_plain_files(self, draft: Draft, outer: Snapshot, inner: Snapshot) -> None:
         """The only plain files: enough for a clone to set a machine up."""
         if outer.commit is None:
             draft.put_json(identity.PATH, _PASSPORT)
