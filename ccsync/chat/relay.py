@@ -14,9 +14,8 @@ from ccsync.privacy.policy import Outbox, Policy
 from ccsync.support import files
 from ccsync.support.errors import Failure
 from ccsync.support.text import Text
-from ccsync.vault.store import JSON_LIMIT, CacheDamaged, Damaged, Overtaken, Snapshot, Store
-
-_ATTEMPTS = 30
+from ccsync.vault.publishing import publish
+from ccsync.vault.store import JSON_LIMIT, CacheDamaged, Damaged, Snapshot, Store
 
 Amend = Callable[[Snapshot, Outbox], None]
 
@@ -33,8 +32,9 @@ class Relay:
 
     def exchange(self, amend: Amend | None = None, *, wanted: str = "") -> Snapshot:
         """`amend` runs on each attempt, after what is new has arrived. `wanted` is a channel that is not here yet."""
-        for attempt in range(_ATTEMPTS):
-            vault, draft = self._fetch(), Outbox(self._store, self._policy)
+
+        def build(vault: Snapshot) -> Outbox:
+            draft = Outbox(self._store, self._policy)
             for channel in self._channels(wanted):
                 self._take_in(vault, channel)
             if amend:
@@ -42,12 +42,9 @@ class Relay:
             for channel in self._channels(""):
                 if _removal(channel.id) not in draft.changes:
                     self._give_out(vault, channel, draft)
-            if not draft.changes:
-                return vault
-            with contextlib.suppress(Overtaken):
-                return Snapshot(self._store, self._store.publish(vault.commit, draft.changes, "Chat"))
-            self._machine.pause(os.urandom(1)[0] / 255 * min(0.5, 0.05 * attempt))
-        raise Failure(Text("The vault keeps turning the push down: {reason}. Sync again later.", reason="chat"))
+            return draft
+
+        return publish(self._fetch(), build, self._fetch, "Chat", self._machine.pause)
 
     def _fetch(self) -> Snapshot:
         known = self._store.cached()
@@ -126,19 +123,17 @@ class Relay:
         self.exchange(amend)
 
     def purge(self) -> None:
-        for _ in range(_ATTEMPTS):
-            vault, draft = self._fetch(), Outbox(self._store, self._policy)
+        def build(vault: Snapshot) -> Outbox:
+            draft = Outbox(self._store, self._policy)
             for path, entry in vault.walk("channels"):
                 name = path.rpartition("/")[2]
                 message = messages.decode(name, vault.store.blob(entry.oid, messages.FILE_LIMIT) or b"")
                 if message and (text := self._policy.masker.mask_text(message.text)) != message.text:
                     draft.put_masked(f"channels/{path}", message._replace(text=text).encode())
-            with contextlib.suppress(Overtaken):
-                if vault.commit:
-                    self._store.publish(vault.commit, draft.changes, "Purge", orphan=True)
-                    self._store.tidy()
-                return
-        raise Failure(Text("Other machines keep pushing, so nothing was purged. Try again when they are quiet."))
+            return draft
+
+        if publish(self._fetch(), build, self._fetch, "Purge", self._machine.pause, orphan=True).commit:
+            self._store.tidy()
 
 
 def channel_ids(vault: Snapshot) -> list[str]:

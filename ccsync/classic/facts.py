@@ -12,13 +12,14 @@ from ccsync.claude import facts, memory_index, slugs
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.facts import INDEX_FILE, KIND, is_fact_name
 from ccsync.kinds.memory.folders import ROOT
-from ccsync.kinds.plan import Item, Receive
+from ccsync.kinds.plan import Receive
 from ccsync.kinds.values.stored_values import StoredFiles
 from ccsync.local.machine import Machine
 from ccsync.rules import paths, scopes
 from ccsync.rules.names import HOME_KEY
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
+from ccsync.support.notices import Item
 from ccsync.support.text import Text
 
 SOURCE = "memory/facts"

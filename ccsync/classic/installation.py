@@ -12,11 +12,12 @@ from ccsync.classic.naming import Naming
 from ccsync.classic.old_vault import OldVault
 from ccsync.claude import settings
 from ccsync.kinds.context import Context
-from ccsync.kinds.plan import NEWS, Item, Receive
+from ccsync.kinds.plan import Receive
 from ccsync.local.machine import Machine
 from ccsync.privacy import known_secrets
 from ccsync.support import files
 from ccsync.support.files import Json
+from ccsync.support.notices import NEWS, Item
 from ccsync.support.shapes import mapping
 from ccsync.support.text import Text
 

@@ -10,14 +10,16 @@ from ccsync.classic.old_vault import OldVault
 from ccsync.classic.sessions import Sessions
 from ccsync.classic.tools import OldSetup
 from ccsync.classic.withheld import Withheld
-from ccsync.kinds.plan import Item, Receive
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import Receive
 from ccsync.kinds.sessions import relatives
 from ccsync.kinds.sessions.inventory import local_copies
-from ccsync.kinds.sessions.pair import KIND, SessionContext
+from ccsync.kinds.sessions.pair import KIND
+from ccsync.support.notices import Item
 from ccsync.support.text import Text
 
 
-def detach(root: str, context: SessionContext) -> None:
+def detach(root: str, context: Context) -> None:
     """What must be done before any sync."""
     old = OldVault(root, context.plan)
     naming = Naming(context, old)
@@ -25,7 +27,7 @@ def detach(root: str, context: SessionContext) -> None:
     OldSetup(context, old, naming).plan_scopes()
 
 
-def forget(root: str, context: SessionContext) -> None:
+def forget(root: str, context: Context) -> None:
     withheld = Withheld(context.machine, OldVault(root, context.plan))
     withheld.add_to(context.privacy)
     copies = local_copies(context.machine, context.plan)
@@ -38,7 +40,7 @@ def forget(root: str, context: SessionContext) -> None:
         context.privacy.forgotten[session] = {}
 
 
-def _forget(context: SessionContext, session: str, doomed: list[str], *, keeps: bool) -> None:
+def _forget(context: Context, session: str, doomed: list[str], *, keeps: bool) -> None:
     # The old vault is only input, so what it has deleted here can be had back.
     for path in doomed:
         context.backups.keep_file(path, {"kind": KIND, "item": session, "set_aside": True})
@@ -48,7 +50,7 @@ def _forget(context: SessionContext, session: str, doomed: list[str], *, keeps: 
             context.privacy.sessions.pop(session, None)
 
 
-def introduce(root: str, context: SessionContext) -> None:
+def introduce(root: str, context: Context) -> None:
     """An errand. Scopes can name a machine only once the vault knows it."""
     old = OldVault(root, context.plan)
     naming = Naming(context, old)
@@ -56,7 +58,7 @@ def introduce(root: str, context: SessionContext) -> None:
     OldSetup(context, old, naming).plan_servers()
 
 
-def carry(root: str, context: SessionContext) -> None:
+def carry(root: str, context: Context) -> None:
     old = OldVault(root, context.plan)
     naming = Naming(context, old)
     Sessions(context, old, naming).plan()

@@ -12,7 +12,7 @@ from functools import cached_property
 from ccsync.classic.old_vault import KEY, OldVault
 from ccsync.claude import records
 from ccsync.kinds.context import Context
-from ccsync.kinds.plan import NEWS, Item, Published, Send
+from ccsync.kinds.plan import Send
 from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Outbox
 from ccsync.projects import binding, machines
@@ -22,6 +22,7 @@ from ccsync.rules.names import HOME_KEY
 from ccsync.support import files
 from ccsync.support.errors import WrongUsage
 from ccsync.support.files import Json
+from ccsync.support.notices import NEWS, Item
 from ccsync.support.shapes import mapping
 from ccsync.support.text import Text
 
@@ -156,9 +157,8 @@ class Naming:
         }
 
     def _plan_files(self, item: Item, contents: dict[str, Json]) -> None:
-        def write(draft: Outbox) -> Published:
+        def write(draft: Outbox) -> None:
             for path, content in contents.items():
                 draft.put_json(path, content)
-            return lambda _: None
 
         self._context.plan.sends.append(Send(item, Text("from the classic vault"), write))

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ccsync.claude import records
-from ccsync.kinds.plan import PROBLEM, Item, Plan
+from ccsync.kinds.plan import Plan
 from ccsync.rules import names, paths
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Json
+from ccsync.support.notices import PROBLEM, Item
 from ccsync.support.shapes import mapping
 from ccsync.support.text import Text
 

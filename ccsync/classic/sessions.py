@@ -12,22 +12,24 @@ from ccsync.classic.old_vault import OldVault
 from ccsync.claude import fields, records, slugs
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.claude.transcript import Transcript
-from ccsync.kinds.plan import NEWS, PROBLEM, Item, Receive
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import Receive
 from ccsync.kinds.sessions import gap, relatives, stored
 from ccsync.kinds.sessions.forgetting import Forgetting
 from ccsync.kinds.sessions.ignoring import Ignoring
 from ccsync.kinds.sessions.inventory import Inventory
-from ccsync.kinds.sessions.pair import KIND, SessionContext
+from ccsync.kinds.sessions.pair import KIND
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.sessions.summary import Summary
 from ccsync.rules import paths
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
+from ccsync.support.notices import NEWS, PROBLEM, Item
 from ccsync.support.text import Text, listed
 
 
 class Sessions:
-    def __init__(self, context: SessionContext, old: OldVault, naming: Naming) -> None:
+    def __init__(self, context: Context, old: OldVault, naming: Naming) -> None:
         self._context, self._old, self._naming = context, old, naming
         self._machine, self._plan = context.machine, context.plan
         self._inventory = Inventory(self._machine, self._plan)

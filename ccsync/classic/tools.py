@@ -11,9 +11,9 @@ from ccsync.classic.naming import Naming
 from ccsync.classic.old_vault import OldVault
 from ccsync.claude import setting_keys, setup_files
 from ccsync.kinds.context import Context
-from ccsync.kinds.plan import NEWS, PROBLEM, Item, Published, Receive, Send
+from ccsync.kinds.plan import Receive, Send
 from ccsync.kinds.setup import given_scopes, servers, settings
-from ccsync.kinds.setup.planner import Setup
+from ccsync.kinds.setup.kind import Setup
 from ccsync.kinds.setup.templates import Templates
 from ccsync.kinds.values.stored_values import Value, digest
 from ccsync.privacy.masking import placeholders
@@ -21,6 +21,7 @@ from ccsync.privacy.policy import Outbox
 from ccsync.rules import paths, portable, scopes
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
+from ccsync.support.notices import NEWS, PROBLEM, Item
 from ccsync.support.shapes import mapping, strings
 from ccsync.support.text import Text
 
@@ -74,9 +75,8 @@ class OldSetup:
                 value = Value(self._templates.sendable(placeholders.hide(self._converted(server), name)[0]))
                 new[name] = in_vault.get(name)._replace(value=value, revision=1, machine=self._machine.id)
 
-        def write(draft: Outbox) -> Published:
+        def write(draft: Outbox) -> None:
             in_vault.put(draft, new)
-            return lambda _: None
 
         if new:
             self._plan.sends.append(Send(Item(servers.KIND, ", ".join(new)), Text("from the classic vault"), write))

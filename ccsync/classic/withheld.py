@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from ccsync.classic.naming import old_id
 from ccsync.classic.old_vault import OldVault
 from ccsync.claude import records, settings
-from ccsync.kinds.plan import Plan
 from ccsync.kinds.sessions import relatives
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.local.machine import Machine
@@ -77,7 +76,7 @@ class Withheld:
     def _directories(self) -> Iterator[str]:
         machine = self._machine
         yield from machine.claude.known_directories(machine.os)
-        for copy in (copy for copies in local_copies(machine, Plan()).values() for copy in copies):
+        for copy in (copy for copies in local_copies(machine).values() for copy in copies):
             if directory := relatives.transcript(machine, copy).launch_directory(machine.os, copy.slug):
                 yield directory
 

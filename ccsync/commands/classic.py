@@ -13,13 +13,14 @@ from ccsync.classic.withheld import Withheld
 from ccsync.commands import reporting, terminal
 from ccsync.commands.transfer import workspace
 from ccsync.install import client, join
-from ccsync.kinds.plan import NEWS, NO_DATA, Notice, Plan
-from ccsync.kinds.sessions.pair import SessionContext
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import NO_DATA, Plan
 from ccsync.local.audience import Audience
 from ccsync.local.machine import Machine
 from ccsync.support.errors import Failure, Unreachable, WrongUsage
+from ccsync.support.notices import NEWS, Notice
 from ccsync.support.text import Text
-from ccsync.sync.engine import Report, Request, Step
+from ccsync.sync.request import Report, Request, Step
 from ccsync.sync.workspace import Workspace
 
 
@@ -53,7 +54,7 @@ def import_vault(options: Namespace) -> int:
         raise WrongUsage(Text("{path} is no classic vault. Name its clone, such as ~/claude-code-sync.", path=root))
     withheld = Withheld(here.machine, OldVault(root, Plan()))
     with here.locked():
-        with here.preview_while_locked([], NO_DATA) as preview:
+        with here.preview() as preview:
             context = preview.context
             if preview.offline:
                 raise Unreachable(preview.offline)
@@ -77,14 +78,14 @@ def import_vault(options: Namespace) -> int:
 
 
 def _carry(here: Workspace, root: str, notices: list[Notice]) -> int:
-    introduced = here.sync_while_locked(Request(selection=NO_DATA, extra_plan=partial(moving.introduce, root)))
+    introduced = here.sync(Request(selection=NO_DATA, extra_plan=partial(moving.introduce, root)))
     # What the machines have at full length goes and comes first, so that the old vault only fills the gaps.
-    first = here.sync_while_locked(Request())
-    with here.preview_while_locked([], NO_DATA, fetch=False) as preview:
+    first = here.sync(Request())
+    with here.preview(fetch=False) as preview:
         moving.carry(root, preview.context)
         imported = _apply(preview.context.plan, isolated=True)
     reporting.show_steps(Text("Imported:"), imported)
-    last = here.sync_while_locked(Request())
+    last = here.sync(Request())
     status = reporting.show(_joined([introduced, first], last))
     return _show_notices([*notices, *introduced.notices, *preview.context.plan.notices]) or status
 
@@ -97,7 +98,7 @@ def _joined(earlier: list[Report], last: Report) -> Report:
     return last
 
 
-def _preview(root: str, context: SessionContext) -> int:
+def _preview(root: str, context: Context) -> int:
     moving.introduce(root, context)
     moving.carry(root, context)
     plan = context.plan

@@ -8,13 +8,14 @@ from argparse import Namespace
 
 from ccsync.commands import reporting, terminal
 from ccsync.commands.transfer import workspace
-from ccsync.kinds.plan import MINE, NO_DATA, THEIRS, Difference, Selection
+from ccsync.kinds.all_kinds import KINDS
+from ccsync.kinds.plan import Difference, Selection, Side
 from ccsync.support.errors import WrongUsage
 from ccsync.support.text import Text
 from ccsync.sync import undo as undoing
-from ccsync.sync.engine import Request
+from ccsync.sync.request import Request
 
-_DIFFERENCES = Selection("tools memory", thorough=True)
+_DIFFERENCES = Selection([kind.name for kind in KINDS if not kind.is_bulky], thorough=True)
 
 
 def _lines(difference: Difference) -> list[str]:
@@ -28,7 +29,7 @@ def _lines(difference: Difference) -> list[str]:
 
 
 def diff(options: Namespace) -> int:
-    with workspace().preview([], _DIFFERENCES) as preview:
+    with workspace().preview(_DIFFERENCES) as preview:
         found = [each for each in preview.context.plan.differences if each.item.id.startswith(options.name or "")]
     if options.json:
         rows = [
@@ -59,7 +60,7 @@ def resolve(options: Namespace) -> int:
         raise WrongUsage(Text("Give one of --mine and --theirs."))
     here = workspace()
     with here.locked():
-        with here.preview_while_locked([], _DIFFERENCES) as preview:
+        with here.preview(_DIFFERENCES) as preview:
             differences = preview.context.plan.differences
         path = os.path.abspath(os.path.expanduser(options.name))
         name = options.name.replace(os.sep, "/").rstrip("/")
@@ -68,13 +69,13 @@ def resolve(options: Namespace) -> int:
             name = next((each.item.id for each in differences if each.path == path), inside)
         if not any(each.answers_to(name) for each in differences):
             raise WrongUsage(Text('Nothing differs in "{name}". `ccsync diff` shows what does.', name=options.name))
-        selection = _DIFFERENCES._replace(choice=(name, MINE if options.mine else THEIRS))
-        return reporting.show(here.sync_while_locked(Request(selection=selection)))
+        selection = _DIFFERENCES._replace(choice=(name, Side.MINE if options.mine else Side.THEIRS))
+        return reporting.show(here.sync(Request(selection=selection)))
 
 
 def undo(options: Namespace) -> int:
     here = workspace()
-    with here.locked(), here.preview_while_locked([], NO_DATA, fetch=False) as preview:
+    with here.locked(), here.preview(fetch=False) as preview:
         if options.dry_run:
             items = list(map(undoing.item_of, undoing.last_pull(preview.context)))
             result = undoing.Undone(items, [])

@@ -29,7 +29,7 @@ def doctor(options: Namespace) -> int:
                 *_LEVELS[finding.level], finding.check, finding.text, [word for word, _ in _LEVELS.values()]
             )
     if options.json:
-        terminal.show_json([{"check": each.check, "level": each.level, "message": each.text} for each in found])
+        terminal.show_json([{"check": each.check, "level": each.level.value, "message": each.text} for each in found])
     return int(any(each.level == doctor_checks.ERROR for each in found))
 
 

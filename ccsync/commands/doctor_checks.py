@@ -6,6 +6,7 @@ import glob
 import os
 import sys
 from collections.abc import Callable, Iterator
+from enum import Enum
 from functools import partial
 from typing import NamedTuple
 
@@ -14,18 +15,18 @@ from ccsync.claude import hook_entries, setting_schema, settings, slugs
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.claude.transcript import Transcript
 from ccsync.install import versions
-from ccsync.kinds.sessions import stored, verifying
+from ccsync.kinds.all_kinds import KINDS
 from ccsync.local.audience import Audience, git_for
 from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Policy
 from ccsync.rules import remotes
 from ccsync.support import system
-from ccsync.support.errors import Failure, explain
+from ccsync.support.errors import AnotherVault, Failure, explain
 from ccsync.support.state import StateFile
-from ccsync.support.text import Text, duration, listed
-from ccsync.sync import overview
-from ccsync.sync.engine import Report
+from ccsync.support.text import Text, duration, joined, listed
+from ccsync.sync import bookkeeping, overview
 from ccsync.sync.last_run import LastRun
+from ccsync.sync.request import Report
 from ccsync.sync.workspace import Preview, Workspace
 from ccsync.vault import identity
 from ccsync.vault.encrypted import keys
@@ -35,16 +36,24 @@ from ccsync.vault.git.git_store import unreachable
 from ccsync.vault.git.process import Git
 from ccsync.vault.store import CacheDamaged
 
-OK, WARNING, ERROR, SKIPPED = "ok", "warning", "error", "skipped"
+
+class Health(Enum):
+    OK = "ok"
+    WARNING = "warning"
+    ERROR = "error"
+    SKIPPED = "skipped"
+
+
+OK, WARNING, ERROR, SKIPPED = Health
 _PATIENCE = 15
 _NOT_FETCHED = SKIPPED, Text("The vault has not been fetched. Run `ccsync sync`.")
 
-_Verdict = tuple[str, Text]
+_Verdict = tuple[Health, Text]
 
 
 class Finding(NamedTuple):
     check: str
-    level: str
+    level: Health
     text: Text
     """Unless all is well, it ends with what to do."""
 
@@ -153,7 +162,7 @@ def _settings(machine: Machine) -> _Verdict:
 
 
 def _state(machine: Machine) -> _Verdict:
-    found: dict[str, list[Text]] = {ERROR: [], WARNING: []}
+    found: dict[Health, list[Text]] = {ERROR: [], WARNING: []}
     for kind in StateFile.ALL:
         for path in glob.glob(os.path.join(glob.escape(machine.state_dir), kind.pattern)):
             try:
@@ -219,16 +228,17 @@ def _vault(machine: Machine) -> _Verdict:
     try:
         with Workspace(machine, Audience()).as_last_seen() as context:
             found = identity.vault_id(context.vault)
-            faults, count = list(verifying.faults(context.vault)), len(stored.all_ids(context.vault))
+            faults = [fault for kind in bookkeeping.all_parts() for fault in kind.verify(context.vault)]
+            amounts = [amount for kind in KINDS if (amount := kind.amount(context.vault))]
     except CacheDamaged:
         return ERROR, damaged
     if found is None:
         return _NOT_FETCHED
     if found != machine.config["vault"]:
-        return ERROR, Text("The repository now holds another vault than before. To join it, run `ccsync init` again.")
+        raise AnotherVault
     if faults:
         return ERROR, _first_of(faults)
-    return OK, Text("It reads whole as last fetched, with {count} {count:session|sessions}.", count=count)
+    return OK, Text("It reads whole as last fetched, with {amounts}.", amounts=joined(amounts))
 
 
 def _first_of(texts: list[Text]) -> Text:

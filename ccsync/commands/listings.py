@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import os
 from argparse import Namespace
 from functools import partial
 
 from ccsync.commands import reporting, terminal
 from ccsync.commands.transfer import workspace
 from ccsync.install import versions
-from ccsync.kinds.plan import NO_DATA, PROBLEM
+from ccsync.kinds.all_kinds import KINDS
+from ccsync.kinds.plan import EVERYTHING
 from ccsync.kinds.sessions import pruning
 from ccsync.rules import remotes
 from ccsync.support.errors import WrongUsage
 from ccsync.support.files import Json
+from ccsync.support.notices import PROBLEM
 from ccsync.support.text import Text, duration
 from ccsync.sync import overview, upkeep
-from ccsync.sync.engine import VAULT, Request
 from ccsync.sync.last_run import LastRun
+from ccsync.sync.request import VAULT, Request
 from ccsync.sync.workspace import Preview
 
 _STATES = {
@@ -34,12 +37,15 @@ _STATES = {
 def status(options: Namespace) -> int:
     here = workspace()
     machine, last_run = here.machine, LastRun(here.machine)
-    with here.preview(reporting.whereabouts()) as preview:
+    with here.preview(EVERYTHING, reporting.whereabouts()) as preview:
         known = overview.project_list(preview)
         unbound = [row for row in known if not row["bound"]]
         size = upkeep.vault_size(machine)
         warnings = overview.newer_clients(preview) + versions.update_warnings(preview.context.vault)
-        warnings += upkeep.size_warnings(size) + overview.left_here(preview) + overview.moved_projects(known, machine)
+        warnings += upkeep.size_warnings(size) + [text for kind in KINDS for text in kind.warnings(preview.context)]
+    if os.path.exists(machine.unsent_chat):
+        warnings.append(Text("Shared chat could not reach the vault. What is queued goes with the next sync."))
+    warnings += overview.moved_projects(known, machine)
     report, last, vault = preview.report, last_run.last_success(), remotes.without_password(machine.config["remote"])
     earlier = [each for each in last_run.standing if each.notice.text not in [n.text for n in report.notices]]
     earlier = [each for each in earlier if each.notice.text != preview.offline]
@@ -130,13 +136,13 @@ def session_cells(row: Json) -> list[str]:
 
 
 def sessions(options: Namespace) -> int:
-    with workspace().preview(reporting.whereabouts()) as preview:
+    with workspace().preview(EVERYTHING, reporting.whereabouts()) as preview:
         rows = overview.sessions(preview, options.words)
     return show(options, preview, rows, SESSION_HEADINGS, list(map(session_cells, rows)))
 
 
 def projects(options: Namespace) -> int:
-    with workspace().preview(reporting.whereabouts()) as preview:
+    with workspace().preview(EVERYTHING, reporting.whereabouts()) as preview:
         rows = overview.project_list(preview)
     headings = [Text("KEY"), Text("HERE"), Text("SESSIONS"), Text("MACHINES"), Text("REMOTE")]
     cells = [
@@ -154,7 +160,7 @@ def projects(options: Namespace) -> int:
 
 def _retire(machine_id: str, *, as_json: bool) -> int:
     here = workspace()
-    with here.preview([], NO_DATA) as preview:
+    with here.preview() as preview:
         others = [row["id"] for row in overview.machine_list(preview) if not row["here"]]
     if machine_id not in others:
         raise WrongUsage(Text('"{id}" is none of the other machines. `ccsync machines` lists them.', id=machine_id))
@@ -164,7 +170,7 @@ def _retire(machine_id: str, *, as_json: bool) -> int:
 def machines(options: Namespace) -> int:
     if options.forget:
         return _retire(options.forget.lower(), as_json=options.json)
-    with workspace().preview([], NO_DATA) as preview:
+    with workspace().preview() as preview:
         rows = overview.machine_list(preview)
     headings = [Text("ID"), Text("OS"), Text("HOME"), Text("CLAUDE CODE"), Text("CCSYNC"), Text("NOTE")]
     cells = [

@@ -9,17 +9,18 @@ from collections.abc import Iterator
 
 from ccsync.commands import reporting, terminal
 from ccsync.commands.transfer import workspace
-from ccsync.kinds.plan import NO_DATA, WAITING, Selection
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import Selection
 from ccsync.kinds.sessions import ignore_list
-from ccsync.kinds.sessions.pair import SessionContext
 from ccsync.local.machine import Machine
 from ccsync.privacy.masking.masks import Masker
 from ccsync.privacy.policy import Policy
 from ccsync.privacy.private_list import PrivateList
 from ccsync.support.errors import Contradiction, Failure, Unreachable, WrongUsage
+from ccsync.support.notices import WAITING
 from ccsync.support.text import Text, listed
-from ccsync.sync.engine import Request
 from ccsync.sync.purge import purge_everything
+from ccsync.sync.request import Request
 from ccsync.sync.workspace import Workspace
 
 
@@ -58,7 +59,7 @@ def ignore(options: Namespace) -> int:
     return _list(context.privacy, as_json=options.json) if options.list or options.json else 0
 
 
-def _change_list(context: SessionContext, options: Namespace, *, one_session: bool) -> Iterator[Text]:
+def _change_list(context: Context, options: Namespace, *, one_session: bool) -> Iterator[Text]:
     projects = list(options.project or ())
     if options.undo:
         yield Text("{name} is no longer ignored.", name=ignore_list.release(context, options.undo))
@@ -113,7 +114,7 @@ def forget(options: Namespace) -> int:
     here = workspace()
     _readable(here.machine)
     with here.locked():
-        with here.preview_while_locked([], NO_DATA) as preview:
+        with here.preview() as preview:
             target = ignore_list.forgetting_target(preview.context, _named_session(options))
         if options.keep_local:
             statement = Text("{item} will be deleted from the vault and the other machines.", item=target.item.label())
@@ -121,11 +122,11 @@ def forget(options: Namespace) -> int:
             statement = Text("{item} will be deleted from the vault and from every machine.", item=target.item.label())
         terminal.confirm(statement, Text("Go on?"), yes=options.yes)
         ignore_list.forget(preview.context, target, keep_local=options.keep_local)
-        request, report = Request(selection=Selection("session", target.item.id)), None
+        request, report = Request(selection=Selection(["session"], target.item.id)), None
         with contextlib.suppress(Unreachable):
-            report = here.sync_while_locked(request)
+            report = here.sync(request)
         if report is None:
-            report = here.sync_while_locked(request._replace(send=False, fetch=False))
+            report = here.sync(request.offline())
             terminal.say(Text("The vault is out of reach. The session is forgotten there at the next sync."))
     for notice in report.notices:
         terminal.say(notice.text if notice.level == WAITING else reporting.describe(notice))
@@ -148,7 +149,7 @@ def purge(options: Namespace) -> int:
         "The other machines follow by themselves."
     )
     terminal.confirm(statement, Text("Go on?"), yes=options.yes)
-    result = purge_everything(here, terminal.audience().progress)
+    result = purge_everything(here)
     terminal.say(Text("Purged, with {masked} new {masked:mask|masks}.", masked=result.masked))
     if result.withheld:
         terminal.say(

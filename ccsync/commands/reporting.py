@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from ccsync.commands import terminal
-from ccsync.kinds.plan import NEWS, PROBLEM, Notice
 from ccsync.support.files import Json
+from ccsync.support.notices import NEWS, PROBLEM, Notice
 from ccsync.support.text import Text
-from ccsync.sync.engine import Report, Step
+from ccsync.sync.request import Report, Step
 
 PARTLY_DONE = 3
 _LISTED = 20
@@ -26,7 +26,7 @@ def steps_json(steps: list[Step]) -> list[Json]:
 
 
 def notices_json(notices: list[Notice]) -> list[Json]:
-    return [{"level": n.level, "kind": n.item.kind, "id": n.item.id, "message": n.text} for n in notices]
+    return [{"level": n.level.value, "kind": n.item.kind, "id": n.item.id, "message": n.text} for n in notices]
 
 
 def show_steps(heading: Text, steps: list[Step]) -> None:

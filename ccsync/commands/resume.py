@@ -9,7 +9,7 @@ from argparse import Namespace
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.commands import listings, reporting, terminal
 from ccsync.commands.transfer import workspace
-from ccsync.kinds.plan import Plan, Selection
+from ccsync.kinds.plan import EVERYTHING, Selection
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.pair import Pair
 from ccsync.rules import paths
@@ -18,7 +18,7 @@ from ccsync.support.errors import Failure, Unreachable, WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.text import Text
 from ccsync.sync import overview, undo
-from ccsync.sync.engine import Report, Request
+from ccsync.sync.request import Contact, Report, Request
 from ccsync.sync.workspace import Workspace
 
 _OFFERED = 15
@@ -33,7 +33,7 @@ def restore(options: Namespace) -> int:
             for line in left or [Text("It is back, on this machine only.")]:
                 terminal.say(line)
             return reporting.PARTLY_DONE if left else 0
-    with here.preview([]) as preview:
+    with here.preview(EVERYTHING) as preview:
         session = _choose(overview.find_session(preview, [options.id]))
     return reporting.show(_bring_back(here, session))
 
@@ -48,7 +48,7 @@ def resume(options: Namespace) -> int:
             terminal.complain(reporting.describe(notice))
     except Unreachable as error:
         terminal.complain(Text("{reason} What follows goes by the vault as last seen.", reason=error.text))
-    with here.preview([], fetch=False) as preview:
+    with here.preview(EVERYTHING, fetch=False) as preview:
         rows = overview.find_session(preview, options.words) if options.words else overview.sessions(preview, [])
     session = _choose(rows, always_ask=not options.words)
     report = _bring_back(here, session)
@@ -77,16 +77,16 @@ def _choose(rows: list[Json], *, always_ask: bool = False) -> str:
 
 
 def _bring_back(here: Workspace, session: str) -> Report:
-    return here.sync(Request(send=False, fetch=False, selection=Selection(session=session, restore=True)))
+    return here.sync(Request(send=False, contact=Contact.NONE, selection=Selection(session=session, restore=True)))
 
 
 def _launch_folder(here: Workspace, session: str) -> str | None:
     """A subfolder or worktree may not exist here. The client finds a session by its id from any folder."""
     machine = here.machine
-    copies = local_copies(machine, Plan()).get(session)
+    copies = local_copies(machine).get(session)
     if not copies:
         return None
-    with here.preview([], Selection(session=session), fetch=False) as preview:
+    with here.preview(Selection(session=session), fetch=False) as preview:
         pair = Pair(preview.context, session, copies[0].slug, {TRANSCRIPT: copies[0].stamp})
         pair.make_stand_in(pair.place)
         directory = pair.projects.directory(pair.place)

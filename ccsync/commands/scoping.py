@@ -7,13 +7,13 @@ from argparse import Namespace
 
 from ccsync.commands import listings, reporting, terminal
 from ccsync.commands.transfer import workspace
-from ccsync.kinds.plan import NO_DATA, Selection
+from ccsync.kinds.plan import Selection
 from ccsync.kinds.setup import scoping
 from ccsync.projects import machines
 from ccsync.rules import names, scopes
 from ccsync.support.errors import Contradiction, Unreachable, WrongUsage
 from ccsync.support.text import Text
-from ccsync.sync.engine import Request
+from ccsync.sync.request import Request
 from ccsync.sync.workspace import Preview, Workspace
 
 _STATES = {
@@ -28,7 +28,7 @@ def scoped(options: Namespace) -> int:
     here = workspace()
     if options.action or options.here or options.not_here or options.everywhere:
         return _change(here, options)
-    with here.preview([], NO_DATA) as preview:
+    with here.preview() as preview:
         rows = scoping.subject(preview.context, options.command).rows()
     cells = [[row["name"], " ".join(row["scope"]), _STATES[row["state"]], ", ".join(row["machines"])] for row in rows]
     return listings.show(
@@ -41,9 +41,9 @@ def _change(here: Workspace, options: Namespace) -> int:
         raise WrongUsage(
             Text("Name what the scope is for. `ccsync {command}` lists the names.", command=options.command)
         )
-    request = Request(selection=Selection("memory" if options.command == "memory" else "tools"))
+    request = Request(selection=Selection(["memory" if options.command == "memory" else "tools"]))
     with here.locked():
-        with here.preview_while_locked([], NO_DATA) as preview:
+        with here.preview() as preview:
             subject = scoping.subject(preview.context, options.command)
             name = subject.find(options.name)
             terms = _wanted(preview, options, subject.scope(name))
@@ -54,8 +54,8 @@ def _change(here: Workspace, options: Namespace) -> int:
         me = here.machine
         # What is to leave this machine must be in the vault first.
         if not preview.offline and not scopes.applies(terms, me.id, me.os) and scopes.LOCAL not in terms:
-            here.sync_while_locked(request)
-        with here.preview_while_locked([], NO_DATA, fetch=False) as now:
+            here.sync(request)
+        with here.preview(fetch=False) as now:
             subject = scoping.subject(now.context, options.command)
             subject.set_scope(subject.find(name), terms)
             is_known = any(name in row["name"] for row in subject.rows())
@@ -65,11 +65,11 @@ def _change(here: Workspace, options: Namespace) -> int:
                 Text("Nothing has that name yet. Check it with `ccsync {command}`.", command=options.command)
             )
         with contextlib.suppress(Unreachable):
-            report = here.sync_while_locked(request)
+            report = here.sync(request)
             if options.json:
                 return reporting.show_notices(report)
             return reporting.show(report) if report.received or report.notices else 0
-        here.sync_while_locked(request._replace(send=False, fetch=False))
+        here.sync(request.offline())
     terminal.complain(Text("The vault is out of reach, and learns of this at the next sync."))
     return 0
 

@@ -7,6 +7,7 @@ from functools import partial
 
 from ccsync.commands import classic, listings, reporting, terminal
 from ccsync.install import client, join, program, scheduler, update
+from ccsync.kinds.plan import EVERYTHING
 from ccsync.local.config import OPTIONS, Config
 from ccsync.local.machine import Machine
 from ccsync.rules import remotes
@@ -14,7 +15,7 @@ from ccsync.support import system
 from ccsync.support.errors import Contradiction, ItemFailure, explain
 from ccsync.support.text import Text
 from ccsync.sync import overview
-from ccsync.sync.engine import Request
+from ccsync.sync.request import Request
 from ccsync.sync.workspace import Workspace, locked
 
 
@@ -53,8 +54,8 @@ def _join(wishes: join.Wishes, *, yes: bool) -> Workspace:
 
 def _first_sync(here: Workspace) -> int:
     whereabouts = reporting.whereabouts()
-    status = reporting.show(here.sync_while_locked(Request(directories=whereabouts)))
-    with here.preview_while_locked(whereabouts, fetch=False) as preview:
+    status = reporting.show(here.sync(Request(directories=whereabouts)))
+    with here.preview(EVERYTHING, whereabouts, fetch=False) as preview:
         listings.show_unbound([row for row in overview.project_list(preview) if not row["bound"]])
     return status
 

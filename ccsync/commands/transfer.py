@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ccsync.commands import reporting, terminal
+from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.plan import NO_DATA, Selection
 from ccsync.kinds.sessions import pruning
 from ccsync.local.machine import Machine
@@ -17,7 +18,7 @@ from ccsync.rules import names
 from ccsync.support.errors import Contradiction, Unreachable, WrongUsage
 from ccsync.support.text import Text
 from ccsync.sync import overview
-from ccsync.sync.engine import Request
+from ccsync.sync.request import Request
 from ccsync.sync.workspace import Preview, Workspace
 from ccsync.vault.store import CacheDamaged
 
@@ -27,10 +28,10 @@ def workspace() -> Workspace:
 
 
 def transfer(options: Namespace) -> int:
-    if options.session and options.kind in ("tools", "memory"):
-        raise Contradiction("--session", options.kind)
-    if options.project and options.kind == "tools":
-        raise Contradiction("--project", options.kind)
+    for kind in (kind for kind in KINDS if kind.name == options.kind):
+        for narrowing in ("session", "project"):
+            if getattr(options, narrowing) and narrowing not in kind.selectable_by:
+                raise Contradiction(f"--{narrowing}", kind.name)
     here = workspace()
     with here.locked():
         session = None if options.session is None else _session(here, options.session)
@@ -38,7 +39,7 @@ def transfer(options: Namespace) -> int:
     request = Request(
         send=options.command != "pull",
         receive=options.command != "push",
-        selection=Selection(options.kind, session, project),
+        selection=Selection(None if options.kind == "all" else [options.kind], session, project),
         dry_run=options.dry_run,
         directories=reporting.whereabouts(),
     )
@@ -47,10 +48,10 @@ def transfer(options: Namespace) -> int:
 
 def _look_up(here: Workspace, selection: Selection, find: Callable[[Preview], list[str]]) -> list[str]:
     """Connects only if the vault as last seen has no answer."""
-    with contextlib.suppress(CacheDamaged), here.preview_while_locked([], selection, fetch=False) as preview:
+    with contextlib.suppress(CacheDamaged), here.preview(selection, fetch=False) as preview:
         if found := find(preview):
             return found
-    with here.preview_while_locked([], selection) as preview:
+    with here.preview(selection) as preview:
         found = find(preview)
     if preview.offline and not found:
         raise Unreachable(preview.offline)
@@ -82,7 +83,7 @@ def _project(here: Workspace, name: str) -> str:
 def bind(options: Namespace) -> int:
     here = workspace()
     with here.locked():
-        with here.preview_while_locked([], NO_DATA) as preview:
+        with here.preview() as preview:
             projects = preview.context.projects
             separate = projects.keys()
             key, root = binding.bind(projects, options.key, os.path.abspath(os.path.expanduser(options.path)))
@@ -94,9 +95,8 @@ def bind(options: Namespace) -> int:
         if key not in projects.stored:
             terminal.say(Text("The vault has no project of that name yet. Its sessions will arrive there once it has."))
         online = not preview.offline
-        report = here.sync_while_locked(
-            Request(send=online, fetch=online, selection=Selection("session tools memory", project=key))
-        )
+        request = Request(selection=Selection([kind.name for kind in KINDS], project=key))
+        report = here.sync(request if online else request.offline())
     if not online:
         terminal.complain(Text("The vault is out of reach, and learns of this at the next sync."))
     return reporting.show(report) if report.received or report.notices else 0
@@ -109,8 +109,8 @@ def prune(options: Namespace) -> int:
     request = Request(receive=False, selection=NO_DATA, extra_plan=partial(pruning.drop_old, options.older_than))
     with here.locked():
         if not options.dry_run:
-            here.sync_while_locked(Request())
-        would = here.sync_while_locked(request._replace(dry_run=True))
+            here.sync(Request())
+        would = here.sync(request._replace(dry_run=True))
         count = sum(step.item.kind == "session" for step in would.sent)
         if options.dry_run or not count:
             return reporting.show(would, dry_run=options.dry_run)
@@ -121,4 +121,4 @@ def prune(options: Namespace) -> int:
             count=count,
         )
         terminal.confirm(statement, Text("Go on?"), yes=options.yes)
-        return reporting.show(here.sync_while_locked(request))
+        return reporting.show(here.sync(request))

@@ -15,8 +15,8 @@ from ccsync.projects.projects import Projects
 from ccsync.support import files
 from ccsync.support.errors import Excluded, Failure, explain
 from ccsync.support.text import Text, duration, printable
-from ccsync.sync.engine import VAULT
 from ccsync.sync.last_run import LastRun
+from ccsync.sync.request import VAULT
 from ccsync.sync.workspace import Workspace
 from ccsync.vault.store import Snapshot
 

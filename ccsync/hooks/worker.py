@@ -14,8 +14,8 @@ from ccsync.local.machine import Machine
 from ccsync.support import files
 from ccsync.support.errors import Failure, Unreachable, explain
 from ccsync.support.text import Text
-from ccsync.sync.engine import Report, Request
 from ccsync.sync.last_run import PACE, LastRun
+from ccsync.sync.request import Contact, Report, Request
 from ccsync.sync.workspace import Workspace
 
 _LINES_FOLLOW_STOP = 1.0
@@ -100,7 +100,7 @@ class Worker:
 
     def _push(self, waiting: list[Waiting]) -> None:
         pace, began = PACE.load(self._pace), time.time()
-        report = self._run(Request(hopeful=not LastRun(self._machine).has_failed()))
+        report = self._run(Request(contact=Contact.FETCH if LastRun(self._machine).has_failed() else Contact.HOPE))
         if report is None and self._failures < len(_RETRY_PAUSES):
             self._retry_at = time.monotonic() + _RETRY_PAUSES[self._failures]
             self._failures += 1
@@ -120,7 +120,7 @@ class Worker:
             log.write(state_dir, f"{name} failed: {explain(error)}")
             if not isinstance(error, Unreachable):
                 return Report()
-            self._workspace.sync(request._replace(send=False, fetch=False))
+            self._workspace.sync(request.offline())
             return None
         except Exception:
             text = Text("ccsync met an error of its own. Please report it, with {path}.", path=log.path(state_dir))
@@ -129,5 +129,5 @@ class Worker:
         if report.sent or report.received:
             log.write(state_dir, f"{name}: sent {len(report.sent)}, received {len(report.received)}")
         for notice in report.notices[:10]:
-            log.write(state_dir, f"{notice.level}: {notice.item.kind} {notice.item.id}: {notice.text}")
+            log.write(state_dir, f"{notice.level.value}: {notice.item.kind} {notice.item.id}: {notice.text}")
         return report

@@ -10,20 +10,23 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ccsync.kinds.plan import NO_DATA, PROBLEM, Selection
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import Selection
 from ccsync.kinds.sessions import ignore_list
 from ccsync.kinds.setup import given_scopes
 from ccsync.local import machine as this_machine
 from ccsync.local.audience import Audience, git_for
-from ccsync.local.config import Config
+from ccsync.local.config import Config, local_vault
 from ccsync.local.machine import Machine
+from ccsync.privacy.policy import Outbox
 from ccsync.projects import machines
 from ccsync.rules import names, remotes
 from ccsync.support import files, system
 from ccsync.support.errors import Failure, WrongUsage
+from ccsync.support.notices import PROBLEM
 from ccsync.support.text import Text
-from ccsync.sync.engine import Request
-from ccsync.sync.rewriting import Rewriter
+from ccsync.sync.purge import rewritten
+from ccsync.sync.request import Request
 from ccsync.sync.workspace import Workspace
 from ccsync.vault import identity
 from ccsync.vault.encrypted import keys
@@ -31,7 +34,8 @@ from ccsync.vault.git import remote
 from ccsync.vault.git.cache import SEALED, create_bare, seed
 from ccsync.vault.git.process import Git
 from ccsync.vault.opening import open_store
-from ccsync.vault.store import CacheDamaged, Overtaken, Snapshot, Store
+from ccsync.vault.publishing import publish
+from ccsync.vault.store import CacheDamaged, Snapshot, Store
 
 Confirm = Callable[[Text, Text], None]
 """Shows a statement, asks a question, and raises unless the answer is yes."""
@@ -47,10 +51,6 @@ class Wishes(NamedTuple):
     only: Sequence[str] = ()
     unattended: bool = False
     """Every question gets a yes, so none can settle whose a default id is."""
-
-
-def local_vault(state_dir: str) -> str:
-    return os.path.join(state_dir, "vault.git")
 
 
 def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
@@ -175,7 +175,7 @@ def _restrict(wishes: Wishes, vault: Snapshot, audience: Audience) -> None:
     """Before the machine is set up, so that no hook can ever sync without the restrictions."""
     machine = Machine.current_or_new()
     with Workspace(machine, audience).as_last_seen() as earlier:
-        context = earlier.of(vault) if vault.commit else earlier
+        context = Context(machine, vault) if vault.commit else earlier
         for project in (*wishes.only, *wishes.ignore):
             ignore_list.find_project(context, project)
         if wishes.only:
@@ -231,31 +231,31 @@ def _what_leaves(url: str, state_dir: str, *, encrypted: bool) -> Text:
 def _copy_vault(machine: Machine, url: str, branch: str, key: str | None, audience: Audience) -> None:
     """The old vault may hold sessions that no machine has any more, so all of it goes to the new address."""
     here, git = Workspace(machine, audience), git_for(machine.state("cache", "store.git"), audience)
-    with here.preview_while_locked([], NO_DATA) as preview, contextlib.ExitStack() as stack:
-        new = stack.enter_context(contextlib.closing(open_store(git, url, branch, machine.id, key)))
-        context, private = preview.context, machine.config["remote"] == local_vault(machine.state_dir)
-        rewriter = Rewriter(context, new, private=private)
-        rewriter.rewrite(audience.progress)
-        if private and (problems := [each for each in context.plan.notices if each.level == PROBLEM]):
+    never_left = machine.config.has_local_vault
+
+    def build(_: Snapshot) -> Outbox:
+        outbox = rewritten(context, new, audience.progress, never_left=never_left).outbox
+        if never_left and (problems := [each for each in context.plan.notices if each.level == PROBLEM]):
             raise Failure(problems[0].sentence())
-        try:
-            if content := context.vault.list(""):
-                new.publish(None, {**content, **rewriter.draft.changes}, f"Move the vault, from {machine.id}")
-        except Overtaken as lost:
-            raise Failure(
-                Text(
-                    "Something else is writing to {url} ({reason}), so the vault stays where it was. "
-                    "Run `ccsync init` again.",
-                    url=remotes.without_password(url),
-                    reason=lost,
-                )
-            ) from None
+        outbox.changes = {**context.vault.list(""), **outbox.changes}
+        return outbox
+
+    def give_up() -> Snapshot:
+        text = Text(
+            "Something else is writing to {url}, so the vault stays where it was. Run `ccsync init` again.",
+            url=remotes.without_password(url),
+        )
+        raise Failure(text)
+
+    with here.preview() as preview, contextlib.closing(open_store(git, url, branch, machine.id, key)) as new:
+        context = preview.context
+        publish(Snapshot(new, None), build, give_up, f"Move the vault, from {machine.id}", machine.pause)
 
 
 def _leave_vault(machine: Machine, audience: Audience) -> None:
     """Project keys mean other things in another vault, so they are found afresh."""
-    if machine.config["remote"] == local_vault(machine.state_dir):
-        Workspace(machine, audience).sync_while_locked(Request(send=False, selection=Selection(restore=True)))
+    if machine.config.has_local_vault:
+        Workspace(machine, audience).sync(Request(send=False, selection=Selection(restore=True)))
     with Workspace(machine, audience).as_last_seen() as context:
         given_scopes.leave_vault(context)
         context.policy.follow_folders(context.projects.bindings.checkouts)

@@ -12,7 +12,7 @@ from ccsync.install import client, program, versions
 from ccsync.local.machine import Machine
 from ccsync.rules import names
 from ccsync.support import files, system
-from ccsync.support.errors import Failure
+from ccsync.support.errors import AnotherVault, Failure
 from ccsync.support.text import Text
 from ccsync.sync.workspace import Workspace
 from ccsync.vault import identity
@@ -36,9 +36,7 @@ def from_vault(here: Workspace) -> Result:
         if not newer:
             return Result(before, before, [])
         if (vault.json(identity.PATH) or {}).get("id") != machine.config["vault"]:
-            raise Failure(
-                Text("The repository now holds another vault than before. To join it, run `ccsync init` again.")
-            )
+            raise AnotherVault
         entry = vault.entry(identity.PROGRAM_PATH)
         if entry is None:
             raise Damaged(identity.PROGRAM_PATH, Text("it is missing"))

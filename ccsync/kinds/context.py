@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
-from ccsync.kinds.plan import Plan, Selection
+from ccsync.kinds.plan import NO_DATA, Plan, Selection
 from ccsync.local.backups import Backups
+from ccsync.local.ledger import Ledger
 from ccsync.local.machine import Machine
 from ccsync.privacy.masking.masks import Masker
+from ccsync.projects.machines import OwnRecord
 from ccsync.projects.projects import Projects
 from ccsync.projects.translation import Vocabulary
 from ccsync.vault.store import Snapshot
 
 
 class Context:
-    def __init__(self, machine: Machine, vault: Snapshot, selection: Selection, backups: Backups) -> None:
-        self.machine, self.vault, self.selection, self.backups = machine, vault, selection, backups
+    """The ledger, the backups and this machine's record last through all the plans of a run."""
+
+    def __init__(
+        self, machine: Machine, vault: Snapshot, selection: Selection = NO_DATA, earlier: Context | None = None
+    ) -> None:
+        self.machine, self.vault, self.selection = machine, vault, selection
+        self.backups: Backups = earlier.backups if earlier else Backups(machine.state("backups"))
+        self.ledger: Ledger = earlier.ledger if earlier else Ledger(machine)
+        self.own_record: OwnRecord = earlier.own_record if earlier else OwnRecord(machine)
+        self.open_sessions = machine.open_sessions()
         self.plan = Plan()
         self.projects = Projects(machine, vault, self.plan)
         self.vocabulary, self.policy, self.privacy = (

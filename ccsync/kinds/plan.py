@@ -2,80 +2,51 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 from ccsync.privacy.policy import Outbox
-from ccsync.support.errors import Excluded, ItemFailure, explain
+from ccsync.support.notices import Item, Notices
 from ccsync.support.text import Text
 from ccsync.vault.store import Snapshot
 
-PROBLEM = "problem"
-"""An item did not sync, and a person may have to act."""
-WAITING = "waiting"
-"""An item did not sync, and will by itself."""
-NEWS = "news"
-"""All is synced, and a person should know how."""
-
-MINE, THEIRS = "mine", "theirs"
-
 Published = Callable[[Snapshot], None]
-
-
-_KINDS: dict[str, str] = {
-    kind: kind
-    for kind in (
-        Text("session"), Text("project"), Text("machine"), Text("folder"), Text("file"), Text("setting"), Text("fact"),
-        Text("memory"), Text("scopes"),
-    )
-}  # fmt: skip
-
-
-class Item(NamedTuple):
-    kind: str
-    id: str
-    title: str = ""
-
-    def label(self) -> Text:
-        kind = _KINDS.get(self.kind, self.kind)
-        if self.title:
-            return Text(
-                '{kind} {id} "{title}"', kind=kind, id=self.id, title=self.title.strip().partition("\n")[0][:60]
-            )
-        return Text("{kind} {id}", kind=kind, id=self.id) if self.id else Text("{kind}", kind=kind)
-
-
-class Notice(NamedTuple):
-    level: str
-    item: Item
-    text: Text
-
-    def sentence(self) -> Text:
-        return Text("{item}: {text}", item=self.item.label(), text=self.text) if self.item.id else self.text
 
 
 class Send(NamedTuple):
     item: Item
     what: Text
-    write: Callable[[Outbox], Published]
+    write: Callable[[Outbox], Published | None]
     """Adds to a commit, and returns what to remember once that commit is in the vault."""
     plan_again: bool = False
     follows_pull: bool = False
     """It answers something that a pull did, and goes at the end of that pull."""
     has_text: bool = True
     """Without any, it needs no masks."""
+    parts: Sequence[str] = ()
+    """All that `what` sums up."""
+
+
+class Effect(Enum):
+    """What a receive does to this machine."""
+
+    ADDS = auto()
+    """It only adds what a session lacks."""
+    CHANGES = auto()
+    REPLANS = auto()
+    """What else is to be done shows only in a new plan."""
+    MOVES = auto()
+    """Like `REPLANS`, and the item's other receives no longer hold."""
 
 
 class Receive(NamedTuple):
     item: Item
     what: Text
     apply: Callable[[], None]
-    plan_again: bool = False
+    effect: Effect = Effect.CHANGES
     reads: Sequence[str] = ()
     """The large blobs that it will read, in order."""
-    only_adds: bool = False
-    """It adds what a session lacks, and neither moves, splits nor deletes it."""
 
 
 class Difference(NamedTuple):
@@ -93,51 +64,43 @@ class Difference(NamedTuple):
         return name in (self.item.id, self.lost_with) or self.item.id.startswith((name + "/", name + ".", name + " "))
 
 
+class Side(Enum):
+    MINE = auto()
+    THEIRS = auto()
+
+
 class Selection(NamedTuple):
-    kinds: str = "all"
+    """What a run covers."""
+
+    kinds: Sequence[str] | None = None
+    """None for all that have the session or project, if one is named."""
     session: str | None = None
     project: str | None = None
     restore: bool = False
     """Fetch the session even if it is old, or was deleted here."""
     thorough: bool = False
     """Look also at what has not changed."""
-    choice: tuple[str, str] = ("", "")
+    choice: tuple[str, Side] | None = None
     """A difference's name, and whose side settles it."""
 
-    def covers(self, kind: str) -> bool:
-        if self.kinds != "all":
-            return kind in self.kinds.split()
-        return kind == "session" or not (self.session or self.restore or (self.project and kind == "tools"))
+
+EVERYTHING, NO_DATA = Selection(), Selection(())
 
 
-EVERYTHING, NO_DATA = Selection(), Selection("none")
-
-
-class Plan:
+class Plan(Notices):
     def __init__(self) -> None:
+        super().__init__()
         self.sends: list[Send] = []
         self.receives: list[Receive] = []
-        self.notices: list[Notice] = []
         self.remember: list[Callable[[], None]] = []
         """Tidying and caching that is right whatever else happens to the plan. A dry run skips it."""
         self.after_receiving: list[Callable[[], None]] = []
         self.differences: list[Difference] = []
         self.new_code: list[tuple[str, Item]] = []
         """What was received that can run code, with the machine that it came from."""
+        self.forgotten: list[str] = []
+        """The sessions that the sends take out of the vault for good."""
         self.masked = 0
         self.more_to_send = False
         self.behind: dict[str, Text] = {}
         """For each open session that lacks turns, what to tell its user before they add one."""
-
-    def tell(self, level: str, item: Item, text: Text) -> None:
-        self.notices.append(Notice(level, item, text))
-
-    @contextlib.contextmanager
-    def isolating(self, item: Item) -> Iterator[None]:
-        """One bad item stops no other."""
-        try:
-            yield
-        except Excluded:
-            pass
-        except (ItemFailure, OSError) as error:
-            self.tell(PROBLEM, item, explain(error))

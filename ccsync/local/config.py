@@ -109,6 +109,10 @@ class Config:
         """None if the vault is not encrypted."""
         return os.path.join(os.path.dirname(self.path), self["key"]) if "key" in self.values else None
 
+    @property
+    def has_local_vault(self) -> bool:
+        return bool(self["remote"] == local_vault(os.path.dirname(self.path)))
+
     def shown(self) -> Json:
         return {key: self[key] for key in (*_SET_BY_INIT, *OPTIONS)}
 
@@ -130,3 +134,7 @@ class Config:
 
     def save(self) -> None:
         _FILE.save(self.path, self.values)
+
+
+def local_vault(state_dir: str) -> str:
+    return os.path.join(state_dir, "vault.git")

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ccsync.kinds.sessions.stored import digest
 from ccsync.local.machine import Machine
 from ccsync.rules import names
+from ccsync.rules.names import digest
 from ccsync.support import files
 from ccsync.support.files import Stamp
 from ccsync.support.shapes import optional

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -16,7 +15,7 @@ from ccsync.support import system
 from ccsync.support.files import Json
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text
-from ccsync.vault.store import Damaged, Snapshot
+from ccsync.vault.store import Snapshot
 
 _FILE = StateFile("cache/machine.json", {"published": {str: str}, "client_seen": str, "client": str, "retired": [str]})
 
@@ -30,18 +29,11 @@ class Known(NamedTuple):
     ccsync_version: str
 
 
-def _read(vault: Snapshot, path: str) -> Json:
-    """A damaged record reads as empty, and its machine writes it again."""
-    with contextlib.suppress(Damaged):
-        return vault.json(path) or {}
-    return {}
-
-
 def find(vault: Snapshot, machine_id: str) -> Known | None:
     path = f"machines/{machine_id}.json"
     if not names.is_machine_id(machine_id) or not vault.entry(path):
         return None
-    record = _read(vault, path)
+    record = vault.hint(path)
     return Known(machine_id, *(records.text(record, field) for field in Known._fields[1:]))
 
 
@@ -51,7 +43,7 @@ def known(vault: Snapshot) -> list[Known]:
 
 
 def checkouts(vault: Snapshot, machine: Known) -> dict[str, list[str]]:
-    return checkouts_in(machine.os, _read(vault, f"project-map/{machine.id}.json").get("paths"))
+    return checkouts_in(machine.os, vault.hint(f"project-map/{machine.id}.json").get("paths"))
 
 
 def home_mark(home: str) -> str:
@@ -60,7 +52,7 @@ def home_mark(home: str) -> str:
 
 
 def is_this_one(vault: Snapshot, machine_id: str) -> bool:
-    return _read(vault, f"machines/{machine_id}.json").get("home_mark") == home_mark(system.home())
+    return vault.hint(f"machines/{machine_id}.json").get("home_mark") == home_mark(system.home())
 
 
 class OwnRecord:
@@ -84,11 +76,11 @@ class OwnRecord:
         return {**record, "home_mark": mark} if (mark := machine.config.values.get("home-mark")) else record
 
     def client_version(self, vault: Snapshot) -> str:
-        return str(self._current(_read(vault, f"machines/{self._machine.id}.json"))["claude_version"])
+        return str(self._current(vault.hint(f"machines/{self._machine.id}.json"))["claude_version"])
 
     def changes(self, vault: Snapshot) -> dict[str, Json]:
         path = f"machines/{self._machine.id}.json"
-        stored = _read(vault, path)
+        stored = vault.hint(path)
         current = self._current(self._published or stored)
         # Two machines with one id would otherwise overwrite each other for ever.
         if stored and (current == self._published or current.items() <= stored.items()):
@@ -114,7 +106,7 @@ class OwnRecord:
                 yield other, Text("It was retired, but has synced since, and uses the vault again.")
 
     def remember(self, vault: Snapshot) -> None:
-        self._published = self._current(self._published or _read(vault, f"machines/{self._machine.id}.json"))
+        self._published = self._current(self._published or vault.hint(f"machines/{self._machine.id}.json"))
         self.retired = [other for other in self.retired if not find(vault, other)]
         saved = {"published": self._published, "client_seen": self._client[0], "client": self._client[1]}
         _FILE.save(self._path, {**saved, "retired": self.retired})

@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import cached_property
 from typing import NamedTuple
 
-from ccsync.kinds.plan import Item, Plan
 from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Policy
 from ccsync.projects import checkout
@@ -14,6 +13,7 @@ from ccsync.rules import names, paths, remotes
 from ccsync.rules.names import HOME_KEY
 from ccsync.support.errors import Excluded
 from ccsync.support.files import Json
+from ccsync.support.notices import Item, Notices
 from ccsync.support.shapes import mapping, strings
 from ccsync.vault.store import Snapshot
 
@@ -30,7 +30,7 @@ class Place(NamedTuple):
 class Projects:
     """The vault's projects at one commit, with this machine's bindings. New keys are tentative until published."""
 
-    def __init__(self, machine: Machine, vault: Snapshot, plan: Plan) -> None:
+    def __init__(self, machine: Machine, vault: Snapshot, plan: Notices) -> None:
         self.machine, self.vault, self.os = machine, vault, machine.os
         self.policy = Policy(machine)
         self.privacy = self.policy.private
@@ -91,9 +91,7 @@ class Projects:
     @cached_property
     def own_map(self) -> Json:
         """What the vault remembers for this machine. It restores bindings after local state was lost."""
-        with Plan().isolating(Item("machine", self.machine.id)):
-            return self.vault.json(f"project-map/{self.machine.id}.json") or {}
-        return {}
+        return self.vault.hint(f"project-map/{self.machine.id}.json")
 
     def recall(self) -> None:
         for key, roots in checkouts_in(self.os, self.own_map.get("paths")).items():

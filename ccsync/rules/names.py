@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 import itertools
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from ccsync.rules import paths
 
@@ -53,3 +54,7 @@ def version_order(version: str) -> list[int]:
 def is_pattern(name: str) -> bool:
     """Whether the user probably meant it to stand for several names."""
     return bool(re.search(r"[*?]|\[.+\]", name))
+
+
+def digest(texts: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(texts).encode("utf-8", "backslashreplace")).hexdigest()[:24]

@@ -6,18 +6,25 @@ secrets, so each side is compared with its own past.
 
 from __future__ import annotations
 
+from enum import Enum, auto
 from typing import NamedTuple
 
-REST = "rest"
-ADOPT = "adopt"
-"""Both sides are the same."""
-KEEP = "keep"
-"""The sides differ, and each keeps its own until one of them changes."""
-SEND, RECEIVE = "send", "receive"
-OVERRULE = "overrule"
-"""Both changed. The local value is sent, and the user is told."""
-CONFLICT = "conflict"
-"""Both changed, and the user must choose."""
+
+class Verdict(Enum):
+    REST = auto()
+    ADOPT = auto()
+    """Both sides are the same."""
+    KEEP = auto()
+    """The sides differ, and each keeps its own until one of them changes."""
+    SEND = auto()
+    RECEIVE = auto()
+    OVERRULE = auto()
+    """Both changed. The local value is sent, and the user is told."""
+    CONFLICT = auto()
+    """Both changed, and the user must choose."""
+
+
+REST, ADOPT, KEEP, SEND, RECEIVE, OVERRULE, CONFLICT = Verdict
 
 
 class Here(NamedTuple):
@@ -52,7 +59,7 @@ def base_of(here: Here, there: There, *, agreed: bool) -> Base:
     return Base(*here, there.digest, there.rendered, there.revision, agreed)
 
 
-def decide(here: Here, there: There, base: Base | None, *, asks: bool) -> str:
+def decide(here: Here, there: There, base: Base | None, *, asks: bool) -> Verdict:
     """`asks` is for files, whose differences are the user's to settle. To send or receive no value is to delete."""
     if base and (here.raw, there.digest, there.revision) == (base.raw, base.digest, base.revision):
         return _after_a_bind(here, there, base)
@@ -81,7 +88,7 @@ def decide(here: Here, there: There, base: Base | None, *, asks: bool) -> str:
     return RECEIVE if not mine else OVERRULE if theirs else SEND
 
 
-def _on_joining(here: Here, there: There, asks: bool) -> str:
+def _on_joining(here: Here, there: There, asks: bool) -> Verdict:
     if not here.raw:
         return RECEIVE
     if there.digest:
@@ -91,7 +98,7 @@ def _on_joining(here: Here, there: There, asks: bool) -> str:
     return RECEIVE if there.knew_us else KEEP
 
 
-def _after_a_bind(here: Here, there: There, base: Base) -> str:
+def _after_a_bind(here: Here, there: There, base: Base) -> Verdict:
     """Nothing was edited, but a path may now stand for another token, or a token for another path."""
     if base.agreed and here.raw:
         if there.by_us and here.packed not in (base.packed, there.digest):

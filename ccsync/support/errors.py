@@ -44,6 +44,18 @@ class Busy(Unreachable):
         super().__init__(Text("Another sync has been running for a long time. Try again when it has ended."))
 
 
+class AnotherVault(Failure):
+    def __init__(self) -> None:
+        super().__init__(
+            Text("The repository now holds another vault than before. To join it, run `ccsync init` again.")
+        )
+
+
+class ImpossibleName(ItemFailure):
+    def __init__(self) -> None:
+        super().__init__(Text("That name cannot exist on this system, so it is skipped. Rename it."))
+
+
 class ChangedMeanwhile(ItemFailure):
     def __init__(self, path: str) -> None:
         super().__init__(Text("{path} changed during the sync and was left alone. The next sync takes it.", path=path))

@@ -37,10 +37,6 @@ def interpreter() -> str:
     return os.path.abspath(base if os.path.exists(base) else sys.executable)
 
 
-def sync_lock(state: str) -> str:
-    return os.path.join(state, "sync.lock")
-
-
 class Lock:
     """Held by one process at a time, and released by the system when that process dies."""
 

@@ -63,3 +63,7 @@ def duration(seconds: float) -> Text:
 def listed(names: Sequence[str], limit: int = 8) -> Text:
     named, more = ", ".join(names[:limit]), len(names) - limit
     return Text("{named} and {count} more", named=named, count=more) if more > 0 else Text("{named}", named=named)
+
+
+def joined(texts: Sequence[Text]) -> Text:
+    return Text("{first}; {second}", first=texts[0], second=joined(texts[1:])) if texts[1:] else texts[0]

@@ -6,15 +6,20 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ccsync.kinds.plan import EVERYTHING, NEWS, PROBLEM, Item, Notice
+from ccsync.kinds.plan import EVERYTHING
 from ccsync.local.machine import Machine
 from ccsync.support import files
+from ccsync.support.notices import NEWS, PROBLEM, Item, Level, Notice
 from ccsync.support.shapes import fits
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text
-from ccsync.sync.engine import VAULT, Report, Request
+from ccsync.sync.request import VAULT, Report, Request
 
 _KEPT = 200
+
+
+def _is_level(value: object) -> bool:
+    return any(value == level.value for level in Level)
 
 
 def _is_text(plain: Any) -> bool:
@@ -24,7 +29,7 @@ def _is_text(plain: Any) -> bool:
         return False
 
 
-_FILE = StateFile("cache/outcome.json", {"standing": [((str, (str, str), _is_text), float, bool, bool)]})
+_FILE = StateFile("cache/outcome.json", {"standing": [((_is_level, (str, str), _is_text), float, bool, bool)]})
 PACE = StateFile("cache/pace.json", {"pushed": float, "early": float})
 """When the worker last pushed, and when it last did so ahead of its interval."""
 
@@ -50,7 +55,7 @@ class LastRun:
             yield
             self.standing = self.standing[-_KEPT:]
             saved["standing"] = [
-                ((level, item[:2], _plain(text)), *rest) for (level, item, text), *rest in self.standing
+                ((level.value, item[:2], _plain(text)), *rest) for (level, item, text), *rest in self.standing
             ]
 
     def last_success(self) -> float | None:
@@ -65,12 +70,12 @@ class LastRun:
         def still_stands(old: Standing) -> bool:
             retried = (old.sending <= request.send or not report.has_unsent) and old.receiving <= request.receive
             covered = old.notice.item == VAULT or request.selection == EVERYTHING
-            return old.notice.level == NEWS or not (retried and covered and request.fetch)
+            return old.notice.level == NEWS or not (retried and covered and request.connects)
 
         kept = [notice for notice in report.notices if notice.level == PROBLEM or (notice.level == NEWS and not seen)]
         with self._editing():
             self._replace(request, list(filter(still_stands, self.standing)), kept)
-        if request.fetch and not self.has_failed():
+        if request.connects and not self.has_failed():
             files.touch(self._success)
 
     def record_failure(self, request: Request, text: Text) -> None:
@@ -96,7 +101,7 @@ class LastRun:
 
 def _standing(saved: files.Json) -> list[Standing]:
     return [
-        Standing(Notice(level, Item(*item), _text(text)), *rest)
+        Standing(Notice(Level(level), Item(*item), _text(text)), *rest)
         for (level, item, text), *rest in saved.get("standing", ())
     ]
 

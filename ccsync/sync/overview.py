@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import time
 from collections import Counter
 
 from ccsync.claude import records
 from ccsync.claude.folder import TRANSCRIPT, Copy
-from ccsync.kinds.plan import NEWS, PROBLEM, Plan
+from ccsync.kinds.context import Context
 from ccsync.kinds.sessions import stored
 from ccsync.kinds.sessions.inventory import local_copies
-from ccsync.kinds.sessions.pair import KIND, Pair, SessionContext
+from ccsync.kinds.sessions.pair import KIND, Pair
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.sessions.summary import Summary
 from ccsync.local.ledger import DROPPED, IGNORED
@@ -21,6 +20,7 @@ from ccsync.projects import binding, machines
 from ccsync.rules import names
 from ccsync.support.errors import ItemFailure, WrongUsage
 from ccsync.support.files import Json
+from ccsync.support.notices import NEWS, PROBLEM
 from ccsync.support.text import Text
 from ccsync.sync.last_run import LastRun
 from ccsync.sync.workspace import Preview
@@ -33,7 +33,7 @@ def timestamp(moment: float | None) -> str | None:
 def sessions(preview: Preview, words: list[str]) -> list[Json]:
     """Newest first. Each word must occur in the title, project, machine or id."""
     context, report = preview.context, preview.report
-    copies = local_copies(context.machine, Plan())
+    copies = local_copies(context.machine)
     outgoing = {step.item.id for step in report.sent if step.item.kind == KIND}
     incoming = {step.item.id for step in report.received} | {n.item.id for n in report.notices if n.level != NEWS}
     troubled = {notice.item.id for notice in report.notices if notice.level == PROBLEM}
@@ -83,7 +83,7 @@ def _searchable(row: Json) -> str:
     return " ".join(row[field] for field in ("title", "project", "machine", "id")).casefold()
 
 
-def _summary(context: SessionContext, session: str, here: Copy | None) -> Summary:
+def _summary(context: Context, session: str, here: Copy | None) -> Summary:
     summary = Summary({})
     with contextlib.suppress(ItemFailure, OSError):
         summary = StoredSession(context.vault, session).summary
@@ -109,7 +109,7 @@ def find_session(preview: Preview, words: list[str]) -> list[Json]:
 def session_ids(preview: Preview, start: str) -> list[str]:
     """The id itself if there is such a session, or else the ids that begin so."""
     context = preview.context
-    if StoredSession(context.vault, start).exists or start in (here := local_copies(context.machine, Plan())):
+    if StoredSession(context.vault, start).exists or start in (here := local_copies(context.machine)):
         return [start]
     return sorted(each for each in {*here, *stored.all_ids(context.vault)} if each.startswith(start.lower()))
 
@@ -151,22 +151,6 @@ def newer_clients(preview: Preview) -> list[Text]:
         for other in machines.known(context.vault)
         if mine and names.version_order(other.claude_version) > names.version_order(mine)
     ]
-
-
-def left_here(preview: Preview) -> list[Text]:
-    """What only this machine has, and no plan shows."""
-    context = preview.context
-    warnings = [
-        Text(
-            "The forgotten session {id} had turns that were never sent, and is set aside. "
-            "`ccsync restore {id}` brings it back here, and `ccsync forget {id}` deletes it.",
-            id=session,
-        )
-        for session in context.backups.set_aside()
-    ]
-    if os.path.exists(context.machine.unsent_chat):
-        warnings.append(Text("Shared chat could not reach the vault. What is queued goes with the next sync."))
-    return warnings
 
 
 def moved_projects(rows: list[Json], machine: Machine) -> list[Text]:

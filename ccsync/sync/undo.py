@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
+from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.context import Context
-from ccsync.kinds.plan import PROBLEM, Item
 from ccsync.kinds.values.reconcile import Reconciler
 from ccsync.kinds.values.stored_values import Value
 from ccsync.local.backups import Saved
 from ccsync.privacy.private_list import KEPT_AFTER_FORGETTING
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
+from ccsync.support.notices import Item
 from ccsync.support.text import Text
-from ccsync.sync.engine import collections
 
 
 class Undone(NamedTuple):
@@ -33,11 +33,11 @@ def item_of(saved: Saved) -> Item:
 
 
 def undo(context: Context, chosen: list[Saved] | None = None) -> Undone:
-    reconcilers = {collection.id: Reconciler(collection) for collection in collections(context)}
-    restored, before = [], len(context.plan.notices)
+    reconcilers = {collection.id: Reconciler(collection) for kind in KINDS for collection in kind.collections(context)}
+    undone = Undone([], [])
     for saved in reversed(chosen or last_pull(context)):
         about = saved.about
-        with context.plan.isolating(item_of(saved)):
+        with context.plan.isolating(item_of(saved)) as attempt:
             if about.get("by_hand"):
                 saved.leave_out_of_undo()
                 raise ItemFailure(
@@ -64,9 +64,11 @@ def undo(context: Context, chosen: list[Saved] | None = None) -> Undone:
                 raise ItemFailure(
                     Text("It has changed since, and stays. The earlier version is {path}.", path=saved.copy)
                 )
-            restored.append(item_of(saved))
+            undone.restored.append(item_of(saved))
             saved.discard()
-    return Undone(restored, [notice.sentence() for notice in context.plan.notices[before:] if notice.level == PROBLEM])
+        if attempt.failure:
+            undone.left.append(attempt.failure.sentence())
+    return undone
 
 
 def _put_back(saved: Saved) -> bool:

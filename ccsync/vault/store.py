@@ -124,12 +124,18 @@ class Snapshot:
         except ValueError as error:
             raise Damaged(path, error) from None
 
+    def hint(self, path: str) -> Json:
+        """For a record that is written afresh if it is lost: empty when missing or damaged."""
+        with contextlib.suppress(Damaged):
+            return self.json(path) or {}
+        return {}
+
 
 class Draft:
     """Changes on their way into one commit."""
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self.store = store
         self.changes: dict[str, Entry | None] = {}
         self.size = 0
 
@@ -137,7 +143,7 @@ class Draft:
         self.put_verbatim(path, data, mode)
 
     def put_verbatim(self, path: str, data: bytes, mode: str = FILE) -> None:
-        self.changes[path] = Entry(mode, self._store.add(data))
+        self.changes[path] = Entry(mode, self.store.add(data))
         self.size += len(data)
 
     def put_json(self, path: str, value: object) -> None:

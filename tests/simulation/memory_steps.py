@@ -34,7 +34,7 @@ class MemorySteps:
             step(computer)
             if self.random.random() < 0.4:
                 fuse = self.random.choice([None, self.random.randrange(12)])
-                self.world.killing(fuse, lambda: computer.run(selection=Selection("memory")))
+                self.world.killing(fuse, lambda: computer.run(selection=Selection(["memory"])))
 
     def append(self, computer, line):
         folder(computer).mkdir(parents=True, exist_ok=True)

@@ -11,13 +11,14 @@ from ccsync.kinds.plan import NO_DATA, Selection
 from ccsync.kinds.sessions import ignore_list
 from ccsync.support.errors import Unreachable
 from ccsync.sync import purge
-from ccsync.sync.engine import Engine, Request
+from ccsync.sync.engine import Engine
+from ccsync.sync.request import Contact, Request
 from ccsync.vault.store import Snapshot
 
 
-def look(computer, fetch=False):
+def look(computer):
     engine = Engine(computer, computer.store)
-    engine.run(Request(dry_run=True, fetch=fetch, selection=NO_DATA))
+    engine.run(Request(dry_run=True, contact=Contact.NONE, selection=NO_DATA))
     return engine.context
 
 
@@ -78,14 +79,14 @@ class PrivacySteps:
             self.schedule.note(path.stem[:4])
             self.world.killing(
                 self.random.choice([None, self.random.randrange(8)]),
-                lambda: computer.run(selection=Selection("session")),
+                lambda: computer.run(selection=Selection(["session"])),
             )
 
     def purge(self, computer):
         self.world.rival = self.random.choice([None, self.random.choice(self.world.computers).sync])
         with contextlib.suppress(Unreachable):
             if self.world.remote.tip:
-                purge.purge(lambda: look(computer, fetch=True), lambda text: None)
+                purge.purge(Engine(computer, computer.store), lambda text: None)
         self.world.rival = None
 
     def finish(self):

@@ -24,7 +24,7 @@ class Schedule:
     def __init__(self, folder, seed, kinds=KINDS):
         self.world = World(folder, seed)
         self.kinds = [kind(self, seed) for kind in kinds]
-        self.world.selection = Selection("all" if kinds else "session")
+        self.world.selection = Selection(None if kinds else ["session"])
         self.random = self.world.random
         self.log = []
         self.written, self.rewound = {}, set()

@@ -5,13 +5,14 @@ import random
 import re
 from pathlib import Path
 
-from ccsync.kinds.plan import MINE, THEIRS, Selection
-from ccsync.sync.engine import Engine, Request
+from ccsync.kinds.plan import Selection, Side
+from ccsync.sync.engine import Engine
+from ccsync.sync.request import Request
 
 FILES = ("CLAUDE.md", "skills/one/SKILL.md", "skills/two/SKILL.md", "rules/style.md")
 VALUES = (("model",), ("language",), ("env", "EDITOR"))
 SERVERS = ("docs", "wiki")
-THOROUGH = Selection("tools", thorough=True)
+THOROUGH = Selection(["tools"], thorough=True)
 
 
 def words(text):
@@ -74,7 +75,7 @@ class SetupSteps:
             step(computer)
             if self.random.random() < 0.4:
                 fuse = self.random.choice([None, self.random.randrange(12)])
-                killed = self.world.killing(fuse, lambda: computer.run(selection=Selection("tools")))
+                killed = self.world.killing(fuse, lambda: computer.run(selection=Selection(["tools"])))
                 self.schedule.note("sync", f"killed at {fuse}" if killed else "")
 
     def change(self, computer, name):
@@ -129,8 +130,8 @@ class SetupSteps:
         """Returns whether there was anything to settle."""
         found = [] if computer.store.offline else differences(computer)
         if found:
-            difference, side = self.random.choice(found), self.random.choice([MINE, THEIRS])
-            self.replaced |= words(difference.theirs if side == MINE else difference.mine)
+            difference, side = self.random.choice(found), self.random.choice([Side.MINE, Side.THEIRS])
+            self.replaced |= words(difference.theirs if side == Side.MINE else difference.mine)
             self.schedule.note(computer.disk.name, difference.item.id, side)
             resolve(computer, difference.item.id, side)
         return bool(found)
@@ -141,7 +142,7 @@ class SetupSteps:
             tip, settled = self.world.remote.tip, 0
             for computer in self.world.computers:
                 computer.store.offline = False
-                computer.run(selection=Selection("tools"))
+                computer.run(selection=Selection(["tools"]))
                 while self.resolve(computer):
                     settled += 1
                     assert settled < 200, "the differences never stop"

@@ -9,12 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rules.common import quick
 
-from ccsync.kinds.plan import MINE, NO_DATA
+from ccsync.kinds.plan import NO_DATA, Side
 from ccsync.kinds.setup.settings import Settings
 from ccsync.local.backups import Backups
 from ccsync.support import system
 from ccsync.support.errors import ChangedMeanwhile
-from ccsync.sync.engine import Engine, Request
+from ccsync.sync.engine import Engine
+from ccsync.sync.request import Request
 from ccsync.sync.undo import undo
 from simulation.setup_steps import load, resolve, save
 from simulation.world import Computer, World
@@ -170,6 +171,6 @@ def test_documents_merge_three_ways(base, first, second):
         write(a, first)
         write(b, second)
         for computer in (a, b):
-            resolve(computer, "settings.json", MINE)  # So many deletions may have looked like an accident.
+            resolve(computer, "settings.json", Side.MINE)  # So many deletions may have looked like an accident.
         world.settle()
         assert read(a) == read(b) == wanted

@@ -20,7 +20,8 @@ from ccsync.projects import binding
 from ccsync.rules import paths
 from ccsync.support import files, system
 from ccsync.support.errors import Unreachable
-from ccsync.sync.engine import Engine, Request
+from ccsync.sync.engine import Engine
+from ccsync.sync.request import Contact, Request
 from simulation import content
 
 SYSTEMS = [
@@ -92,7 +93,9 @@ class Computer(Machine):
 
     def bind(self, key, project):
         engine = Engine(self, self.store)
-        engine.run(Request(dry_run=True, fetch=not self.store.offline, selection=NO_DATA))
+        engine.run(
+            Request(dry_run=True, contact=Contact.NONE if self.store.offline else Contact.FETCH, selection=NO_DATA)
+        )
         binding.bind(engine.context.projects, key, self.project(project))
         engine.context.projects.remember(published=False)
 

@@ -9,7 +9,8 @@ from ccsync.local.config import Config
 from ccsync.local.machine import Machine
 from ccsync.projects import binding
 from ccsync.rules import paths
-from ccsync.sync.engine import Engine, Request
+from ccsync.sync.engine import Engine
+from ccsync.sync.request import Request
 from ccsync.vault.git.cache import create_bare
 from ccsync.vault.git.git_store import GitStore
 from ccsync.vault.git.process import Git

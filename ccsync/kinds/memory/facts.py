@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ccsync.claude import facts, memory_index
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.folders import ROOT
-from ccsync.kinds.values.collection import AWAY, HERE, UNSYNCED, is_mass_loss
+from ccsync.kinds.values.collection import AWAY, HERE, UNSYNCED, Reach, is_mass_loss
 from ccsync.kinds.values.folder import FileCollection
 from ccsync.kinds.values.folder import facts as facts_of
 from ccsync.kinds.values.stored_values import Stored, StoredFiles, Value
@@ -132,7 +132,7 @@ class Facts(FileCollection):
         reading = self.current(name)[1]
         return reading.terms if reading else []
 
-    def reach(self, name: str) -> str:
+    def reach(self, name: str) -> Reach:
         if not is_fact_name(name):
             return UNSYNCED
         self.check_name(name, self._spellings if self.in_vault.has(name) or name in self._present() else {})

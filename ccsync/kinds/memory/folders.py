@@ -15,12 +15,12 @@ from ccsync.claude import slugs
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.claude.transcript import Transcript
 from ccsync.kinds.context import Context
-from ccsync.kinds.plan import Item
 from ccsync.projects import checkout
 from ccsync.projects.projects import Place
 from ccsync.rules import names, paths
 from ccsync.support import files
-from ccsync.support.errors import ItemFailure
+from ccsync.support.errors import ImpossibleName, ItemFailure
+from ccsync.support.notices import Item
 from ccsync.support.text import Text
 
 ROOT, SHARED, AGENT = "memory", "_shared", "_agent"
@@ -100,7 +100,7 @@ class Finder:
     def _add_stored(self, space: str) -> None:
         key, folder = split(space)
         if (folder and not paths.is_safe(self._machine.os, folder)) or (key == AGENT and (not folder or "/" in folder)):
-            raise ItemFailure(Text("That name cannot exist on this system, so it is skipped. Rename it."))
+            raise ImpossibleName
         if key == AGENT:
             self._add(os.path.join(self._claude.root, "agent-memory", folder), space)
         elif space == SHARED:

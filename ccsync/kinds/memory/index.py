@@ -12,13 +12,14 @@ from ccsync.claude.memory_index import Away, Entry, Layout
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.facts import INDEX_FILE, Facts, require_text
 from ccsync.kinds.memory.folders import ROOT, split
-from ccsync.kinds.plan import NEWS, Item, Published, Receive, Send
+from ccsync.kinds.plan import Effect, Published, Receive, Send
 from ccsync.kinds.values.stored_values import Value, digest
 from ccsync.privacy.masking.refilling import SIGN, keeping_masks
 from ccsync.privacy.policy import Outbox
 from ccsync.rules import lines, scopes
 from ccsync.support import files
 from ccsync.support.files import Json
+from ccsync.support.notices import NEWS, Item
 from ccsync.support.shapes import mapping, strings
 from ccsync.support.text import Text
 
@@ -124,11 +125,9 @@ class Index:
     def _notes_changed(self) -> bool:
         return list(map(self._pack, self._notes)) != list(map(self._pack, self._their_notes))
 
-    def plan_send(self) -> bool:
-        if self._outgoing or self._notes_changed() or self._dropped():
-            self._context.plan.sends.append(Send(self._item, Text("its index"), self._send, plan_again=True))
-            return True
-        return False
+    def sends(self) -> list[Send]:
+        is_due = self._outgoing or self._notes_changed() or self._dropped()
+        return [Send(self._item, Text("its index"), self._send, plan_again=True)] if is_due else []
 
     def _dropped(self) -> list[tuple[str, str]]:
         """The lines of deleted facts."""
@@ -183,7 +182,7 @@ class Index:
             self._agree(self._text)
             return False
         apply = partial(self._write, text if rewrite else None, changed, stale)
-        context.plan.receives.append(Receive(self._item, Text("its index"), apply, plan_again=True))
+        context.plan.receives.append(Receive(self._item, Text("its index"), apply, Effect.REPLANS))
         return True
 
     def _reads_alike(self, text: str) -> bool:

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from functools import cached_property, partial
 
 from ccsync.claude import memory_index
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.facts import Facts, is_fact_name
-from ccsync.kinds.memory.folders import ROOT, Finder, Folder, split
+from ccsync.kinds.memory.folders import ROOT, Finder, Folder
 from ccsync.kinds.memory.index import Index, away_folder
-from ccsync.kinds.plan import Item, Receive
+from ccsync.kinds.plan import Receive, Send
 from ccsync.kinds.values import folder as entry_files
-from ccsync.kinds.values.reconcile import LastSync, Reconciler
-from ccsync.rules import paths, scopes
+from ccsync.kinds.values.last_sync import LastSync
+from ccsync.kinds.values.reconcile import Reconciler
+from ccsync.rules import names, paths, scopes
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
+from ccsync.support.notices import Item
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text
 
@@ -26,7 +27,7 @@ _FILE = StateFile(
 
 
 def _digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:24]
+    return names.digest([ascii(value)])
 
 
 class MemoryFolder:
@@ -83,31 +84,29 @@ class MemoryFolder:
             [self.folder, [(path, entry_files.facts(path)) for path in local], stored, context.circumstances()]
         )
 
-    def plan(self) -> bool:
-        """Returns whether it has something to send."""
+    def plan(self) -> list[Send]:
+        """Its sends are the caller's to add."""
         plan, signature, state = self._context.plan, self._signature(), _FILE.load(self._state_path)
         if signature == state.get("signature") and not self._context.selection.thorough:
-            return False
-        sends, receives, notices = len(plan.sends), len(plan.receives), len(plan.notices)
-        for space in self.spaces:
-            Reconciler(space).plan()
+            return []
+        steps = [Reconciler(space).steps() for space in self.spaces]
+        plan.receives += (receive for each in steps for receive in each.receives)
         state["signature"] = ""
         save = partial(_FILE.save, self._state_path, state)
         index = Index(self._context, self.spaces, self.owners, state.setdefault("index", {}), save)
-        index.plan_send()
+        sends = [*(send for each in steps for send in each.sends), *index.sends()]
         # The index is laid out once the facts that it lists are here.
-        if len(plan.receives) == receives:
-            index.plan_receive()
-        quiet = (sends, receives, notices) == (len(plan.sends), len(plan.receives), len(plan.notices))
+        receiving = any(each.receives for each in steps) or index.plan_receive()
+        quiet = not (sends or receiving) and all(each.is_quiet for each in steps)
         if quiet and self.folder.successor:
             if any(receive.item.kind in ("fact", "memory") for receive in plan.receives):
-                return False  # The project's own folder first takes the real values of masks from this one.
+                return []  # The project's own folder first takes the real values of masks from this one.
             what = Text("moves to its project's folder")
             plan.receives.append(Receive(Item("memory", self.folder.spaces[0]), what, self._retire))
         elif quiet:
             state["signature"] = signature
         plan.remember.append(save)
-        return len(plan.sends) > sends
+        return sends
 
     def _retire(self) -> None:
         """All that it holds is in the vault, and so on its way to the project's own folder. Local facts are not."""
@@ -140,21 +139,3 @@ def memory_folders(context: Context) -> list[MemoryFolder]:
         return [other.path for other in folders if other != one and not set(one.spaces).isdisjoint(other.spaces)]
 
     return [MemoryFolder(context, folder, twins(folder)) for folder in folders]
-
-
-def plan_memory(context: Context) -> None:
-    canonical, wanted = context.projects.canonical, context.selection.project
-    busy: set[str] = set()
-    for memory_folder in memory_folders(context):
-        spaces = memory_folder.folder.spaces
-        if wanted and not any(canonical(split(space)[0]) == canonical(wanted) for space in spaces):
-            continue
-        sends = len(context.plan.sends)
-        with context.plan.isolating(Item("memory", spaces[0])):
-            sending = memory_folder.plan()
-            # Two folders must not write one space in one commit.
-            if sending and busy.intersection(spaces):
-                del context.plan.sends[sends:]
-                context.plan.more_to_send = True
-            elif sending:
-                busy.update(spaces)

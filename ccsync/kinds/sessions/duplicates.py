@@ -8,15 +8,17 @@ from functools import partial
 from ccsync.claude import slugs
 from ccsync.claude.folder import TRANSCRIPT, Copy
 from ccsync.claude.transcript import Transcript
-from ccsync.kinds.plan import PROBLEM, Item, Receive
-from ccsync.kinds.sessions.pair import KIND, SessionContext
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import Effect, Receive
+from ccsync.kinds.sessions.pair import KIND
 from ccsync.projects.projects import STAND_INS
 from ccsync.rules import paths
 from ccsync.support import files, system
+from ccsync.support.notices import PROBLEM, Item
 from ccsync.support.text import Text
 
 
-def choose(context: SessionContext, copies: list[Copy]) -> Copy:
+def choose(context: Context, copies: list[Copy]) -> Copy:
     """The copy that syncs. Another is removed only if all its records are in that one, and never through a link."""
     if len(copies) == 1:
         return copies[0]
@@ -43,7 +45,7 @@ def choose(context: SessionContext, copies: list[Copy]) -> Copy:
             context.plan.tell(PROBLEM, item, text)
         elif real[copy] != real[best] and session not in context.open_sessions and not _is_linked(logs[copy].path):
             what = Text("removes a second copy from {folder}", folder=copy.slug)
-            context.plan.receives.append(Receive(item, what, partial(_remove, context, copy, best), plan_again=True))
+            context.plan.receives.append(Receive(item, what, partial(_remove, context, copy, best), Effect.MOVES))
     return best
 
 
@@ -51,7 +53,7 @@ def _is_linked(path: str) -> bool:
     return system.is_link(os.path.dirname(path))
 
 
-def _remove(context: SessionContext, copy: Copy, kept: Copy) -> None:
+def _remove(context: Context, copy: Copy, kept: Copy) -> None:
     claude = context.machine.claude
     for name in claude.side_files(copy.slug, copy.session, ()):
         old, new = (claude.path(each.slug, copy.session, name) for each in (copy, kept))

@@ -9,11 +9,12 @@ from functools import cached_property, partial
 
 from ccsync.claude import history, records
 from ccsync.claude.folder import TRANSCRIPT
-from ccsync.kinds.plan import NEWS, WAITING, Item, Published, Receive, Send
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import Effect, Receive, Send
 from ccsync.kinds.sessions import relatives
-from ccsync.kinds.sessions.pair import KIND, SessionContext
+from ccsync.kinds.sessions.pair import KIND
 from ccsync.kinds.sessions.relatives import Copies
-from ccsync.kinds.sessions.stored import StoredSession, dropped_path
+from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.sessions.summary import Summary
 from ccsync.local.backups import Saved
 from ccsync.privacy.policy import Outbox
@@ -22,9 +23,14 @@ from ccsync.projects import machines
 from ccsync.rules import names
 from ccsync.support import files
 from ccsync.support.errors import ChangedMeanwhile, ItemFailure
+from ccsync.support.notices import NEWS, WAITING, Item
 from ccsync.support.text import Text, listed
 
-TOMBSTONES, _MARK = "tombstones", "_mark.json"
+TOMBSTONES = "tombstones"
+
+
+def mark_path(session: str) -> str:
+    return f"{TOMBSTONES}/{session}/_mark.json"
 
 
 def hash_path(session: str) -> str:
@@ -34,14 +40,10 @@ def hash_path(session: str) -> str:
 
 
 class Forgetting:
-    def __init__(self, context: SessionContext, copies: Copies) -> None:
+    def __init__(self, context: Context, copies: Copies) -> None:
         self._context, self._copies = context, copies
-        self._machine, self._vault, self._plan, self._privacy = (
-            context.machine,
-            context.vault,
-            context.plan,
-            context.privacy,
-        )
+        self._machine, self._vault = context.machine, context.vault
+        self._plan, self._privacy = context.plan, context.privacy
         self._erasing: set[str] = set()
         self.held_back: set[str] = set()
 
@@ -57,7 +59,13 @@ class Forgetting:
         for session in filter(names.is_session_id, self._privacy.forgotten):
             if StoredSession(self._vault, session).exists or not self._vault.entry(hash_path(session)):
                 self._plan.sends.append(
-                    Send(Item(KIND, session), Text("forgotten"), partial(self._bury, session), True, has_text=False)
+                    Send(
+                        Item(KIND, session),
+                        Text("forgotten"),
+                        partial(self._bury, session),
+                        plan_again=True,
+                        has_text=False,
+                    )
                 )
                 self._plan_leftovers(session)
                 tombstones = [each for each in tombstones if each != session]
@@ -69,7 +77,7 @@ class Forgetting:
         for session in tombstones:
             acted = set(self._vault.list(f"{TOMBSTONES}/{session}"))
             if self._machine.id not in acted:
-                self._hold_back_relatives(self._mark(session, "first_uuid"))
+                self._hold_back_relatives(records.text(self._vault.hint(mark_path(session)), "first_uuid"))
             if self._machine.id not in acted and (self._is_here(session) or self._plan_leftovers(session)):
                 self._context.ledger.waiting.add(session)
             elif self._machine.id not in acted or everyone <= acted:
@@ -90,25 +98,22 @@ class Forgetting:
     def _is_kept(self, session: str) -> bool:
         return bool(self._privacy.sessions.get(session, {}).get("kept"))
 
-    def _bury(self, session: str, draft: Outbox) -> Published:
-        stored, summary = StoredSession(self._vault, session), Summary({})
+    def _bury(self, session: str, draft: Outbox) -> None:
+        summary = Summary({})
         with contextlib.suppress(ItemFailure):  # A damaged session can be forgotten too.
-            summary = stored.summary
-        draft.remove(stored.path)
-        draft.remove(dropped_path(session))
+            summary = StoredSession(self._vault, session).summary
+        self._plan.forgotten.append(session)
         draft.put_verbatim(hash_path(session), b"")
         mark = {"by": self._machine.id, "last_turn": summary.head, "first_uuid": summary.first_uuid}
-        draft.put_verbatim(f"{TOMBSTONES}/{session}/{_MARK}", files.encode_json(mark))
+        draft.put_verbatim(mark_path(session), files.encode_json(mark))
         if not self._is_here(session):
             draft.put_verbatim(f"{TOMBSTONES}/{session}/{self._machine.id}", b"")
-        return lambda _: None
 
-    def _acknowledge(self, session: str, draft: Outbox, *, prune: bool) -> Published:
+    def _acknowledge(self, session: str, draft: Outbox, *, prune: bool) -> None:
         if prune:
             draft.remove(f"{TOMBSTONES}/{session}")
         else:
             draft.put_verbatim(f"{TOMBSTONES}/{session}/{self._machine.id}", b"")
-        return lambda _: None
 
     def _plan_leftovers(self, session: str) -> bool:
         """The transcript may have been swept, and its backups, checkpoints and prompts not."""
@@ -128,12 +133,12 @@ class Forgetting:
         elif session not in self._erasing:
             self._erasing.add(session)
             self._plan.receives.append(
-                Receive(item, Text("forgotten, so deleted here"), partial(self._erase, session), True)
+                Receive(item, Text("forgotten, so deleted here"), partial(self._erase, session), Effect.MOVES)
             )
 
     def _has_own_turns(self, session: str) -> bool:
         base = self._context.ledger.base(session)
-        sent = ("", base.head, base.own_head, self._mark(session, "last_turn"))
+        sent = ("", base.head, base.own_head, records.text(self._vault.hint(mark_path(session)), "last_turn"))
         return any(
             records.uuid(relatives.transcript(self._machine, copy).last_turn()) not in sent
             for copy in self._copies.get(session, ())
@@ -179,11 +184,6 @@ class Forgetting:
                 id=session,
             )
             self._plan.tell(NEWS, item, text)
-
-    def _mark(self, session: str, field: str) -> str:
-        with contextlib.suppress(ItemFailure):
-            return records.text(self._vault.json(f"{TOMBSTONES}/{session}/{_MARK}") or {}, field)
-        return ""
 
     def _hold_back_relatives(self, first_uuid: str) -> None:
         """A copy that was never sent would put the forgotten words back into the vault."""

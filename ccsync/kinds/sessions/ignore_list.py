@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ccsync.claude.folder import TRANSCRIPT
+from ccsync.kinds.context import Context
 from ccsync.kinds.memory.folders import ROOT as MEMORY
-from ccsync.kinds.plan import Item, Plan
 from ccsync.kinds.sessions import relatives, stored
 from ccsync.kinds.sessions.inventory import local_copies
-from ccsync.kinds.sessions.pair import KIND, Pair, SessionContext
+from ccsync.kinds.sessions.pair import KIND, Pair
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.sessions.summary import Summary
 from ccsync.privacy.private_list import COPY_OF_FORGOTTEN, KEPT_AFTER_FORGETTING
@@ -20,6 +20,7 @@ from ccsync.projects import checkout
 from ccsync.rules import names, paths
 from ccsync.support.errors import ItemFailure, WrongUsage
 from ccsync.support.files import Json
+from ccsync.support.notices import Item
 from ccsync.support.text import Text
 
 _FULL_ID = 36
@@ -31,15 +32,15 @@ class Target(NamedTuple):
     unsent: list[str]
 
 
-def _summaries(context: SessionContext) -> Iterator[tuple[str, Summary]]:
+def _summaries(context: Context) -> Iterator[tuple[str, Summary]]:
     for session in stored.all_ids(context.vault):
         with contextlib.suppress(ItemFailure):
             yield session, StoredSession(context.vault, session).summary
 
 
-def _session(context: SessionContext, wanted: str) -> str:
+def _session(context: Context, wanted: str) -> str:
     """A whole id is taken on trust: a session that has just begun has no file yet."""
-    known = {*local_copies(context.machine, Plan()), *stored.all_ids(context.vault), *context.open_sessions}
+    known = {*local_copies(context.machine), *stored.all_ids(context.vault), *context.open_sessions}
     known.update(context.backups.set_aside())
     found = [wanted] if wanted in known else sorted(each for each in known if each.startswith(wanted.lower()))
     if not found and len(wanted) == _FULL_ID and names.is_session_id(wanted):
@@ -51,9 +52,9 @@ def _session(context: SessionContext, wanted: str) -> str:
     return found[0]
 
 
-def _family(context: SessionContext, session: str) -> tuple[str, list[str]]:
+def _family(context: Context, session: str) -> tuple[str, list[str]]:
     """The first uuid, and the other sessions that have it."""
-    copies, summaries = local_copies(context.machine, Plan()), dict(_summaries(context))
+    copies, summaries = local_copies(context.machine), dict(_summaries(context))
     first = (
         relatives.first_uuid(context.machine, copies.get(session, ())) or summaries.get(session, Summary({})).first_uuid
     )
@@ -62,7 +63,7 @@ def _family(context: SessionContext, session: str) -> tuple[str, list[str]]:
     return first, sorted(found - {session})
 
 
-def ignore_session(context: SessionContext, wanted: str, reason: str | None) -> tuple[list[str], list[str]]:
+def ignore_session(context: Context, wanted: str, reason: str | None) -> tuple[list[str], list[str]]:
     """Returns the session with its relatives, and those of them that the vault has."""
     session, privacy = _session(context, wanted), context.privacy
     first, others = _family(context, session)
@@ -73,11 +74,11 @@ def ignore_session(context: SessionContext, wanted: str, reason: str | None) -> 
     return family, [each for each in family if StoredSession(context.vault, each).exists]
 
 
-def project_folder(context: SessionContext, session: str | None, directory: str) -> str:
+def project_folder(context: Context, session: str | None, directory: str) -> str:
     """The folder of the project that a session is in, or else `directory`."""
     machine, projects = context.machine, context.projects
     if session:
-        for copy in local_copies(machine, Plan()).get(_session(context, session), ()):
+        for copy in local_copies(machine).get(_session(context, session), ()):
             directory = relatives.transcript(machine, copy).launch_directory(machine.os, copy.slug) or directory
     directory = machine.resolve(directory)
     repository = checkout.around(machine, directory)
@@ -86,7 +87,7 @@ def project_folder(context: SessionContext, session: str | None, directory: str)
     return repository.main_root if repository else next(inside_home, directory)
 
 
-def find_project(context: SessionContext, wanted: str) -> tuple[str, list[str]]:
+def find_project(context: Context, wanted: str) -> tuple[str, list[str]]:
     """The name to list it under, and its folders. A project that has not synced yet has no key."""
     projects, machine = context.projects, context.machine
     if wanted in (names.HOME_KEY, *projects.records, *projects.bindings.checkouts):
@@ -106,16 +107,16 @@ def find_project(context: SessionContext, wanted: str) -> tuple[str, list[str]]:
     return projects.bindings.owner(folder) or (os.path.basename(folder) if in_stand_ins else folder), [folder]
 
 
-def _launch_folders(context: SessionContext) -> set[str]:
+def _launch_folders(context: Context) -> set[str]:
     machine = context.machine
-    one_per_slug = {copy.slug: copy for copies in local_copies(machine, Plan()).values() for copy in copies}
+    one_per_slug = {copy.slug: copy for copies in local_copies(machine).values() for copy in copies}
     found = (
         relatives.transcript(machine, copy).launch_directory(machine.os, slug) for slug, copy in one_per_slug.items()
     )
     return {project_folder(context, None, directory) for directory in found if directory}
 
 
-def ignore_project(context: SessionContext, wanted: str, reason: str | None) -> tuple[str, list[str], list[str]]:
+def ignore_project(context: Context, wanted: str, reason: str | None) -> tuple[str, list[str], list[str]]:
     """Returns its name, and what the vault has of it and of all below it: sessions, and the keys that have memory."""
     projects, machine = context.projects, context.machine
     name, folders = find_project(context, wanted)
@@ -140,7 +141,7 @@ def ignore_project(context: SessionContext, wanted: str, reason: str | None) -> 
     return name, sessions, list(filter(is_covered, context.vault.list(MEMORY)))
 
 
-def choose_only(context: SessionContext, wanted: Sequence[str], reason: str | None) -> list[str]:
+def choose_only(context: Context, wanted: Sequence[str], reason: str | None) -> list[str]:
     """Adds to the projects that alone may sync. With none, all sync again."""
     privacy = context.privacy
     chosen: dict[str, Json] = {
@@ -152,7 +153,7 @@ def choose_only(context: SessionContext, wanted: Sequence[str], reason: str | No
     return list(privacy.only or ())
 
 
-def release(context: SessionContext, wanted: str) -> str:
+def release(context: Context, wanted: str) -> str:
     privacy, folder = context.privacy, context.machine.resolve(os.path.abspath(os.path.expanduser(wanted)))
     with privacy.editing():
         named = [
@@ -169,10 +170,10 @@ def release(context: SessionContext, wanted: str) -> str:
     return found[0]
 
 
-def forgetting_target(context: SessionContext, wanted: str) -> Target:
+def forgetting_target(context: Context, wanted: str) -> Target:
     """An open session that has diverged is the side that the user sees, not the one that has its id in the vault."""
     session, title = _session(context, wanted), ""
-    copies = local_copies(context.machine, Plan()).get(session)
+    copies = local_copies(context.machine).get(session)
     is_here = copies or session in context.open_sessions or session in context.backups.set_aside()
     if not is_here and not StoredSession(context.vault, session).exists:
         raise WrongUsage(Text('There is no session "{id}". `ccsync sessions` lists them.', id=wanted))
@@ -187,7 +188,7 @@ def forgetting_target(context: SessionContext, wanted: str) -> Target:
     )
 
 
-def forget(context: SessionContext, target: Target, *, keep_local: bool) -> None:
+def forget(context: Context, target: Target, *, keep_local: bool) -> None:
     privacy = context.privacy
     with privacy.editing():
         privacy.forgotten[target.item.id] = {}

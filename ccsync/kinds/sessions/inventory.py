@@ -2,29 +2,23 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from functools import cached_property
 
 from ccsync.claude.folder import TRANSCRIPT, Copy
-from ccsync.kinds.plan import Item, Plan
 from ccsync.local.machine import Machine
 from ccsync.support.files import Stamp
-
-
-def local_copies(machine: Machine, plan: Plan) -> dict[str, list[Copy]]:
-    found = defaultdict(list)
-    for slug in machine.claude.slugs():
-        with plan.isolating(Item("folder", slug)):
-            for copy in machine.claude.copies(slug):
-                found[copy.session].append(copy)
-    return dict(found)
+from ccsync.support.notices import Item, Notices
 
 
 class Inventory:
-    def __init__(self, machine: Machine, plan: Plan) -> None:
-        self._claude, notices = machine.claude, len(plan.notices)
-        self.copies = local_copies(machine, plan)
-        self.is_complete = len(plan.notices) == notices
+    def __init__(self, machine: Machine, plan: Notices) -> None:
+        self._claude, self.is_complete = machine.claude, True
+        self.copies: dict[str, list[Copy]] = {}
+        for slug in machine.claude.slugs():
+            with plan.isolating(Item("folder", slug)) as attempt:
+                for copy in machine.claude.copies(slug):
+                    self.copies.setdefault(copy.session, []).append(copy)
+            self.is_complete &= not attempt.failure
 
     def stamps(self, copy: Copy, plans: list[str]) -> dict[str, Stamp]:
         if not (plans or copy.has_folder or copy.session in self._with_more):
@@ -34,3 +28,7 @@ class Inventory:
     @cached_property
     def _with_more(self) -> set[str]:
         return self._claude.with_checkpoints_or_tasks()
+
+
+def local_copies(machine: Machine, notices: Notices | None = None) -> dict[str, list[Copy]]:
+    return Inventory(machine, notices or Notices()).copies

@@ -6,12 +6,13 @@ from functools import partial
 
 from ccsync.claude import records, slugs
 from ccsync.claude.folder import TRANSCRIPT
-from ccsync.kinds.plan import NEWS, WAITING, Receive, Send
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import Effect, Receive, Send
 from ccsync.kinds.sessions import duplicates, relocate, split, stored
 from ccsync.kinds.sessions.forgetting import Forgetting
 from ccsync.kinds.sessions.ignoring import Ignoring
 from ccsync.kinds.sessions.inventory import Inventory
-from ccsync.kinds.sessions.pair import Pair, SessionContext
+from ccsync.kinds.sessions.pair import Pair
 from ccsync.kinds.sessions.receive import Receiver, adopt
 from ccsync.kinds.sessions.send import Sender
 from ccsync.kinds.sessions.side_files import SideFiles
@@ -19,6 +20,7 @@ from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.local.ledger import DROPPED, Settled, signature
 from ccsync.projects.projects import Place
 from ccsync.support.errors import Excluded
+from ccsync.support.notices import NEWS, WAITING
 from ccsync.support.text import Text
 from ccsync.vault.store import Damaged
 
@@ -26,7 +28,7 @@ _DAY = 86400
 
 
 class Needs:
-    def __init__(self, context: SessionContext, local: Inventory, forgetting: Forgetting) -> None:
+    def __init__(self, context: Context, local: Inventory, forgetting: Forgetting) -> None:
         self._context, self._selection, self._local, self._copies = context, context.selection, local, local.copies
         self._machine, self._ledger, self._plan = context.machine, context.ledger, context.plan
         self._retention = self._machine.claude.retention_days()
@@ -103,7 +105,7 @@ class Needs:
             self._plan.tell(WAITING, pair.item, Text("It is forgotten, and is deleted here when it closes."))
         else:
             self._plan.receives.append(
-                Receive(pair.item, Text("forgotten, so deleted here"), partial(split.drop_side, pair), True)
+                Receive(pair.item, Text("forgotten, so deleted here"), partial(split.drop_side, pair), Effect.MOVES)
             )
 
     def _in_scope(self, key: str) -> bool:
@@ -135,15 +137,15 @@ class Needs:
             existing = self._machine.claude.path(copies[0].slug, pair.stored.id, TRANSCRIPT) if copies else None
             if split.is_safe(pair, existing):
                 what = Text("continued on two machines: this side becomes {fork}", fork=pair.stored.id)
-                self._plan.receives.append(Receive(pair.item, what, lambda: split.split(pair, existing), True))
+                self._plan.receives.append(Receive(pair.item, what, lambda: split.split(pair, existing), Effect.MOVES))
         elif place:
             what = Text("moves to {folder}", folder=pair.projects.directory(place))
-            self._plan.receives.append(Receive(pair.item, what, lambda: relocate.move(pair, place), True))
+            self._plan.receives.append(Receive(pair.item, what, lambda: relocate.move(pair, place), Effect.MOVES))
         else:
             turns = pair.summary.head != pair.base.head and pair.gap.has_missing
             what = Text("new turns from {machine}", machine=pair.summary.machine) if turns else Text("small changes")
             receiver = Receiver(pair, side, fresh=self._selection.restore)
-            self._plan.receives.append(Receive(pair.item, what, receiver.apply, only_adds=True))
+            self._plan.receives.append(Receive(pair.item, what, receiver.apply, Effect.ADDS))
         return True
 
     def _explain_wait(self, pair: Pair) -> None:
@@ -193,4 +195,4 @@ class Needs:
             receiver = Receiver(pair, SideFiles(pair), fresh=self._selection.restore)
             what = Text("new session from {machine}", machine=summary.machine)
             reads = [part.entry.oid for part in pair.gap.parts]
-            self._plan.receives.append(Receive(pair.item, what, receiver.apply, reads=reads, only_adds=True))
+            self._plan.receives.append(Receive(pair.item, what, receiver.apply, Effect.ADDS, reads))

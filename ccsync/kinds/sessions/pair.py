@@ -9,44 +9,20 @@ from ccsync.claude import records, slugs
 from ccsync.claude.folder import PLANS, TITLE_FILE, TRANSCRIPT
 from ccsync.claude.transcript import Line, Transcript
 from ccsync.kinds.context import Context
-from ccsync.kinds.plan import Item, Selection
 from ccsync.kinds.sessions import lineage
 from ccsync.kinds.sessions.gap import Gap, holds
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.sessions.translator import Translator, fork_plan
-from ccsync.local.backups import Backups
-from ccsync.local.ledger import Ledger, Settled, signature
-from ccsync.local.machine import Machine
-from ccsync.projects.machines import OwnRecord
+from ccsync.local.ledger import Settled, signature
 from ccsync.projects.projects import Place
 from ccsync.rules import paths
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Stamp
+from ccsync.support.notices import Item
 from ccsync.support.text import Text
-from ccsync.vault.store import Snapshot
 
 KIND = "session"
-
-
-class SessionContext(Context):
-    """With what is remembered of sessions, which lasts through all the plans of a run."""
-
-    def __init__(
-        self,
-        machine: Machine,
-        vault: Snapshot,
-        selection: Selection,
-        backups: Backups,
-        ledger: Ledger,
-        own_record: OwnRecord,
-    ) -> None:
-        super().__init__(machine, vault, selection, backups)
-        self.ledger, self.own_record = ledger, own_record
-        self.open_sessions = machine.open_sessions()
-
-    def of(self, vault: Snapshot) -> SessionContext:
-        return SessionContext(self.machine, vault, self.selection, self.backups, self.ledger, self.own_record)
 
 
 class Pair:
@@ -56,7 +32,7 @@ class Pair:
     becomes, and `left` is how it differs from the one that it leaves.
     """
 
-    def __init__(self, context: SessionContext, session: str, slug: str, stamps: dict[str, Stamp]) -> None:
+    def __init__(self, context: Context, session: str, slug: str, stamps: dict[str, Stamp]) -> None:
         self.context, self.machine, self.projects = context, context.machine, context.projects
         self.id, self.slug, self.stamps = session, slug, stamps
         self.base = context.ledger.base(session)

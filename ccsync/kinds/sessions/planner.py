@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from ccsync.kinds.plan import Item
+from ccsync.kinds.context import Context
 from ccsync.kinds.sessions import stored
 from ccsync.kinds.sessions.forgetting import Forgetting
 from ccsync.kinds.sessions.inventory import Inventory
-from ccsync.kinds.sessions.pair import KIND, SessionContext
+from ccsync.kinds.sessions.pair import KIND
 from ccsync.local.ledger import IGNORED, Settled, signature
+from ccsync.rules import names
 from ccsync.support.errors import Excluded
+from ccsync.support.notices import Item
 from ccsync.vault.store import Snapshot
 
 
 class Planner:
-    def __init__(self, context: SessionContext) -> None:
+    def __init__(self, context: Context) -> None:
         self._context, self._selection = context, context.selection
         self._machine, self._ledger, self._plan = context.machine, context.ledger, context.plan
         self._local = Inventory(self._machine, self._plan)
@@ -55,7 +57,7 @@ class Planner:
         ledger, vault, projects = self._ledger, self._context.vault, self._context.projects
         rebound = {key for key, roots in ledger.checkouts.items() if projects.checkouts(key) != roots}
         rebound |= {key for key in projects.records if projects.canonical(key) != key}
-        rules = stored.digest([ascii([self._machine.claude.retention_days(), self._context.privacy.rules()])])
+        rules = names.digest([ascii([self._machine.claude.retention_days(), self._context.privacy.rules()])])
         known = ledger.commit if rules == ledger.rules and not self._restoring_all else None
         if known != vault.commit or not known:
             old = Snapshot(vault.store, known)

@@ -5,18 +5,18 @@ from __future__ import annotations
 from functools import partial
 
 from ccsync.kinds.context import Context
-from ccsync.kinds.plan import Item, Published, Send
+from ccsync.kinds.plan import Published, Send
 from ccsync.kinds.sessions import stored
-from ccsync.kinds.sessions.pair import SessionContext
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.privacy.policy import Outbox
 from ccsync.projects import machines
 from ccsync.support import files
+from ccsync.support.notices import Item
 from ccsync.support.text import Text
 from ccsync.vault.store import Snapshot
 
 
-def retire(machine_id: str, context: SessionContext) -> None:
+def retire(machine_id: str, context: Context) -> None:
     def write(draft: Outbox) -> Published:
         draft.remove(f"machines/{machine_id}.json")
         draft.remove(f"project-map/{machine_id}.json")
@@ -41,8 +41,7 @@ def drop_old(days: float, context: Context) -> None:
                 context.plan.sends.append(Send(item, Text("leaves the vault"), partial(_drop, session), has_text=False))
 
 
-def _drop(session: StoredSession, draft: Outbox) -> Published:
+def _drop(session: StoredSession, draft: Outbox) -> None:
     draft.remove(session.path)
     mark = {"uuid": session.summary.head, "time": session.summary.time}
     draft.put_verbatim(stored.dropped_path(session.id), files.encode_json(mark))
-    return lambda _: None

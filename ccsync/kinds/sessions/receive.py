@@ -59,17 +59,16 @@ class Receiver:
         if pair.is_open(look_again=True):
             raise ChangedMeanwhile(pair.local.path)
         base.file_as(pair.id)
-        notices = len(pair.context.plan.notices)
-        for name in side.incoming:
-            with pair.context.plan.isolating(pair.item):
-                self._write_file(name)
-        for name, gap in side.logs.items():
-            with pair.context.plan.isolating(pair.item):
-                self._extend(name, gap)
+        for name in (*side.incoming, *side.logs):
+            with pair.context.plan.isolating(pair.item) as attempt:
+                if name in side.logs:
+                    self._extend(name, side.logs[name])
+                else:
+                    self._write_file(name)
+            side.complete &= not attempt.failure
         if TRANSCRIPT not in pair.stamps:
             pair.make_stand_in(pair.place)
         self._extend(TRANSCRIPT, pair.gap)
-        side.complete &= len(pair.context.plan.notices) == notices
         adopt(pair, side)
 
     def _write_file(self, name: str) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from ccsync.claude import records
 from ccsync.claude.folder import PLANS, TRANSCRIPT
-from ccsync.kinds.plan import NEWS, Published
+from ccsync.kinds.plan import Published
 from ccsync.kinds.sessions import lineage, side_files, stored
 from ccsync.kinds.sessions.gap import Gap, mark_at
 from ccsync.kinds.sessions.pair import Pair
@@ -19,6 +19,7 @@ from ccsync.privacy.policy import Outbox
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Json
+from ccsync.support.notices import NEWS
 from ccsync.support.text import Text, listed
 from ccsync.vault.store import BLOB_LIMIT, Snapshot
 

@@ -7,7 +7,6 @@ import hashlib
 from collections.abc import Iterable, Iterator
 
 from ccsync.claude import folder
-from ccsync.kinds.plan import PROBLEM
 from ccsync.kinds.sessions.gap import Gap
 from ccsync.kinds.sessions.pair import Pair
 from ccsync.kinds.sessions.stored import StoredSession
@@ -15,6 +14,7 @@ from ccsync.kinds.sessions.translator import HoldsSecret, is_text
 from ccsync.privacy.masking import masks
 from ccsync.rules import paths
 from ccsync.support import files
+from ccsync.support.notices import PROBLEM
 from ccsync.support.text import Text
 
 
@@ -57,21 +57,23 @@ class SideFiles:
         self.incoming: list[str] = []
         self.equal: list[str] = []
         plan, stored = pair.context.plan, pair.stored
-        problems = len(plan.notices)
+        self.complete = True
+        """Whether every file has been dealt with."""
         theirs = [] if pair.diverged else [name for name in stored.side_names() if self._fits(name)]
         for name in sorted({*pair.side_names(), *theirs}):
-            with plan.isolating(pair.item):
+            with plan.isolating(pair.item) as attempt:
                 if folder.is_log(name):
                     self.logs[name] = pair.gap_of(name)
                 else:
                     self._sort(name)
-        self.complete = len(plan.notices) == problems
+            self.complete &= not attempt.failure
 
     def _fits(self, name: str) -> bool:
         pair = self._pair
         if not paths.is_safe(pair.machine.os, name):
             text = Text("Its file {name} cannot exist on this system, and was left in the vault.", name=name)
             pair.context.plan.tell(PROBLEM, pair.item, text)
+            self.complete = False
             return False
         return pair.stored.may_hold(name)
 

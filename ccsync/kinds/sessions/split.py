@@ -9,7 +9,6 @@ from functools import partial
 from ccsync.claude import records
 from ccsync.claude.folder import TRANSCRIPT, is_log
 from ccsync.claude.transcript import Transcript
-from ccsync.kinds.plan import NEWS
 from ccsync.kinds.sessions import lineage, side_files
 from ccsync.kinds.sessions.pair import Pair
 from ccsync.kinds.sessions.receive import in_vault_order
@@ -21,6 +20,7 @@ from ccsync.kinds.sessions.translator import Translator, fork_plan
 from ccsync.rules import paths
 from ccsync.support import files
 from ccsync.support.errors import ChangedMeanwhile
+from ccsync.support.notices import NEWS
 from ccsync.support.text import Text
 
 

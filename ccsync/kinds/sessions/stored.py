@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from ccsync.claude import folder
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.sessions.summary import Summary
 from ccsync.rules import names
+from ccsync.rules.names import digest
 from ccsync.support.patterns import lazy
 from ccsync.support.text import Text
 from ccsync.vault import segments
@@ -22,10 +22,6 @@ ROOT, SUMMARY = "sessions", "session.json"
 _GROUP_LINES = 1000
 _PART = lazy(r"([0-9]{9})-([0-9]{9})\.jsonl")
 _CHUNK = lazy(r"(.+)\.([0-9]{4})", re.S)
-
-
-def digest(texts: Iterable[str]) -> str:
-    return hashlib.sha256("\n".join(texts).encode("utf-8", "backslashreplace")).hexdigest()[:24]
 
 
 def path_of(session: str) -> str:

@@ -11,8 +11,8 @@ import os
 from collections.abc import Iterator
 
 from ccsync.kinds.context import Context
-from ccsync.kinds.plan import Item, Published, Send
-from ccsync.kinds.values.collection import ELSEWHERE, HERE, UNSYNCED
+from ccsync.kinds.plan import Published, Send
+from ccsync.kinds.values.collection import ELSEWHERE, HERE, UNSYNCED, Reach
 from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Outbox
 from ccsync.privacy.private_list import PrivateList
@@ -20,6 +20,7 @@ from ccsync.rules import scopes
 from ccsync.support import files
 from ccsync.support.errors import Failure
 from ccsync.support.files import Json
+from ccsync.support.notices import Item
 from ccsync.support.shapes import mapping, strings
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text
@@ -133,7 +134,7 @@ class GivenScopes:
         known = _terms(self._all, kind)
         return next((known[outer] for outer in _name_and_outer_names(kind, name) if outer in known), None)
 
-    def reach(self, terms: list[str]) -> str:
+    def reach(self, terms: list[str]) -> Reach:
         machine = self._context.machine
         return (
             UNSYNCED if scopes.LOCAL in terms else HERE if scopes.applies(terms, machine.id, machine.os) else ELSEWHERE

@@ -9,9 +9,9 @@ from ccsync.claude import setup_files
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.scoping import FactScopes
 from ccsync.kinds.setup import given_scopes, settings
-from ccsync.kinds.setup.planner import Setup
-from ccsync.kinds.values.collection import HERE, UNSYNCED, Collection
-from ccsync.kinds.values.reconcile import LastSync
+from ccsync.kinds.setup.kind import Setup
+from ccsync.kinds.values.collection import HERE, UNSYNCED, Collection, Reach
+from ccsync.kinds.values.last_sync import LastSync
 from ccsync.projects import machines
 from ccsync.rules import paths, scopes
 from ccsync.support.errors import WrongUsage
@@ -30,12 +30,12 @@ class Subject(Protocol):
     def set_scope(self, name: str, terms: list[str]) -> None: ...
 
 
-def row(context: Context, name: str, terms: list[str], reach: str, *, present: bool) -> Json:
+def row(context: Context, name: str, terms: list[str], reach: Reach, *, present: bool) -> Json:
     known = [] if reach == UNSYNCED else machines.known(context.vault)
     return {
         "name": name,
         "scope": terms,
-        "state": "missing" if reach == HERE and not present else reach,
+        "state": "missing" if reach == HERE and not present else reach.value,
         "machines": [machine.id for machine in known if scopes.applies(terms, machine.id, machine.os)],
     }
 

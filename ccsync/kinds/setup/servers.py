@@ -13,14 +13,14 @@ from ccsync.claude import settings as json_file
 from ccsync.kinds.context import Context
 from ccsync.kinds.setup.given_scopes import GivenScopes
 from ccsync.kinds.setup.templates import Templates
-from ccsync.kinds.values.collection import UNSYNCED, Collection, is_mass_loss
+from ccsync.kinds.values.collection import UNSYNCED, Collection, Reach, is_mass_loss
 from ccsync.kinds.values.folder import facts
 from ccsync.kinds.values.stored_values import Stored, StoredValues, Value
 from ccsync.privacy.masking import placeholders
 from ccsync.rules import names, paths, portable, scopes
 from ccsync.rules.threeway import Base
 from ccsync.support import files
-from ccsync.support.errors import ChangedMeanwhile, Excluded, ItemFailure
+from ccsync.support.errors import ChangedMeanwhile, Excluded, ImpossibleName, ItemFailure
 from ccsync.support.files import Json
 from ccsync.support.shapes import mapping, strings
 from ccsync.support.text import Text
@@ -80,7 +80,7 @@ class Servers(Collection):
         if not where:
             return ""
         if not names.is_key(key) or (folder and not paths.is_safe(self.machine.os, folder)):
-            raise ItemFailure(Text("That name cannot exist on this system, so it is skipped. Rename it."))
+            raise ImpossibleName
         directory = paths.join(self.machine.os, self.context.projects.root(key), folder)
         return directory.replace("\\", "/") if self.machine.os == "win32" else directory
 
@@ -100,7 +100,7 @@ class Servers(Collection):
         ]
         return [scopes.LOCAL] if [scopes.LOCAL] in given else given[0] or [scopes.GLOBAL]
 
-    def reach(self, name: str) -> str:
+    def reach(self, name: str) -> Reach:
         local = self.read(name)
         if self._templates.is_purged(self.in_vault.get(name).value, local and self._hide(name, local)[0]):
             return UNSYNCED

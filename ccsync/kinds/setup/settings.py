@@ -16,7 +16,7 @@ from ccsync.claude.setting_keys import Path
 from ccsync.kinds.context import Context
 from ccsync.kinds.setup.given_scopes import GivenScopes
 from ccsync.kinds.setup.templates import Templates
-from ccsync.kinds.values.collection import UNSYNCED, Collection, is_mass_loss
+from ccsync.kinds.values.collection import UNSYNCED, Collection, Reach, is_mass_loss
 from ccsync.kinds.values.folder import facts
 from ccsync.kinds.values.stored_values import Stored, StoredValues, Value, digest
 from ccsync.privacy.masking import placeholders
@@ -170,7 +170,7 @@ class Settings(Collection):
             name=".".join(path),
         )
 
-    def reach(self, name: str) -> str:
+    def reach(self, name: str) -> Reach:
         local = self.read(name)
         if self._templates.is_purged(self.in_vault.get(name).value, local and self._hide(name, local)[0]):
             return UNSYNCED

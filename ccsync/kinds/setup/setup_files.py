@@ -12,14 +12,13 @@ from ccsync.claude import setting_keys, setup_files
 from ccsync.kinds.context import Context
 from ccsync.kinds.setup import given_scopes, servers, settings
 from ccsync.kinds.setup.given_scopes import GivenScopes
-from ccsync.kinds.values.collection import UNSYNCED
+from ccsync.kinds.values.collection import UNSYNCED, Reach
 from ccsync.kinds.values.folder import FileCollection, facts, walk
 from ccsync.kinds.values.stored_values import StoredFiles, Value
 from ccsync.rules import paths, portable, scopes
 from ccsync.rules.threeway import Base
-from ccsync.support.errors import ItemFailure
+from ccsync.support.errors import ImpossibleName, ItemFailure
 from ccsync.support.patterns import lazy
-from ccsync.support.text import Text
 
 KIND = "file"
 _FOLDER = r"""(?:\{\{CLAUDE\}\}|(?:~|\$HOME|\$\{HOME\}|%USERPROFILE%)"?/\.claude|\$\{?CLAUDE_CONFIG_DIR)\}?"?/"""
@@ -115,9 +114,9 @@ class SetupFiles(FileCollection):
         listed = any(name == root or name.startswith(root + "/") for root in self.roots)
         return self._given_scopes.terms(KIND, name) or [scopes.GLOBAL if listed else scopes.LOCAL]
 
-    def reach(self, name: str) -> str:
+    def reach(self, name: str) -> Reach:
         if not paths.is_safe("linux", name) and self.in_vault.has(name):
-            raise ItemFailure(Text("That name cannot exist on this system, so it is skipped. Rename it."))
+            raise ImpossibleName
         if not paths.is_safe("linux", name) and name not in self._paths:
             return UNSYNCED
         if not setup_files.may_travel(name) or self._is_ours(name, self.path(name)):

@@ -4,17 +4,27 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from enum import Enum
 
 from ccsync.kinds.context import Context
-from ccsync.kinds.plan import Item
 from ccsync.kinds.values.stored_values import Stored, StoredValues, Value
 from ccsync.rules.threeway import Base
 from ccsync.support import files
+from ccsync.support.notices import Item
 from ccsync.support.text import Text
 
-HERE, ELSEWHERE, UNSYNCED = "here", "elsewhere", "unsynced"
-AWAY = "away"
-"""For other machines, but it can be written here: it is sent, and then leaves."""
+
+class Reach(Enum):
+    """Whether a value is for this machine."""
+
+    HERE = "here"
+    ELSEWHERE = "elsewhere"
+    UNSYNCED = "unsynced"
+    AWAY = "away"
+    """For other machines, but it can be written here: it is sent, and then leaves."""
+
+
+HERE, ELSEWHERE, UNSYNCED, AWAY = Reach
 _MANY = 3
 
 
@@ -58,7 +68,7 @@ class Collection(ABC):
     @abstractmethod
     def scope(self, name: str) -> list[str]: ...
 
-    def reach(self, name: str) -> str:
+    def reach(self, name: str) -> Reach:
         return HERE
 
     def pack(self, name: str, value: Value) -> Value:

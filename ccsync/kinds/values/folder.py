@@ -12,7 +12,7 @@ from ccsync.kinds.values.stored_values import FILE_LIMIT, Stored, Value
 from ccsync.privacy.masking import masks, refilling
 from ccsync.rules import paths
 from ccsync.support import files, system
-from ccsync.support.errors import ChangedMeanwhile, ItemFailure
+from ccsync.support.errors import ChangedMeanwhile, ImpossibleName, ItemFailure
 from ccsync.support.text import Text
 
 _DEPTH = 24
@@ -50,7 +50,7 @@ class FileCollection(Collection):
     def check_name(self, name: str, others: dict[str, str]) -> None:
         """`others` gives, for each name in folded form, the one spelling that syncs."""
         if not paths.is_safe(self.machine.os, name):
-            raise ItemFailure(Text("That name cannot exist on this system, so it is skipped. Rename it."))
+            raise ImpossibleName
         if (twin := others.get(paths.fold("darwin", name), name)) != name:
             raise ItemFailure(
                 Text("Its name differs from {twin} only by case, so it is skipped. Rename it.", twin=twin)

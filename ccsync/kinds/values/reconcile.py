@@ -8,26 +8,20 @@ import re
 from functools import partial
 from typing import NamedTuple
 
-from ccsync.kinds.plan import MINE, NEWS, PROBLEM, Difference, Item, Published, Receive, Send
-from ccsync.kinds.values.collection import AWAY, ELSEWHERE, UNSYNCED, Collection
+from ccsync.kinds.plan import Difference, Effect, Published, Receive, Send, Side
+from ccsync.kinds.values.collection import AWAY, ELSEWHERE, UNSYNCED, Collection, Reach
+from ccsync.kinds.values.last_sync import LastSync
 from ccsync.kinds.values.stored_values import Stored, Value, digest
 from ccsync.privacy.masking import masks
 from ccsync.privacy.policy import Outbox
 from ccsync.projects import machines
 from ccsync.rules import paths, threeway
-from ccsync.rules.threeway import ADOPT, CONFLICT, KEEP, OVERRULE, RECEIVE, REST, SEND, Base, Here, There
+from ccsync.rules.threeway import ADOPT, CONFLICT, KEEP, OVERRULE, RECEIVE, REST, SEND, Base, Here, There, Verdict
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
-from ccsync.support.shapes import optional
-from ccsync.support.state import StateFile
+from ccsync.support.notices import NEWS, PROBLEM, Item, Notices
 from ccsync.support.text import Text, listed
 from ccsync.vault.store import Snapshot
-
-_BASES = {str: (str, str, str, str, int, bool)}
-_FILE = StateFile(
-    "cache/entries/*.json",
-    {"signature": str, "bases": _BASES, "sending": _BASES, "lost": {str: str}, "seen": optional([str])},
-)
 
 
 class Sides(NamedTuple):
@@ -41,38 +35,27 @@ class Sides(NamedTuple):
     there: There
 
 
-class LastSync:
-    """A collection's bases."""
-
-    def __init__(self, collection: Collection) -> None:
-        name = hashlib.sha256(collection.id.encode("utf-8", "replace")).hexdigest()[:16]
-        self._path = _FILE.path(collection.machine.state_dir, name)
-        saved = _FILE.load(self._path)
-        self.signature: str = saved.get("signature", "")
-        self.bases = {name: Base(*base) for name, base in saved.get("bases", {}).items()}
-        self.sending = {name: Base(*base) for name, base in saved.get("sending", {}).items()}
-        """The bases that hold if the last push arrived. It may have, though the process died before it knew."""
-        self.lost: dict[str, str] = saved.get("lost", {})
-        """What each name went missing with. A folder that something new has arrived in no longer looks lost."""
-        self.seen: list[str] | None = saved.get("seen")
-        """The names on either side at the last sync, if there was one and they are stable."""
-
-    def forget(self) -> None:
-        files.remove(self._path)
-
-    def save(self) -> None:
-        saved = {"signature": self.signature, "bases": self.bases, "sending": self.sending, "lost": self.lost}
-        _FILE.save(self._path, {**saved, "seen": self.seen})
-
-
 def _masks(value: Value | None) -> int:
     return value.content.count(masks.SIGN) if value and isinstance(value.content, bytes) else 0
+
+
+class Steps(Notices):
+    """One collection's part of a plan."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sends: list[Send] = []
+        self.receives: list[Receive] = []
+
+    @property
+    def is_quiet(self) -> bool:
+        return not (self.sends or self.receives or self.notices)
 
 
 class Reconciler:
     def __init__(self, collection: Collection) -> None:
         self._collection, self._context, self._plan = collection, collection.context, collection.context.plan
-        self._last = LastSync(collection)
+        self._last, self._steps = LastSync(collection), Steps()
         self._outgoing: dict[str, tuple[Stored, Base]] = {}
         self._masked = 0
         self._kept: list[str] = []
@@ -82,12 +65,17 @@ class Reconciler:
         """For each link, what other machines have deleted of what it leads to."""
 
     def plan(self) -> None:
-        collection, plan, last = self._collection, self._plan, self._last
+        steps = self.steps()
+        self._plan.sends += steps.sends
+        self._plan.receives += steps.receives
+
+    def steps(self) -> Steps:
+        """Its notices are told. The rest is the caller's to add to the plan."""
+        collection, plan, last, steps = self._collection, self._plan, self._last, self._steps
         facts = repr([*collection.signature(), collection.in_vault.version(), *self._context.circumstances()])
         signature = hashlib.sha256(facts.encode()).hexdigest()[:24]
         if signature == last.signature and not self._context.selection.thorough:
-            return
-        before = (len(plan.receives), len(plan.notices))
+            return steps
         present = list(collection.scan(last.bases))
         names = dict.fromkeys([*present, *collection.in_vault.names(), *last.bases])
         if collection.stable_names:
@@ -98,20 +86,21 @@ class Reconciler:
             last.seen = sorted(names)
         # Deletions come first, since one may free the name that an addition needs.
         for name in sorted(names, key=collection.in_vault.has):
-            with plan.isolating(collection.item(name)):
+            with steps.isolating(collection.item(name)):
                 if (reach := collection.reach(name)) == UNSYNCED:
                     last.bases.pop(name, None)
                     if caution := collection.caution(name):
-                        plan.tell(NEWS, collection.item(name), caution)
+                        steps.tell(NEWS, collection.item(name), caution)
                 else:
                     self._plan_name(name, reach)
         for link, deleted in self._behind_links.items():
             self._plan_unlinking(link, deleted, [name for name in present if collection.link_above(name) == link])
         self._report()
         plan.after_receiving.append(last.save)
-        quiet = before == (len(plan.receives), len(plan.notices)) and not self._outgoing
-        last.signature = signature if quiet else ""
+        last.signature = signature if steps.is_quiet else ""
+        plan.notices += steps.notices
         plan.remember.append(last.save)
+        return steps
 
     def sides(self, name: str) -> Sides:
         collection = self._collection
@@ -129,7 +118,7 @@ class Reconciler:
         )
         return Sides(local, packed, stored, rendered, Here(digest(collection.comparable(local)), digest(packed)), there)
 
-    def _plan_name(self, name: str, reach: str) -> None:
+    def _plan_name(self, name: str, reach: Reach) -> None:
         collection, bases = self._collection, self._last.bases
         sides = self.sides(name)
         here, there = sides.here, sides.there
@@ -170,7 +159,7 @@ class Reconciler:
             self._plan_receive(name, sides)
         self._tell(name, sides, verdict, base)
 
-    def _chosen(self, name: str, sides: Sides, verdict: str) -> str:
+    def _chosen(self, name: str, sides: Sides, verdict: Verdict) -> Verdict:
         """The user's choice settles what differs. Without one, a loss that looks like an accident is not spread."""
         collection, base = self._collection, self._last.bases.get(name)
         earlier = self._last.lost.pop(name, None)
@@ -182,16 +171,15 @@ class Reconciler:
             difference = Difference(
                 collection.item(name), mine, theirs, sides.stored.machine, lost, collection.path(name)
             )
-            wanted, side = self._context.selection.choice
-            if wanted and difference.answers_to(wanted):
-                return SEND if side == MINE else RECEIVE
+            if (choice := self._context.selection.choice) and difference.answers_to(choice[0]):
+                return SEND if choice[1] == Side.MINE else RECEIVE
             self._plan.differences.append(difference)
         if lost:
             self._lost.add(lost)
             return REST
         return verdict
 
-    def _tell(self, name: str, sides: Sides, verdict: str, base: Base | None) -> None:
+    def _tell(self, name: str, sides: Sides, verdict: Verdict, base: Base | None) -> None:
         collection = self._collection
         if verdict == CONFLICT:
             text = Text(
@@ -200,16 +188,16 @@ class Reconciler:
                 machine=sides.stored.machine,
                 name=collection.label(name),
             )
-            self._plan.tell(PROBLEM, collection.item(name), text)
+            self._steps.tell(PROBLEM, collection.item(name), text)
         elif verdict == OVERRULE:
             self._overruled.append(collection.label(name))
         elif verdict == KEEP and base is None:
             self._kept.append(collection.label(name))
         if verdict in (REST, ADOPT, RECEIVE) and (remark := collection.remark(name, sides.stored)):
-            self._plan.tell(PROBLEM, collection.item(name), remark)
+            self._steps.tell(PROBLEM, collection.item(name), remark)
 
     def _report(self) -> None:
-        collection, plan = self._collection, self._plan
+        collection, plan = self._collection, self._steps
         whole = Item(collection.kind, "")
         for place in sorted(self._lost):
             text = Text(
@@ -225,7 +213,8 @@ class Reconciler:
             )
             plan.tell(NEWS, whole, text)
         if self._outgoing:
-            plan.sends.append(Send(whole, self._describe_outgoing(), self._send, plan_again=True))
+            labels = list(dict.fromkeys(map(collection.label, self._outgoing)))
+            plan.sends.append(Send(whole, self._describe_outgoing(), self._send, plan_again=True, parts=labels))
 
     def _describe_outgoing(self) -> Text:
         labels = dict.fromkeys(
@@ -288,7 +277,7 @@ class Reconciler:
         elif sides.local and (link := collection.link_above(name)):
             if leaving:
                 text = Text("It is for other machines, but lies in a linked folder, and stays. Remove the link.")
-                self._plan.tell(NEWS, collection.item(name), text)
+                self._steps.tell(NEWS, collection.item(name), text)
                 return
             if not self._is_respelled(name):
                 self._behind_links.setdefault(link, {})[name] = sides
@@ -300,7 +289,7 @@ class Reconciler:
         else:
             what = Text("deleted on {machine}", machine=machine)
         receive = partial(self._receive, name, sides, leaving)
-        self._plan.receives.append(Receive(collection.item(name), what, receive, plan_again=True))
+        self._steps.receives.append(Receive(collection.item(name), what, receive, Effect.REPLANS))
 
     def _is_respelled(self, name: str) -> bool:
         """A change of letter case is no deletion."""
@@ -320,7 +309,7 @@ class Reconciler:
         if set(present) <= {*deleted, *kept_before} and inside != name:
             item = collection.item(name.removesuffix("/" + inside))
             what = Text("deleted on {machine}: the link goes, and what it led to stays", machine=machine)
-            self._plan.receives.append(Receive(item, what, partial(self._unlink, link, item, present), plan_again=True))
+            self._steps.receives.append(Receive(item, what, partial(self._unlink, link, item, present), Effect.REPLANS))
             return
         bases.update({each: threeway.base_of(sides.here, sides.there, agreed=False) for each, sides in deleted.items()})
         text = Text(
@@ -329,7 +318,7 @@ class Reconciler:
             names=listed(list(map(collection.label, deleted))),
             path=link,
         )
-        self._plan.tell(NEWS, Item(collection.kind, ""), text)
+        self._steps.tell(NEWS, Item(collection.kind, ""), text)
 
     def _unlink(self, link: str, item: Item, names: list[str]) -> None:
         about = {"kind": item.kind, "item": item.id, "collection": self._collection.id, "names": names}

@@ -1,0 +1,15 @@
+"""The one list of the kinds of data."""
+
+from __future__ import annotations
+
+from ccsync.kinds.kind import Kind
+from ccsync.kinds.memory.kind import Memory
+from ccsync.kinds.sessions.kind import Sessions
+from ccsync.kinds.setup.kind import SetupKind
+
+# Sessions come first, since planning them is what makes a new project known to the others.
+KINDS: list[Kind] = [
+    Sessions(),
+    SetupKind(),
+    Memory(),
+]

@@ -1,0 +1,55 @@
+"""Memory as a kind of data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ccsync.kinds.context import Context
+from ccsync.kinds.kind import Kind, damaged_records
+from ccsync.kinds.memory.facts import INDEX_FILE, without_local_facts
+from ccsync.kinds.memory.folders import ROOT, split
+from ccsync.kinds.memory.planner import memory_folders
+from ccsync.kinds.rewriter import Rewriter
+from ccsync.kinds.values.collection import Collection
+from ccsync.kinds.values.stored_values import StoredFiles
+from ccsync.support.notices import Item
+from ccsync.support.text import Text
+from ccsync.vault.store import Snapshot
+
+
+class Memory(Kind):
+    name, folders, selectable_by = "memory", (ROOT,), ("project",)
+
+    def plan(self, context: Context) -> None:
+        canonical, wanted = context.projects.canonical, context.selection.project
+        busy: set[str] = set()
+        for folder in memory_folders(context):
+            spaces = folder.folder.spaces
+            if wanted and not any(canonical(split(space)[0]) == canonical(wanted) for space in spaces):
+                continue
+            with context.plan.isolating(Item(self.name, spaces[0])):
+                sends = folder.plan()
+                # Two folders must not write one space in one commit.
+                if sends and busy.intersection(spaces):
+                    context.plan.more_to_send = True
+                elif sends:
+                    context.plan.sends += sends
+                    busy.update(spaces)
+
+    def verify(self, vault: Snapshot) -> Iterator[Text]:
+        indexes = (StoredFiles.INDEX, INDEX_FILE)
+        return damaged_records(vault, (f"{ROOT}/{space}/{name}" for space in vault.list(ROOT) for name in indexes))
+
+    def remask(self, rewriter: Rewriter) -> None:
+        vault = rewriter.context.vault
+        for space in vault.list(ROOT):
+            edits = {}
+            with rewriter.context.plan.isolating(Item(self.name, space)):
+                edits = without_local_facts(vault, space)
+            if rewriter.leaves_out(*split(space)):
+                rewriter.outbox.remove(f"{ROOT}/{space}")
+            else:
+                rewriter.remask_files([f"{ROOT}/{space}"], edits)
+
+    def collections(self, context: Context) -> Sequence[Collection]:
+        return [space for folder in memory_folders(context) for space in folder.spaces]

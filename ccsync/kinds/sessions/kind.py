@@ -1,0 +1,69 @@
+"""Sessions as a kind of data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ccsync.claude.folder import TRANSCRIPT
+from ccsync.kinds.context import Context
+from ccsync.kinds.kind import Kind, damaged_records
+from ccsync.kinds.rewriter import Rewriter
+from ccsync.kinds.sessions import stored
+from ccsync.kinds.sessions.forgetting import TOMBSTONES, mark_path
+from ccsync.kinds.sessions.planner import Planner
+from ccsync.kinds.sessions.stored import StoredSession
+from ccsync.privacy.policy import Outbox
+from ccsync.support.errors import ItemFailure
+from ccsync.support.text import Text
+from ccsync.vault.store import Damaged, Snapshot
+
+
+class Sessions(Kind):
+    name, folders = "session", (stored.ROOT, TOMBSTONES, "forgotten", "dropped")
+    selectable_by, is_bulky = ("session", "project"), True
+
+    def plan(self, context: Context) -> None:
+        Planner(context).plan()
+
+    def verify(self, vault: Snapshot) -> Iterator[Text]:
+        for session in stored.all_ids(vault):
+            try:
+                _read_session(StoredSession(vault, session))
+            except ItemFailure as error:
+                yield error.text
+        yield from damaged_records(vault, map(mark_path, vault.list(TOMBSTONES)))
+
+    def remask(self, rewriter: Rewriter) -> None:
+        from ccsync.kinds.sessions import remasking  # A sync does without it.
+
+        remasking.remask(rewriter)
+
+    def forget(self, context: Context, session: str, outbox: Outbox) -> None:
+        outbox.remove(stored.path_of(session))
+        outbox.remove(stored.dropped_path(session))
+
+    def warnings(self, context: Context) -> list[Text]:
+        return [
+            Text(
+                "The forgotten session {id} had turns that were never sent, and is set aside. "
+                "`ccsync restore {id}` brings it back here, and `ccsync forget {id}` deletes it.",
+                id=session,
+            )
+            for session in context.backups.set_aside()
+        ]
+
+    def amount(self, vault: Snapshot) -> Text:
+        return Text("{count} {count:session|sessions}", count=len(stored.all_ids(vault)))
+
+
+def _read_session(session: StoredSession) -> None:
+    if session.summary.turns and not session.log().last_part():
+        raise Damaged(session.log().path, Text("it is missing"))
+    for name in (TRANSCRIPT, *session.side_names()):
+        if name in session.files:
+            for _ in session.chunks(name):
+                pass
+        else:
+            log = session.log(name)
+            for part in log.parts_after(0):
+                log.read(part)

@@ -1,0 +1,39 @@
+"""What each of a collection's values was at its last sync."""
+
+from __future__ import annotations
+
+import hashlib
+
+from ccsync.kinds.values.collection import Collection
+from ccsync.rules.threeway import Base
+from ccsync.support import files
+from ccsync.support.shapes import optional
+from ccsync.support.state import StateFile
+
+_BASES = {str: (str, str, str, str, int, bool)}
+_FILE = StateFile(
+    "cache/entries/*.json",
+    {"signature": str, "bases": _BASES, "sending": _BASES, "lost": {str: str}, "seen": optional([str])},
+)
+
+
+class LastSync:
+    def __init__(self, collection: Collection) -> None:
+        name = hashlib.sha256(collection.id.encode("utf-8", "replace")).hexdigest()[:16]
+        self._path = _FILE.path(collection.machine.state_dir, name)
+        saved = _FILE.load(self._path)
+        self.signature: str = saved.get("signature", "")
+        self.bases = {name: Base(*base) for name, base in saved.get("bases", {}).items()}
+        self.sending = {name: Base(*base) for name, base in saved.get("sending", {}).items()}
+        """The bases that hold if the last push arrived. It may have, though the process died before it knew."""
+        self.lost: dict[str, str] = saved.get("lost", {})
+        """What each name went missing with. A folder that something new has arrived in no longer looks lost."""
+        self.seen: list[str] | None = saved.get("seen")
+        """The names on either side at the last sync, if there was one and they are stable."""
+
+    def forget(self) -> None:
+        files.remove(self._path)
+
+    def save(self) -> None:
+        saved = {"signature": self.signature, "bases": self.bases, "sending": self.sending, "lost": self.lost}
+        _FILE.save(self._path, {**saved, "seen": self.seen})

@@ -1,0 +1,37 @@
+"""The records of machines and projects. No kind owns them, and they go along with any commit."""
+
+from __future__ import annotations
+
+from ccsync.kinds.all_kinds import KINDS
+from ccsync.kinds.context import Context
+from ccsync.kinds.kind import Kind
+from ccsync.kinds.rewriter import Rewriter
+from ccsync.support.files import Json
+
+
+class Bookkeeping(Kind):
+    name, folders = "machine", ("machines", "projects", "project-map")
+
+    def remask(self, rewriter: Rewriter) -> None:
+        """This machine's map is sent again, without the projects that are left out."""
+        records = (name for name in rewriter.context.vault.list("projects") if rewriter.leaves_out(name[:-5]))
+        gone = [f"projects/{name}" for name in records]
+        own_map = [f"project-map/{rewriter.context.machine.id}.json"] if rewriter.never_left else []
+        rewriter.remask_files(self.folders, dict.fromkeys(gone + own_map))
+
+
+def changed(context: Context) -> dict[str, Json]:
+    return {**context.projects.changes(), **context.own_record.changes(context.vault)}
+
+
+def due(context: Context) -> dict[str, Json]:
+    """A record that differs from the vault's only by a secret would be sent for ever."""
+    policy, records = context.policy, changed(context)
+    if records and policy.faults:
+        return {}
+    return {path: new for path, new in records.items() if context.vault.hint(path) != policy.masked_json(new)}
+
+
+def all_parts() -> list[Kind]:
+    """Everything that the vault holds."""
+    return [*KINDS, Bookkeeping()]

@@ -1,0 +1,62 @@
+"""What a run is asked for, and what it reports."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import EVERYTHING, Selection
+from ccsync.support.notices import NEWS, Item, Notice
+from ccsync.support.text import Text
+
+VAULT = Item("vault", "")
+
+
+class Contact(Enum):
+    """How a run learns the vault's tip."""
+
+    FETCH = auto()
+    HOPE = auto()
+    """It pushes onto the tip as last seen. That takes one connection, unless another machine was there first."""
+    NONE = auto()
+    """It works on the vault as last seen."""
+
+
+class Request(NamedTuple):
+    send: bool = True
+    receive: bool = True
+    selection: Selection = EVERYTHING
+    dry_run: bool = False
+    contact: Contact = Contact.FETCH
+    directories: Sequence[str] = ()
+    """Where the user is at work: checkouts there may bind by their remotes."""
+    extra_plan: Callable[[Context], None] | None = None
+    """Adds to each plan."""
+
+    @property
+    def connects(self) -> bool:
+        return self.contact is not Contact.NONE
+
+    def offline(self) -> Request:
+        return self._replace(send=False, contact=Contact.NONE)
+
+
+class Step(NamedTuple):
+    item: Item
+    what: Text
+    only_adds: bool = False
+    parts: Sequence[str] = ()
+
+
+class Report:
+    def __init__(self) -> None:
+        self.sent: list[Step] = []
+        self.received: list[Step] = []
+        self.notices: list[Notice] = []
+        self.has_unsent = False
+        self.masked = 0
+
+    def unfinished(self) -> list[Notice]:
+        return [notice for notice in self.notices if notice.level != NEWS]
