@@ -6,7 +6,7 @@ import re
 import pytest
 from support.household import FIFTH, FOURTH, IGNORED, OTHER, SHARED, UNSENT
 
-from ccsync.commands.parser import COMMANDS
+from ccsync.commands import table
 
 VALUES = {
     "--session": UNSENT, "id": SHARED, "--project": "shop", "--only": "notes", "--reason": "why", "--undo": IGNORED,
@@ -59,7 +59,7 @@ def outcome(household, name, command, chosen):
 
 
 def cases():
-    for name, command in leaves(COMMANDS):
+    for name, command in leaves(table.commands()):
         if not all(map(is_needed, command.arguments)):
             yield pytest.param(name, command, id=name, marks=[] if name == "forget" else pytest.mark.slow)
 

@@ -8,7 +8,7 @@ import time
 import pytest
 from support.household import KNOWN, OTHER, PRIVATE, SHARED, UNSENT
 
-from ccsync.commands.parser import COMMANDS
+from ccsync.commands import table
 
 PRIVACY = [".claude/ccsync-private.json", ".claude/settings.json", ".claude.json", ".ccsync/secrets.env"]
 CACHES = [
@@ -68,7 +68,7 @@ def files_of(home):
 
 
 def test_every_command_and_every_local_file_is_tried(household):
-    assert {words[0] for words in EVERY_COMMAND} == set(COMMANDS)
+    assert {words[0] for words in EVERY_COMMAND} == set(table.commands())
     own = [name for name in files_of(household.a) if name.startswith(".ccsync/")]
     patterns = [*PRIVACY, *CACHES, *OTHERS]
     assert [name for name in own if not any(fnmatch.fnmatch(name, pattern) for pattern in patterns)] == []

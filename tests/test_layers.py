@@ -1,6 +1,8 @@
 """Imports point one way, only the top layers print, the rules are pure, and few modules change files."""
 
 import ast
+import graphlib
+import re
 from pathlib import Path
 
 import pytest
@@ -10,17 +12,13 @@ PACKAGE = Path(__file__).parents[1] / "ccsync"
 LAYERS = [
     ["__main__"],
     ["hooks"],
-    ["cli"],
+    ["commands"],
     ["install", "classic"],
-    ["run"],
-    ["sessions", "tools", "memory", "chat"],
-    ["entries"],
-    ["context"],
+    ["sync"],
+    ["kinds", "chat"],
     ["projects"],
-    ["plan"],
     ["privacy"],
-    ["machine"],
-    ["config", "presence"],
+    ["local"],
     ["vault", "claude"],
     ["rules", "bundle"],
     ["support", "languages"],
@@ -30,7 +28,8 @@ HEIGHT = {name: -number for number, layer in enumerate(LAYERS) for name in layer
 SOURCES = {path.relative_to(PACKAGE).as_posix(): ast.parse(path.read_bytes()) for path in sorted(PACKAGE.rglob("*.py"))}
 PURE = {
     "__future__", "base64", "binascii", "bisect", "collections", "difflib", "functools", "hashlib", "itertools", "json",
-    "math", "operator", "re", "string", "typing", "unicodedata", "ccsync.rules", "ccsync.support.patterns",
+    "enum", "math", "operator", "re", "string", "typing", "unicodedata", "ccsync.rules", "ccsync.support.patterns",
+    "ccsync.privacy.masking",
 }  # fmt: skip
 OPENING = {"open", "io.open", "io.FileIO", "codecs.open", "gzip.open", "tarfile.open", "os.fdopen"}
 CHANGING = {
@@ -45,7 +44,7 @@ CHANGING_METHODS = {
 ALSO_CHANGE_FILES = {
     "bundle.py": {"chmod", "write_bytes"},  # the output of a build
     "claude/settings.py": {"os.mkdir"},  # the client's lock
-    "cli/main.py": {"os.open"},  # the null device
+    "commands/main.py": {"os.open"},  # the null device
     "hooks/log.py": {"open", "os.open", "os.replace"},  # the hook's quick path, which imports little
     "hooks/requests.py": {"open", "os.makedirs", "os.replace"},  # the same
     "support/system.py": {"os.open", "os.replace"},  # locks, the null device, and the rename under `files`
@@ -131,7 +130,7 @@ def test_imports_point_downwards():
     assert findings(upward_imports, SOURCES) == {}
 
 
-@pytest.mark.parametrize(("call", "layers"), [("print", {"cli", "hooks"}), ("input", {"cli"})])
+@pytest.mark.parametrize(("call", "layers"), [("print", {"commands", "hooks"}), ("input", {"commands"})])
 def test_only_the_top_talks_to_the_user(call, layers):
     def calls(tree):
         return any(isinstance(node, ast.Call) and getattr(node.func, "id", "") == call for node in ast.walk(tree))
@@ -139,15 +138,33 @@ def test_only_the_top_talks_to_the_user(call, layers):
     assert {layer_of(source) for source, tree in SOURCES.items() if calls(tree)} == layers
 
 
+def modules_imported(source, tree):
+    paths = (name.removeprefix("ccsync.").replace(".", "/") for _, name in imports(source, tree) if "ccsync." in name)
+    return {f"{each}.py" for path in paths for each in (path, path.rpartition("/")[0])} & SOURCES.keys() - {source}
+
+
+def test_no_imports_go_in_a_circle():
+    graphlib.TopologicalSorter({source: modules_imported(source, tree) for source, tree in SOURCES.items()}).prepare()
+
+
+def test_what_serves_every_kind_names_none():
+    def kinds_named(source, tree):
+        folders = {name.split("/")[1] for name in modules_imported(source, tree) if re.match(r"kinds/\w+/", name)}
+        return folders - {"values"}
+
+    general = [name for name in SOURCES if re.fullmatch(r"sync/.*|commands/(status|doctor.*)\.py", name)]
+    assert len(general) > 8 and findings(kinds_named, general) == {}
+
+
 def test_every_commit_above_the_store_is_built_in_the_policys_outbox():
     def makes_a_draft(source, tree):
         return any(isinstance(node, ast.Call) and last_name(node.func) == "Draft" for node in ast.walk(tree))
 
-    assert list(findings(makes_a_draft, SOURCES)) == ["vault/sealed_store.py"]
+    assert list(findings(makes_a_draft, SOURCES)) == ["vault/encrypted/encrypted_store.py"]
 
 
 def test_the_rules_touch_no_disk():
-    rules = [source for source in SOURCES if layer_of(source) == "rules"]
+    rules = [source for source in SOURCES if source.startswith(("rules/", "privacy/masking/"))]
     assert rules and findings(impurities, rules) == {}
 
 
@@ -158,19 +175,19 @@ def test_files_are_changed_in_one_place():
 @pytest.mark.parametrize(
     "code",
     [
-        "import ccsync.cli.main",
-        "import json, ccsync.cli as top",
-        "from ccsync.cli.main import main",
-        "from ccsync import cli",
-        "from ..cli import main",
-        "from .. import cli",
-        "def late():\n    import ccsync.cli",
-        "importlib.import_module('ccsync.cli')",
-        "__import__('ccsync.cli.main')",
+        "import ccsync.commands.main",
+        "import json, ccsync.commands as top",
+        "from ccsync.commands.main import main",
+        "from ccsync import commands",
+        "from ..commands import main",
+        "from .. import commands",
+        "def late():\n    import ccsync.commands",
+        "importlib.import_module('ccsync.commands')",
+        "__import__('ccsync.commands.main')",
     ],
 )
 def test_a_planted_upward_import_is_found(code):
-    assert upward_imports("sessions/gap.py", ast.parse(code)) == {"cli"}
+    assert upward_imports("kinds/gap.py", ast.parse(code)) == {"commands"}
     assert upward_imports("hooks/entry.py", ast.parse(code)) == set()
 
 
@@ -211,4 +228,4 @@ def test_a_planted_impurity_is_found(code, found):
     ],
 )
 def test_a_planted_change_of_a_file_is_found(code, found):
-    assert file_changes("sessions/gap.py", ast.parse(code)) == found
+    assert file_changes("kinds/gap.py", ast.parse(code)) == found

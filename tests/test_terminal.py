@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from support import transcripts
 
-from ccsync.commands import help_pages, parser
+from ccsync.commands import parser, table
 
 termios = pytest.importorskip("termios", reason="there are no pseudo-terminals here")
 CCSYNC = [sys.executable, "-S", str(Path(__file__).resolve().parents[1] / "bin/ccsync")]
@@ -53,7 +53,7 @@ def on_terminal(home, *command, columns=200, typed="", **variables):
 def test_help_lists_each_command_once_and_fits(tmp_path):
     shown = on_terminal(tmp_path, *CCSYNC, "--help", columns=60, NO_COLOR="1")
     listed = re.findall(r"^  (\w+)  ", shown, re.M)
-    assert sorted(listed) == sorted(parser.COMMANDS.keys() - {"slash", "refresh"})
+    assert sorted(listed) == sorted(table.commands().keys() - {"slash", "refresh"})
     assert re.search(r"^Syncing\n  push ", shown, re.M)
     assert max(map(len, shown.splitlines())) < 60
     assert re.search(r"--type request\|task\S+\s+a request or", piped(tmp_path, *CCSYNC, "chat", "send", "--help"))
@@ -61,8 +61,8 @@ def test_help_lists_each_command_once_and_fits(tmp_path):
 
 
 def test_the_examples_parse():
-    for name, examples in help_pages.EXAMPLES.items():
-        for example in examples:
+    for name, command in table.commands().items():
+        for example in command.examples:
             assert parser.build().parse_args(shlex.split(re.split(" -- | > ", example)[0])).command == name
 
 

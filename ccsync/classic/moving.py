@@ -12,7 +12,6 @@ from ccsync.classic.tools import OldSetup
 from ccsync.classic.withheld import Withheld
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Receive
-from ccsync.kinds.sessions import relatives
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.pair import KIND
 from ccsync.support.notices import Item
@@ -33,7 +32,7 @@ def forget(root: str, context: Context) -> None:
     copies = local_copies(context.machine, context.plan)
     for session in sorted(withheld.forgotten - context.privacy.forgotten.keys()):
         kept = context.privacy.sessions[session].get("kept")
-        doomed = [relatives.transcript(context.machine, copy).path for copy in copies.get(session, ()) if not kept]
+        doomed = [context.machine.claude.transcript(copy).path for copy in copies.get(session, ()) if not kept]
         what = Text("forgotten, so deleted here") if doomed else Text("forgotten")
         apply = partial(_forget, context, session, doomed, keeps=bool(kept and session in copies))
         context.plan.receives.append(Receive(Item(KIND, session), what, apply))

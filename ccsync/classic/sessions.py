@@ -14,7 +14,7 @@ from ccsync.claude.folder import TRANSCRIPT
 from ccsync.claude.transcript import Transcript
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Receive
-from ccsync.kinds.sessions import gap, relatives, stored
+from ccsync.kinds.sessions import gap, stored
 from ccsync.kinds.sessions.forgetting import Forgetting
 from ccsync.kinds.sessions.ignoring import Ignoring
 from ccsync.kinds.sessions.inventory import Inventory
@@ -75,7 +75,7 @@ class Sessions:
 
     def _local(self, session: str) -> Transcript | None:
         largest = max(self._copies.get(session, ()), key=lambda copy: copy.stamp, default=None)
-        return largest and relatives.transcript(self._machine, largest)
+        return largest and self._machine.claude.transcript(largest)
 
     def _stored_parents(self, session: str) -> dict[str, str]:
         log = StoredSession(self._context.vault, session).log()

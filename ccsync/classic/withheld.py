@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from ccsync.classic.naming import old_id
 from ccsync.classic.old_vault import OldVault
 from ccsync.claude import records, settings
-from ccsync.kinds.sessions import relatives
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.local.machine import Machine
 from ccsync.privacy.private_list import KEPT_AFTER_FORGETTING, PrivateList
@@ -77,7 +76,7 @@ class Withheld:
         machine = self._machine
         yield from machine.claude.known_directories(machine.os)
         for copy in (copy for copies in local_copies(machine).values() for copy in copies):
-            if directory := relatives.transcript(machine, copy).launch_directory(machine.os, copy.slug):
+            if directory := machine.claude.launch_directory(machine.os, copy):
                 yield directory
 
     def add_to(self, privacy: PrivateList) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ccsync.claude import records
+from ccsync.claude.transcript import Transcript
 from ccsync.rules import names, paths
 from ccsync.support import files, system
 from ccsync.support.files import Stamp
@@ -55,6 +56,12 @@ class ClaudeFolder:
         if area == "session":
             return os.path.join(self.projects, slug, session, *filter(None, rest.split("/")))
         return os.path.join(self.root, area, *([] if area == PLANS else [session]), *filter(None, rest.split("/")))
+
+    def transcript(self, copy: Copy) -> Transcript:
+        return Transcript(self.path(copy.slug, copy.session, TRANSCRIPT), copy.stamp)
+
+    def launch_directory(self, os_name: str, copy: Copy) -> str | None:
+        return self.transcript(copy).launch_directory(os_name, copy.slug)
 
     def slugs(self) -> list[str]:
         return sorted(entry.name for entry in files.entries(self.projects) if entry.is_dir())

@@ -11,12 +11,14 @@ from ccsync.classic import installation, moving, naming, old_vault
 from ccsync.classic.old_vault import OldVault
 from ccsync.classic.withheld import Withheld
 from ccsync.commands import reporting, terminal
-from ccsync.commands.transfer import workspace
+from ccsync.commands.reporting import workspace
+from ccsync.commands.table import DRY_RUN, YES, command, value
 from ccsync.install import client, join
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import NO_DATA, Plan
 from ccsync.local.audience import Audience
 from ccsync.local.machine import Machine
+from ccsync.support import system
 from ccsync.support.errors import Failure, Unreachable, WrongUsage
 from ccsync.support.notices import NEWS, Notice
 from ccsync.support.text import Text
@@ -48,8 +50,15 @@ def join_in_its_place(wishes: join.Wishes, audience: Audience, confirm: join.Con
     return machine
 
 
+@command(
+    "import",
+    Text("move over from the classic template tool"),
+    value("path", "PATH", Text("the clone of its vault")),
+    DRY_RUN,
+    YES,
+)
 def import_vault(options: Namespace) -> int:
-    here, root = workspace(), os.path.abspath(os.path.expanduser(options.path))
+    here, root = workspace(), system.typed_path(options.path)
     if not old_vault.is_vault(root):
         raise WrongUsage(Text("{path} is no classic vault. Name its clone, such as ~/claude-code-sync.", path=root))
     withheld = Withheld(here.machine, OldVault(root, Plan()))
@@ -64,7 +73,9 @@ def import_vault(options: Namespace) -> int:
             moving.detach(root, context)
             if options.dry_run:
                 return _preview(root, context)
-            reporting.show_steps(Text("First:"), [Step(each.item, each.what) for each in context.plan.receives])
+            reporting.show_steps(
+                Text("First:"), [Step(each.item, each.what) for each in context.plan.receives], verbose=True
+            )
             statement = Text(
                 "The sessions, memory, settings, hooks, skills and MCP servers in {path} go to your vault, "
                 "and so to all your machines. The old vault stays as it is.",
@@ -84,7 +95,7 @@ def _carry(here: Workspace, root: str, notices: list[Notice]) -> int:
     with here.preview(fetch=False) as preview:
         moving.carry(root, preview.context)
         imported = _apply(preview.context.plan, isolated=True)
-    reporting.show_steps(Text("Imported:"), imported)
+    reporting.show_steps(Text("Imported:"), imported, verbose=True)
     last = here.sync(Request())
     status = reporting.show(_joined([introduced, first], last))
     return _show_notices([*notices, *introduced.notices, *preview.context.plan.notices]) or status

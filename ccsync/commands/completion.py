@@ -7,8 +7,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ccsync.commands import parser, terminal
-from ccsync.commands.parser import Command
+from ccsync.commands import table, terminal
+from ccsync.commands.table import Argument, Command, command
 from ccsync.support.text import Text, printable
 
 
@@ -24,10 +24,10 @@ class _Place(NamedTuple):
     """The options that take a value, with its choices."""
 
 
-def _places(path: str, command: Command) -> Iterator[_Place]:
-    below = {name: each for name, each in (command.subcommands or {}).items() if each.group}
+def _places(path: str, above: Command) -> Iterator[_Place]:
+    below = {name: each for name, each in above.subcommands.items() if each.group}
     place = _Place(path, {name: each.help for name, each in below.items()}, {"--help": ""}, {})
-    for name, help, details in command.arguments:
+    for name, help, details in above.arguments:
         choices = list(details.get("choices", ()))
         if not name.startswith("-"):
             place.words.update(dict.fromkeys(choices, ""))
@@ -186,8 +186,14 @@ _SHELLS = {
 }
 
 
+@command(
+    "completion",
+    Text("print a script that completes commands in your shell"),
+    Argument("shell", Text("which"), {"choices": ["bash", "zsh", "fish", "powershell"]}),
+    examples=["completion fish > ~/.config/fish/completions/ccsync.fish"],
+)
 def completion(options: Namespace) -> int:
-    places = list(_places("ccsync", Command("", Text("ccsync"), subcommands=parser.COMMANDS)))
+    places = list(_places("ccsync", Command(None, Text("ccsync"), (), table.commands(), None, ())))
     places[0].options["--version"] = ""
     template, entry = _SHELLS[options.shell]
     terminal.show_script(template.replace("@STATES@", "\n".join(entry(*state) for state in _states(places))))

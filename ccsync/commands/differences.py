@@ -7,9 +7,11 @@ import os
 from argparse import Namespace
 
 from ccsync.commands import reporting, terminal
-from ccsync.commands.transfer import workspace
+from ccsync.commands.reporting import workspace
+from ccsync.commands.table import DRY_RUN, JSON, TOOLS, command, flag, value
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.plan import Difference, Selection, Side
+from ccsync.support import system
 from ccsync.support.errors import WrongUsage
 from ccsync.support.text import Text
 from ccsync.sync import undo as undoing
@@ -28,6 +30,13 @@ def _lines(difference: Difference) -> list[str]:
     return list(lines) or [Text("Only line ends or the run bit differ.")]
 
 
+@command(
+    "diff",
+    Text("show what this machine and the others have differently"),
+    value("name", "NAME", Text("only names that start so"), nargs="?"),
+    JSON,
+    group=TOOLS,
+)
 def diff(options: Namespace) -> int:
     with workspace().preview(_DIFFERENCES) as preview:
         found = [each for each in preview.context.plan.differences if each.item.id.startswith(options.name or "")]
@@ -55,6 +64,15 @@ def diff(options: Namespace) -> int:
     return 0
 
 
+@command(
+    "resolve",
+    Text("settle a difference"),
+    value("name", "PATH", Text("a file, folder or key, as `ccsync diff` names it")),
+    flag("--mine", Text("this machine's version goes everywhere")),
+    flag("--theirs", Text("the vault's version replaces this machine's")),
+    group=TOOLS,
+    examples=["resolve CLAUDE.md --mine"],
+)
 def resolve(options: Namespace) -> int:
     if options.mine == options.theirs:
         raise WrongUsage(Text("Give one of --mine and --theirs."))
@@ -62,7 +80,7 @@ def resolve(options: Namespace) -> int:
     with here.locked():
         with here.preview(_DIFFERENCES) as preview:
             differences = preview.context.plan.differences
-        path = os.path.abspath(os.path.expanduser(options.name))
+        path = system.typed_path(options.name)
         name = options.name.replace(os.sep, "/").rstrip("/")
         if not any(each.answers_to(name) for each in differences):
             inside = os.path.relpath(path, here.machine.claude.root).replace(os.sep, "/")
@@ -73,6 +91,7 @@ def resolve(options: Namespace) -> int:
         return reporting.show(here.sync(Request(selection=selection)))
 
 
+@command("undo", Text("take back the last pull's changes to this machine's set-up"), DRY_RUN, group=TOOLS)
 def undo(options: Namespace) -> int:
     here = workspace()
     with here.locked(), here.preview(fetch=False) as preview:

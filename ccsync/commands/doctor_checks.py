@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 from ccsync import __version__
 from ccsync.claude import hook_entries, setting_schema, settings, slugs
-from ccsync.claude.folder import TRANSCRIPT
-from ccsync.claude.transcript import Transcript
+from ccsync.commands.machines import newer_clients
 from ccsync.install import versions
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.local.audience import Audience, git_for
@@ -24,7 +23,7 @@ from ccsync.support import system
 from ccsync.support.errors import AnotherVault, Failure, explain
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text, duration, joined, listed
-from ccsync.sync import bookkeeping, overview
+from ccsync.sync import bookkeeping
 from ccsync.sync.last_run import LastRun
 from ccsync.sync.request import Report
 from ccsync.sync.workspace import Preview, Workspace
@@ -177,8 +176,7 @@ def _fits_slug_rule(machine: Machine, slug: str) -> bool | None:
     """None if no session in the folder names a directory."""
     fits = None
     for copy in machine.claude.copies(slug):
-        transcript = Transcript(machine.claude.path(slug, copy.session, TRANSCRIPT), copy.stamp)
-        if directory := transcript.launch_directory(machine.os, slug):
+        if directory := machine.claude.launch_directory(machine.os, copy):
             if slugs.names(machine.os, slug, directory):
                 return True
             fits = False
@@ -202,7 +200,7 @@ def _versions(machine: Machine) -> _Verdict:
         return _NOT_FETCHED
     with Workspace(machine, Audience()).as_last_seen() as context:
         client = context.own_record.client_version(context.vault)
-        warnings = overview.newer_clients(Preview(context, Report(), None)) + versions.update_warnings(context.vault)
+        warnings = newer_clients(Preview(context, Report(), None)) + versions.update_warnings(context.vault)
     if warnings:
         return WARNING, _first_of(warnings)
     return OK, Text("Claude Code {client}, ccsync {mine}", client=client or Text("not seen yet"), mine=__version__)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import importlib
 import io
 import os
 import sys
 
 from ccsync.commands import parser, terminal
-from ccsync.support.errors import Failure, explain
+from ccsync.support.errors import Contradiction, Failure, explain
 from ccsync.support.text import Text
 
 _INTERRUPTED = 130
@@ -22,8 +21,9 @@ def run(words: list[str]) -> int:
     try:
         options = parser.build(words[0] if words else None).parse_args(own or ["--help"])
         options.passed_on = words[len(own) + 1 :]
-        module, _, function = options.handler.partition(".")
-        status: int = getattr(importlib.import_module(f"ccsync.commands.{module}"), function)(options)
+        if getattr(options, "verbose", False) and getattr(options, "json", False):
+            raise Contradiction("--verbose", "--json")
+        status: int = options.run(options)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import os
+import time
+from argparse import Namespace
+from collections import Counter
 
 from ccsync.commands import terminal
+from ccsync.local.machine import Machine
 from ccsync.support.files import Json
 from ccsync.support.notices import NEWS, PROBLEM, Notice
-from ccsync.support.text import Text
+from ccsync.support.patterns import lazy
+from ccsync.support.text import Text, listed, localised
 from ccsync.sync.request import Report, Step
+from ccsync.sync.workspace import Preview, Workspace
 
 PARTLY_DONE = 3
-_LISTED = 20
+_ONE_BY_ONE = 3
+_UUID = lazy(r"\b([0-9a-f]{8})(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b")
 
 
 def whereabouts() -> list[str]:
@@ -29,13 +36,31 @@ def notices_json(notices: list[Notice]) -> list[Json]:
     return [{"level": n.level.value, "kind": n.item.kind, "id": n.item.id, "message": n.text} for n in notices]
 
 
-def show_steps(heading: Text, steps: list[Step]) -> None:
+def show_steps(heading: Text, steps: list[Step], *, verbose: bool = False) -> None:
+    """A kind with many items gets one line."""
+    by_kind: dict[str, list[Step]] = {}
+    for step in steps:
+        by_kind.setdefault(step.item.kind, []).append(step)
     if steps:
         terminal.say(heading, style=terminal.BOLD)
-    for step in steps[:_LISTED]:
-        terminal.say(Text("{item}: {what}", item=step.item.label(), what=step.what), indent=2)
-    if len(steps) > _LISTED:
-        terminal.say(Text("and {count} more", count=len(steps) - _LISTED), indent=2)
+    for alike in by_kind.values():
+        if len(alike) > _ONE_BY_ONE and not verbose:
+            terminal.say(_summary(alike), indent=2)
+            continue
+        for step in alike:
+            line = localised(Text("{item}: {what}", item=step.item.label(), what=step.what))
+            terminal.say(line if verbose else _UUID.sub(r"\1", line), indent=2)
+            if verbose and step.parts[1:]:
+                for part in step.parts:
+                    terminal.say(part, indent=4)
+
+
+def _summary(steps: list[Step]) -> Text:
+    """A setting goes by its key, and a file by its skill or folder."""
+    names = Counter("/".join(_UUID.sub(r"\1", step.item.id).partition(" ")[0].split("/")[:2]) for step in steps)
+    shown = [f"{name} ({count})" if count > 1 else name for name, count in names.items() if name]
+    kind = steps[0].item._replace(id="", title="").label()
+    return Text("{kind} ×{count}: {names}", kind=kind, count=len(steps), names=listed(shown, 5))
 
 
 def describe(notice: Notice) -> Text:
@@ -46,7 +71,7 @@ def describe(notice: Notice) -> Text:
     return Text("Waiting: {notice}", notice=notice.sentence())
 
 
-def show(report: Report, *, dry_run: bool = False, as_json: bool = False) -> int:
+def show(report: Report, *, dry_run: bool = False, as_json: bool = False, verbose: bool = False) -> int:
     """Returns the exit status."""
     if as_json:
         sent, received = steps_json(report.sent), steps_json(report.received)
@@ -54,8 +79,8 @@ def show(report: Report, *, dry_run: bool = False, as_json: bool = False) -> int
             {"dry_run": dry_run, "sent": sent, "received": received, "notices": notices_json(report.notices)}
         )
     else:
-        show_steps(Text("Would send:") if dry_run else Text("Sent:"), report.sent)
-        show_steps(Text("Would receive:") if dry_run else Text("Received:"), report.received)
+        show_steps(Text("Would send:") if dry_run else Text("Sent:"), report.sent, verbose=verbose)
+        show_steps(Text("Would receive:") if dry_run else Text("Received:"), report.received, verbose=verbose)
         if not report.sent and not report.received:
             terminal.say(Text("Nothing changed."))
         return show_notices(report)
@@ -66,3 +91,29 @@ def show_notices(report: Report) -> int:
     for notice in report.notices:
         terminal.complain(describe(notice))
     return PARTLY_DONE if report.unfinished() else 0
+
+
+def show_listing(
+    options: Namespace, preview: Preview, rows: list[Json], headings: list[Text], cells: list[list[str]]
+) -> int:
+    if preview.offline:
+        terminal.complain(offline_note(preview.offline))
+    if options.json:
+        terminal.show_json(rows)
+    elif rows:
+        terminal.table(headings, cells)
+    else:
+        terminal.say(Text("None found."))
+    return 0
+
+
+def workspace() -> Workspace:
+    return Workspace(Machine.current(), terminal.audience())
+
+
+def timestamp(moment: float | None) -> str | None:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(min(moment, 2**32))) if moment else None
+
+
+def offline_note(reason: Text) -> Text:
+    return Text("{reason} What follows goes by the vault as last seen.", reason=reason)

@@ -7,8 +7,10 @@ import sys
 from argparse import Namespace
 
 from ccsync.claude.folder import TRANSCRIPT
-from ccsync.commands import listings, reporting, terminal
-from ccsync.commands.transfer import workspace
+from ccsync.commands import reporting, terminal
+from ccsync.commands.reporting import workspace
+from ccsync.commands.sessions import SESSION_HEADINGS, find_session, session_cells, session_rows
+from ccsync.commands.table import SESSIONS, command, value
 from ccsync.kinds.plan import EVERYTHING, Selection
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.pair import Pair
@@ -17,13 +19,19 @@ from ccsync.support import system
 from ccsync.support.errors import Failure, Unreachable, WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.text import Text
-from ccsync.sync import overview, undo
+from ccsync.sync import undo
 from ccsync.sync.request import Contact, Report, Request
 from ccsync.sync.workspace import Workspace
 
 _OFFERED = 15
 
 
+@command(
+    "restore",
+    Text("bring back a session that only the vault still has"),
+    value("id", "ID", Text("the session's id, or its start")),
+    group=SESSIONS,
+)
 def restore(options: Namespace) -> int:
     here = workspace()
     with here.locked(), here.as_last_seen() as context:
@@ -34,10 +42,17 @@ def restore(options: Namespace) -> int:
                 terminal.say(line)
             return reporting.PARTLY_DONE if left else 0
     with here.preview(EVERYTHING) as preview:
-        session = _choose(overview.find_session(preview, [options.id]))
+        session = _choose(find_session(preview, [options.id]))
     return reporting.show(_bring_back(here, session))
 
 
+@command(
+    "resume",
+    Text("pull, then continue a session in its folder; what follows -- goes to claude"),
+    value("words", "ID|WORDS", Text("the session (default: choose among the recent ones)"), nargs="*"),
+    group=SESSIONS,
+    examples=["resume login bug", "resume 3f2a -- --model opus"],
+)
 def resume(options: Namespace) -> int:
     here, client = workspace(), shutil.which("claude")
     if not client:
@@ -47,9 +62,9 @@ def resume(options: Namespace) -> int:
         for notice in report.notices:
             terminal.complain(reporting.describe(notice))
     except Unreachable as error:
-        terminal.complain(Text("{reason} What follows goes by the vault as last seen.", reason=error.text))
+        terminal.complain(reporting.offline_note(error.text))
     with here.preview(EVERYTHING, fetch=False) as preview:
-        rows = overview.find_session(preview, options.words) if options.words else overview.sessions(preview, [])
+        rows = find_session(preview, options.words) if options.words else session_rows(preview, [])
     session = _choose(rows, always_ask=not options.words)
     report = _bring_back(here, session)
     folder = _launch_folder(here, session)
@@ -66,8 +81,8 @@ def _choose(rows: list[Json], *, always_ask: bool = False) -> str:
     if len(rows) == 1 and not always_ask:
         return str(rows[0]["id"])
     offered = {str(number): row for number, row in enumerate(rows[:_OFFERED], 1)}
-    cells = [[number, *listings.session_cells(row)] for number, row in offered.items()]
-    terminal.table([Text("#"), *listings.SESSION_HEADINGS], cells)
+    cells = [[number, *session_cells(row)] for number, row in offered.items()]
+    terminal.table([Text("#"), *SESSION_HEADINGS], cells)
     if not terminal.interactive():
         raise WrongUsage(Text("Name one of these sessions by its id."))
     answer = terminal.ask(Text("Which one? [1]")) or "1"
@@ -88,8 +103,8 @@ def _launch_folder(here: Workspace, session: str) -> str | None:
         return None
     with here.preview(Selection(session=session), fetch=False) as preview:
         pair = Pair(preview.context, session, copies[0].slug, {TRANSCRIPT: copies[0].stamp})
-        pair.make_stand_in(pair.place)
-        directory = pair.projects.directory(pair.place)
+        pair.placement.make_stand_in(pair.placement.place)
+        directory = pair.projects.directory(pair.placement.place)
     nearest = next(filter(machine.has_folder, paths.ancestors(machine.os, directory)), machine.home)
     if nearest != directory:
         terminal.complain(Text("{path} does not exist here, so it starts in {other}.", path=directory, other=nearest))

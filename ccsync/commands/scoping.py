@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 from argparse import Namespace
+from collections.abc import Callable, Sequence
 
-from ccsync.commands import listings, reporting, terminal
-from ccsync.commands.transfer import workspace
+from ccsync.commands import reporting, terminal
+from ccsync.commands.reporting import workspace
+from ccsync.commands.table import JSON, TOOLS, Argument, Run, command, flag, value
 from ccsync.kinds.plan import Selection
 from ccsync.kinds.setup import scoping
 from ccsync.projects import machines
@@ -24,6 +26,38 @@ _STATES = {
 }
 
 
+def _scoped(name: str, help: Text, *actions: str, examples: Sequence[str] = ()) -> Callable[[Run], Run]:
+    return command(
+        name,
+        help,
+        Argument("action", Text("leave it out to list"), {"nargs": "?", "choices": ["scope", *actions]}),
+        value("name", "NAME", Text("as the list names it"), nargs="?"),
+        value("scope", "SCOPE", Text("global, local, a machine or os:NAME; ! before one excludes it"), nargs="*"),
+        flag("--here", Text("this machine only")),
+        flag("--not-here", Text("not this machine")),
+        Argument("--global", Text("every machine"), {"action": "store_true", "dest": "everywhere"}),
+        JSON,
+        group=TOOLS,
+        examples=examples,
+    )
+
+
+@_scoped("memory", Text("list the facts in memory, or say where one is true"))
+@_scoped(
+    "mcp", Text("list the MCP servers, or keep one to some machines"), examples=["mcp scope postgres desktop laptop"]
+)
+@_scoped(
+    "settings",
+    Text("list the keys of settings.json, or keep one to some machines"),
+    examples=["settings scope model --here"],
+)
+@_scoped(
+    "tools",
+    Text("list skills and other files; add, remove or scope one"),
+    "add",
+    "remove",
+    examples=["tools scope skills/deploy os:linux"],
+)
 def scoped(options: Namespace) -> int:
     here = workspace()
     if options.action or options.here or options.not_here or options.everywhere:
@@ -31,7 +65,7 @@ def scoped(options: Namespace) -> int:
     with here.preview() as preview:
         rows = scoping.subject(preview.context, options.command).rows()
     cells = [[row["name"], " ".join(row["scope"]), _STATES[row["state"]], ", ".join(row["machines"])] for row in rows]
-    return listings.show(
+    return reporting.show_listing(
         options, preview, rows, [Text("NAME"), Text("SCOPE"), Text("STATE"), Text("APPLIES ON")], cells
     )
 

@@ -10,6 +10,7 @@ from argparse import Namespace
 from typing import NamedTuple
 
 from ccsync.commands import main
+from ccsync.commands.table import command, value
 from ccsync.local.presence import Presence
 from ccsync.support import system
 from ccsync.support.text import Text
@@ -34,6 +35,7 @@ def _output_of(words: list[str]) -> str:
     return output.getvalue()[:_SHOWN].rstrip()
 
 
+@command("slash", Text("what the slash commands run"), value("name", "NAME", Text("which")), group=None)
 def inline(options: Namespace) -> int:
     """For the line in a command's file. On any exit status but 0 the client would drop the output."""
     hooked = os.environ.get("CLAUDE_CODE_SESSION_ID") in Presence(system.state_dir()).open_sessions()
@@ -115,3 +117,7 @@ _COMMAND_LINES = {
     "/sync-mcp": _mcp,
     "/sync-bind": _bind,
 }
+
+
+# `__main__` hands this one to the hooks before any parsing.
+command("hook", Text("what Claude Code's hooks run"), value("event", "EVENT", Text("the client's event")))(None)

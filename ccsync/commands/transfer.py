@@ -1,32 +1,47 @@
-"""`push`, `pull`, `sync` and `bind`."""
+"""`push`, `pull` and `sync`."""
 
 from __future__ import annotations
 
 import contextlib
-import os
 from argparse import Namespace
 from collections.abc import Callable
-from functools import partial
 
-from ccsync.commands import reporting, terminal
+from ccsync.commands import reporting
+from ccsync.commands.reporting import workspace
+from ccsync.commands.table import DRY_RUN, JSON, SYNCING, VERBOSE, Argument, command, value
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.plan import NO_DATA, Selection
-from ccsync.kinds.sessions import pruning
-from ccsync.local.machine import Machine
-from ccsync.projects import binding
+from ccsync.kinds.sessions import finding
 from ccsync.rules import names
 from ccsync.support.errors import Contradiction, Unreachable, WrongUsage
 from ccsync.support.text import Text
-from ccsync.sync import overview
 from ccsync.sync.request import Request
 from ccsync.sync.workspace import Preview, Workspace
 from ccsync.vault.store import CacheDamaged
 
+_TRANSFER = (
+    Argument(
+        "kind",
+        Text("what to carry"),
+        {"nargs": "?", "default": "all", "choices": ["all", *(kind.name for kind in KINDS)]},
+    ),
+    value("--session", "ID", Text("only this session")),
+    value("--project", "KEY", Text("only this project")),
+    DRY_RUN,
+    JSON,
+    VERBOSE,
+)
 
-def workspace() -> Workspace:
-    return Workspace(Machine.current(), terminal.audience())
 
-
+@command("sync", Text("push and pull"), *_TRANSFER, group=SYNCING)
+@command("pull", Text("receive what is new in the vault"), *_TRANSFER, group=SYNCING, examples=["pull tools"])
+@command(
+    "push",
+    Text("send what is new here"),
+    *_TRANSFER,
+    group=SYNCING,
+    examples=["push --dry-run", "push session --project shop"],
+)
 def transfer(options: Namespace) -> int:
     for kind in (kind for kind in KINDS if kind.name == options.kind):
         for narrowing in ("session", "project"):
@@ -43,7 +58,7 @@ def transfer(options: Namespace) -> int:
         dry_run=options.dry_run,
         directories=reporting.whereabouts(),
     )
-    return reporting.show(here.sync(request), dry_run=options.dry_run, as_json=options.json)
+    return reporting.show(here.sync(request), dry_run=options.dry_run, as_json=options.json, verbose=options.verbose)
 
 
 def _look_up(here: Workspace, selection: Selection, find: Callable[[Preview], list[str]]) -> list[str]:
@@ -59,12 +74,7 @@ def _look_up(here: Workspace, selection: Selection, find: Callable[[Preview], li
 
 
 def _session(here: Workspace, start: str) -> str:
-    found = _look_up(here, NO_DATA, partial(overview.session_ids, start=start)) if names.is_session_id(start) else []
-    if not found:
-        raise WrongUsage(Text('There is no session "{id}". `ccsync sessions` lists them.', id=start))
-    if len(found) > 1:
-        raise WrongUsage(Text('Several ids begin with "{id}". Name one: {ids}', id=start, ids=", ".join(found[:10])))
-    return found[0]
+    return finding.the_one(_look_up(here, NO_DATA, lambda preview: finding.matching(preview.context, start)), start)
 
 
 def _project(here: Workspace, name: str) -> str:
@@ -78,47 +88,3 @@ def _project(here: Workspace, name: str) -> str:
     if not _look_up(here, Selection(project=key), find):
         raise WrongUsage(Text('There is no project "{key}". `ccsync projects` lists them.', key=name))
     return key
-
-
-def bind(options: Namespace) -> int:
-    here = workspace()
-    with here.locked():
-        with here.preview() as preview:
-            projects = preview.context.projects
-            separate = projects.keys()
-            key, root = binding.bind(projects, options.key, os.path.abspath(os.path.expanduser(options.path)))
-            projects.remember(published=False)
-        terminal.say(Text("The project {key} is {path} on this machine.", key=key, path=root))
-        for old in separate:
-            if projects.canonical(old) != old:
-                terminal.say(Text("The project {old}, which began in that folder, is now part of it.", old=old))
-        if key not in projects.stored:
-            terminal.say(Text("The vault has no project of that name yet. Its sessions will arrive there once it has."))
-        online = not preview.offline
-        request = Request(selection=Selection([kind.name for kind in KINDS], project=key))
-        report = here.sync(request if online else request.offline())
-    if not online:
-        terminal.complain(Text("The vault is out of reach, and learns of this at the next sync."))
-    return reporting.show(report) if report.received or report.notices else 0
-
-
-def prune(options: Namespace) -> int:
-    if not options.older_than >= 1:
-        raise WrongUsage(Text("--older-than takes a number of days, from 1."))
-    here = workspace()
-    request = Request(receive=False, selection=NO_DATA, extra_plan=partial(pruning.drop_old, options.older_than))
-    with here.locked():
-        if not options.dry_run:
-            here.sync(Request())
-        would = here.sync(request._replace(dry_run=True))
-        count = sum(step.item.kind == "session" for step in would.sent)
-        if options.dry_run or not count:
-            return reporting.show(would, dry_run=options.dry_run)
-        statement = Text(
-            "{count} {count:session|sessions} will leave the vault. "
-            "No machine's copy is deleted, but one that no machine "
-            "has any more is then only in the repository's history. `ccsync purge` frees the space.",
-            count=count,
-        )
-        terminal.confirm(statement, Text("Go on?"), yes=options.yes)
-        return reporting.show(here.sync(request))

@@ -10,8 +10,6 @@ import sys
 
 from ccsync.hooks import requests
 
-WAKE = 2
-
 
 def main(event: str, state_dir: str) -> int:
     event = event.lower().replace("-", "")
@@ -56,8 +54,3 @@ def _may_concern_us(payload: bytes, state_dir: str) -> bool:
     folders = (os.path.join(state_dir, "cache", "behind"), os.path.join(state_dir, "chat", "sessions"))
     sessions = (os.fsencode(name) for folder in folders if os.path.isdir(folder) for name in os.listdir(folder))
     return any(sign in payload for sign in (b'"/sync-', b'"/claude-chat', *sessions))
-
-
-def client_pid() -> int:
-    pid = os.environ.get("CLAUDE_PID", "")
-    return int(pid) if pid.isdecimal() else os.getppid()

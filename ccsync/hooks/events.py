@@ -8,7 +8,7 @@ import sys
 import time
 
 from ccsync.chat.seat import Seat
-from ccsync.hooks import entry, mail, requests
+from ccsync.hooks import mail, requests
 from ccsync.local.config import Config
 from ccsync.local.presence import Presence
 from ccsync.privacy import private_list
@@ -17,6 +17,9 @@ from ccsync.support import files, system
 from ccsync.support.errors import Failure, explain
 from ccsync.support.files import Json
 from ccsync.support.text import Text, localised
+
+_WAKE = 2
+"""The exit status with which a hook wakes its session."""
 
 
 def handle(event: str, data: bytes, state_dir: str) -> int:
@@ -45,7 +48,7 @@ def _in_chat(event: str, payload: dict[str, str], state_dir: str) -> int:
     elif event == "filechanged" and os.path.basename(payload.get("file_path", "")) == seat.session:
         note = mail.unread_note(state_dir, seat, waking_only=True)
         sys.stderr.buffer.write(os.fsencode(note))
-        return entry.WAKE if note else 0
+        return _WAKE if note else 0
     return 0
 
 
@@ -65,7 +68,7 @@ def _answer(event: str, for_model: str, for_user: str, **more: object) -> None:
 
 
 def _start(payload: dict[str, str], state_dir: str) -> None:
-    began, pid, presence = time.monotonic(), entry.client_pid(), Presence(state_dir)
+    began, pid, presence = time.monotonic(), _client_pid(), Presence(state_dir)
     session, directory = payload["session_id"], payload.get("cwd", "")
     if session:
         presence.opened(pid, session)
@@ -153,3 +156,8 @@ def _prompt(payload: dict[str, str], state_dir: str) -> int:
     if for_model or for_user:
         _answer("UserPromptSubmit", for_model, for_user)
     return 0
+
+
+def _client_pid() -> int:
+    pid = os.environ.get("CLAUDE_PID", "")
+    return int(pid) if pid.isdecimal() else os.getppid()

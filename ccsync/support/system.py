@@ -22,6 +22,11 @@ def home() -> str:
     return os.path.abspath(os.path.expanduser("~"))
 
 
+def typed_path(path: str) -> str:
+    """What a path means that the user gave."""
+    return os.path.abspath(os.path.expanduser(path))
+
+
 def state_dir() -> str:
     """The installed copy lies in its own state folder, so it finds that with no help from the environment."""
     beside_program = os.path.dirname(os.path.dirname(PROGRAM))

@@ -92,6 +92,8 @@ test_links_are_written_through_and_odd_names_are_named() {
     carry b a
     equal "$(ls "$CA/rules") $(ls "$CB/rules")" "naïve.md naïve.md"
 
+    # Behind a link nothing is deleted, so a folder could not become a file there.
+    rm "$CB/skills" && mv "$B/dotfiles/skills" "$CB"
     rm "$CA/skills/s/fine.md"
     put "$CA/skills/s/fine.md/inner" inner
     carry a b

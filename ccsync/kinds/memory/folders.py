@@ -12,8 +12,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ccsync.claude import slugs
-from ccsync.claude.folder import TRANSCRIPT
-from ccsync.claude.transcript import Transcript
 from ccsync.kinds.context import Context
 from ccsync.projects import checkout
 from ccsync.projects.projects import Place
@@ -132,13 +130,7 @@ class Finder:
         projects, os_name = self._projects, self._machine.os
         yield from (root for roots in projects.bindings.checkouts.values() for root in roots)
         yield from map(projects.stand_in, projects.records)
-        for copy in self._claude.copies(slug):
-            yield (
-                Transcript(self._claude.path(slug, copy.session, TRANSCRIPT), copy.stamp).launch_directory(
-                    os_name, slug
-                )
-                or ""
-            )
+        yield from (self._claude.launch_directory(os_name, copy) or "" for copy in self._claude.copies(slug))
         for directory in self._claude.known_directories(os_name):
             yield from paths.ancestors(os_name, directory)
         top = slug[0] + ":\\" if os_name == "win32" else "/"

@@ -7,7 +7,6 @@ from functools import partial
 
 from ccsync.claude import slugs
 from ccsync.claude.folder import TRANSCRIPT, Copy
-from ccsync.claude.transcript import Transcript
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Effect, Receive
 from ccsync.kinds.sessions.pair import KIND
@@ -23,7 +22,7 @@ def choose(context: Context, copies: list[Copy]) -> Copy:
     if len(copies) == 1:
         return copies[0]
     machine, session = context.machine, copies[0].session
-    logs = {copy: Transcript(machine.claude.path(copy.slug, session, TRANSCRIPT), copy.stamp) for copy in copies}
+    logs = {copy: machine.claude.transcript(copy) for copy in copies}
     real = {copy: os.path.realpath(log.path) for copy, log in logs.items()}
     uuids = {copy: log.uuids() for copy, log in logs.items()}
     stand_ins = slugs.of(paths.join(machine.os, context.projects.home, STAND_INS))

@@ -140,7 +140,7 @@ class Forgetting:
         base = self._context.ledger.base(session)
         sent = ("", base.head, base.own_head, records.text(self._vault.hint(mark_path(session)), "last_turn"))
         return any(
-            records.uuid(relatives.transcript(self._machine, copy).last_turn()) not in sent
+            records.uuid(self._machine.claude.transcript(copy).last_turn()) not in sent
             for copy in self._copies.get(session, ())
         )
 
@@ -154,12 +154,10 @@ class Forgetting:
         family = [each for each in family if not self.covers(each)]
         for saved in filter(partial(_is_plain_backup, session), self._backups):
             saved.discard()
-        plans = {
-            records.plan_name(line.record) for c in copies for line in relatives.transcript(machine, c).lines()
-        } - {""}
+        plans = {records.plan_name(line.record) for c in copies for line in machine.claude.transcript(c).lines()} - {""}
         for other in family:
             plans -= {
-                records.plan_name(line.record) for line in relatives.transcript(machine, self._copies[other][0]).lines()
+                records.plan_name(line.record) for line in machine.claude.transcript(self._copies[other][0]).lines()
             }
         slugs = [copy.slug for copy in copies] or [""]
         paths = [

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.folders import ROOT as MEMORY
-from ccsync.kinds.sessions import relatives, stored
+from ccsync.kinds.sessions import finding, relatives, stored
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.pair import KIND, Pair
 from ccsync.kinds.sessions.stored import StoredSession
@@ -18,12 +18,11 @@ from ccsync.kinds.sessions.summary import Summary
 from ccsync.privacy.private_list import COPY_OF_FORGOTTEN, KEPT_AFTER_FORGETTING
 from ccsync.projects import checkout
 from ccsync.rules import names, paths
+from ccsync.support import system
 from ccsync.support.errors import ItemFailure, WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.notices import Item
 from ccsync.support.text import Text
-
-_FULL_ID = 36
 
 
 class Target(NamedTuple):
@@ -36,20 +35,6 @@ def _summaries(context: Context) -> Iterator[tuple[str, Summary]]:
     for session in stored.all_ids(context.vault):
         with contextlib.suppress(ItemFailure):
             yield session, StoredSession(context.vault, session).summary
-
-
-def _session(context: Context, wanted: str) -> str:
-    """A whole id is taken on trust: a session that has just begun has no file yet."""
-    known = {*local_copies(context.machine), *stored.all_ids(context.vault), *context.open_sessions}
-    known.update(context.backups.set_aside())
-    found = [wanted] if wanted in known else sorted(each for each in known if each.startswith(wanted.lower()))
-    if not found and len(wanted) == _FULL_ID and names.is_session_id(wanted):
-        return wanted.lower()
-    if not found:
-        raise WrongUsage(Text('There is no session "{id}". `ccsync sessions` lists them.', id=wanted))
-    if len(found) > 1:
-        raise WrongUsage(Text('Several ids begin with "{id}". Name one: {ids}', id=wanted, ids=", ".join(found[:10])))
-    return found[0]
 
 
 def _family(context: Context, session: str) -> tuple[str, list[str]]:
@@ -65,7 +50,7 @@ def _family(context: Context, session: str) -> tuple[str, list[str]]:
 
 def ignore_session(context: Context, wanted: str, reason: str | None) -> tuple[list[str], list[str]]:
     """Returns the session with its relatives, and those of them that the vault has."""
-    session, privacy = _session(context, wanted), context.privacy
+    session, privacy = finding.named(context, wanted), context.privacy
     first, others = _family(context, session)
     with privacy.editing():
         before = privacy.sessions.get(session, {})
@@ -78,8 +63,8 @@ def project_folder(context: Context, session: str | None, directory: str) -> str
     """The folder of the project that a session is in, or else `directory`."""
     machine, projects = context.machine, context.projects
     if session:
-        for copy in local_copies(machine).get(_session(context, session), ()):
-            directory = relatives.transcript(machine, copy).launch_directory(machine.os, copy.slug) or directory
+        for copy in local_copies(machine).get(finding.named(context, session), ()):
+            directory = machine.claude.launch_directory(machine.os, copy) or directory
     directory = machine.resolve(directory)
     repository = checkout.around(machine, directory)
     bound = (folder for folder in paths.ancestors(machine.os, directory) if projects.bindings.owner(folder))
@@ -93,7 +78,7 @@ def find_project(context: Context, wanted: str) -> tuple[str, list[str]]:
     if wanted in (names.HOME_KEY, *projects.records, *projects.bindings.checkouts):
         key = projects.canonical(wanted)
         return key, [] if key == names.HOME_KEY else list(projects.checkouts(key))
-    folder = machine.resolve(os.path.abspath(os.path.expanduser(wanted)))
+    folder = machine.resolve(system.typed_path(wanted))
     if not machine.has_folder(folder) and (machine.has_file(folder) or names.is_pattern(wanted)):
         raise WrongUsage(Text('"{name}" is no folder. Name each folder itself, with no wildcard.', name=wanted))
     if not machine.has_folder(folder) and not os.path.isabs(wanted):
@@ -110,9 +95,7 @@ def find_project(context: Context, wanted: str) -> tuple[str, list[str]]:
 def _launch_folders(context: Context) -> set[str]:
     machine = context.machine
     one_per_slug = {copy.slug: copy for copies in local_copies(machine).values() for copy in copies}
-    found = (
-        relatives.transcript(machine, copy).launch_directory(machine.os, slug) for slug, copy in one_per_slug.items()
-    )
+    found = (machine.claude.launch_directory(machine.os, copy) for slug, copy in one_per_slug.items())
     return {project_folder(context, None, directory) for directory in found if directory}
 
 
@@ -154,7 +137,7 @@ def choose_only(context: Context, wanted: Sequence[str], reason: str | None) -> 
 
 
 def release(context: Context, wanted: str) -> str:
-    privacy, folder = context.privacy, context.machine.resolve(os.path.abspath(os.path.expanduser(wanted)))
+    privacy, folder = context.privacy, context.machine.resolve(system.typed_path(wanted))
     with privacy.editing():
         named = [
             name
@@ -172,11 +155,11 @@ def release(context: Context, wanted: str) -> str:
 
 def forgetting_target(context: Context, wanted: str) -> Target:
     """An open session that has diverged is the side that the user sees, not the one that has its id in the vault."""
-    session, title = _session(context, wanted), ""
+    session, title = finding.named(context, wanted), ""
     copies = local_copies(context.machine).get(session)
     is_here = copies or session in context.open_sessions or session in context.backups.set_aside()
     if not is_here and not StoredSession(context.vault, session).exists:
-        raise WrongUsage(Text('There is no session "{id}". `ccsync sessions` lists them.', id=wanted))
+        raise finding.NoSuchSession(wanted)
     others = _family(context, session)[1]
     with contextlib.suppress(ItemFailure, OSError):
         title = StoredSession(context.vault, session).summary.title

@@ -69,16 +69,18 @@ class Needs:
         if pair.diverged:
             self.claimed.add(pair.stored.id)
             self._ledger.waiting.add(pair.stored.id)
-        elsewhere = None if pair.known_place else pair.launch_directory
-        self._context.projects.admit(pair.place.key, pair.projects.directory(pair.place), *filter(None, [elsewhere]))
-        if not self._in_scope(pair.place.key):
+        elsewhere = None if pair.placement.known_place else pair.placement.launch_directory
+        self._context.projects.admit(
+            pair.placement.place.key, pair.projects.directory(pair.placement.place), *filter(None, [elsewhere])
+        )
+        if not self._in_scope(pair.placement.place.key):
             return
         if pair.diverged and self._forgetting.covers(pair.stored.id):
             self._plan_dropping_side(pair)
             return
         side = SideFiles(pair, restoring=self._selection.restore)
         side.complete &= len(self._copies[session]) == 1
-        sending = pair.gap.has_unsent or pair.moved_here or side.to_send
+        sending = pair.gap.has_unsent or pair.placement.moved_here or side.to_send
         if sending:
             self._plan_send(pair, side)
         if pair.partial:
@@ -127,7 +129,7 @@ class Needs:
 
     def _plan_arrival(self, pair: Pair, side: SideFiles) -> bool:
         """Returns whether the local files are to change, now or once the session closes."""
-        place = pair.must_move
+        place = pair.placement.must_move
         if not (pair.diverged or place or pair.gap.has_missing or side.to_receive):
             return False
         if pair.is_open():
@@ -170,7 +172,7 @@ class Needs:
                 count=count,
                 id=pair.id,
             )
-        elif pair.must_move:
+        elif pair.placement.must_move:
             text = Text("It is open, and moves to its project's folder when it closes.")
         else:
             return

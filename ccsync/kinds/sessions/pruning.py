@@ -1,35 +1,17 @@
-"""Changes to the vault that a command asks for, to go with a sync."""
+"""Dropping old sessions from the vault, and from no machine."""
 
 from __future__ import annotations
 
 from functools import partial
 
 from ccsync.kinds.context import Context
-from ccsync.kinds.plan import Published, Send
+from ccsync.kinds.plan import Send
 from ccsync.kinds.sessions import stored
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.privacy.policy import Outbox
-from ccsync.projects import machines
 from ccsync.support import files
 from ccsync.support.notices import Item
 from ccsync.support.text import Text
-from ccsync.vault.store import Snapshot
-
-
-def retire(machine_id: str, context: Context) -> None:
-    def write(draft: Outbox) -> Published:
-        draft.remove(f"machines/{machine_id}.json")
-        draft.remove(f"project-map/{machine_id}.json")
-        context.plan.more_to_send = True  # Tombstones may have waited for it alone.
-
-        def published(vault: Snapshot) -> None:
-            context.own_record.retired.append(machine_id)
-            context.own_record.remember(vault)
-
-        return published
-
-    if machines.find(context.vault, machine_id):
-        context.plan.sends.append(Send(Item("machine", machine_id), Text("retired"), write, has_text=False))
 
 
 def drop_old(days: float, context: Context) -> None:

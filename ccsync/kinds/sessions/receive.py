@@ -67,7 +67,7 @@ class Receiver:
                     self._write_file(name)
             side.complete &= not attempt.failure
         if TRANSCRIPT not in pair.stamps:
-            pair.make_stand_in(pair.place)
+            pair.placement.make_stand_in(pair.placement.place)
         self._extend(TRANSCRIPT, pair.gap)
         adopt(pair, side)
 
@@ -159,7 +159,7 @@ def adopt(pair: Pair, side: SideFiles) -> None:
         base.head, base.plans = pair.summary.head, list(dict.fromkeys(base.plans + pair.summary.plans))
         if not pair.gap.has_unsent:
             base.title = pair.summary.custom_title
-    if pair.moved_here:
+    if pair.placement.moved_here:
         pair.context.ledger.keep(pair.id)
     else:
         pair.remember(settled=side.complete and not pair.gap.has_unsent and not side.to_send)

@@ -6,19 +6,14 @@ import contextlib
 from collections.abc import Iterable, Mapping
 
 from ccsync.claude import records
-from ccsync.claude.folder import TRANSCRIPT, Copy
-from ccsync.claude.transcript import Transcript
+from ccsync.claude.folder import Copy
 from ccsync.local.machine import Machine
 
 Copies = Mapping[str, list[Copy]]
 
 
-def transcript(machine: Machine, copy: Copy) -> Transcript:
-    return Transcript(machine.claude.path(copy.slug, copy.session, TRANSCRIPT), copy.stamp)
-
-
 def first_uuid(machine: Machine, copies: Iterable[Copy]) -> str:
-    uuids = (records.uuid(line.record) for copy in copies for line in transcript(machine, copy).lines())
+    uuids = (records.uuid(line.record) for copy in copies for line in machine.claude.transcript(copy).lines())
     return next(filter(None, uuids), "")
 
 

@@ -32,8 +32,8 @@ def move(pair: Pair, place: Place) -> None:
     if slug != pair.slug and os.path.exists(target):
         raise ChangedMeanwhile(target)
     translator = Translator(pair.context, place, slug, pair.id, ())
-    rebound = pair.known_place is not None or not pair.summary.project
-    pair.make_stand_in(place)
+    rebound = pair.placement.known_place is not None or not pair.summary.project
+    pair.placement.make_stand_in(place)
     for name in (*pair.side_names(), TRANSCRIPT):
         stamp, path = pair.stamps[name], pair.path(name)
         new_path = path if name == TRANSCRIPT else claude.path(slug, pair.id, name)
@@ -46,7 +46,7 @@ def move(pair: Pair, place: Place) -> None:
     pair.context.ledger.keep(pair.id)
     pair.context.ledger.save()
     files.move(pair.local.path, target)
-    if not pair.moved_here:
+    if not pair.placement.moved_here:
         pair.base.slug, pair.base.launch_directory = slug, ""
     pair.context.ledger.keep(pair.id)
 

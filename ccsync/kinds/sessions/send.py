@@ -53,11 +53,15 @@ class Sender:
         pair.translator.masked = 0
         if not pair.stored.exists and pair.context.vault.entry(stored.dropped_path(pair.stored.id)):
             draft.remove(stored.dropped_path(pair.stored.id))
-        if not pair.stored.exists or pair.moved_here:
-            summary.project, summary.folder, summary.launched_on = pair.place.key, pair.place.folder, pair.machine.id
+        if not pair.stored.exists or pair.placement.moved_here:
+            summary.project, summary.folder, summary.launched_on = (
+                pair.placement.place.key,
+                pair.placement.place.folder,
+                pair.machine.id,
+            )
         if pair.left and not pair.stored.exists:
             self._begin_fork(draft, *pair.left)
-        elif pair.gap.has_unsent or pair.moved_here:
+        elif pair.gap.has_unsent or pair.placement.moved_here:
             last = pair.gap.stored.last_part()
             self._add_lines(draft, TRANSCRIPT, last.last if last else 0, self._transcript_lines(pair.gap))
         if pair.gap.first_own_turn:
@@ -99,9 +103,9 @@ class Sender:
             summary.rename(title)
         if forking:
             summary.rename(lineage.fork_title(summary.title, pair.machine.id))
-        if pair.moved_here and not relocated:
+        if pair.placement.moved_here and not relocated:
             self._closed_off = True
-            yield records.relocation_line(pair.id, pair.projects.directory(pair.place))
+            yield records.relocation_line(pair.id, pair.projects.directory(pair.placement.place))
         pulled = pair.base.pulled_at or gap.parts
         if joined or (pulled and gap.has_unsent and lineage.strays(gap)):
             closing = self._ending.lines(pair.id, summary.head, summary.custom_title)
@@ -187,7 +191,9 @@ class Sender:
                 base.marks[name] = mark_at(gap.local, gap.end, now.log(name))
         for name in self._sent_files + self._side.equal:
             base.versions[name] = pair.stamps[name], now.version(pair.stored_name(name))
-        pair.remember(settled=level and self._side.complete and not self._side.to_receive and not pair.must_move)
+        pair.remember(
+            settled=level and self._side.complete and not self._side.to_receive and not pair.placement.must_move
+        )
         self._tell()
 
     def _tell(self) -> None:

@@ -78,7 +78,7 @@ def _give_id_back(pair: Pair, *, write_own_side: bool) -> StoredSession:
 def _write_own_side(pair: Pair) -> None:
     fork, claude = pair.stored.id, pair.machine.claude
     plans = [fork_plan(plan, fork) for plan in {*pair.summary.plans, *pair.base.plans}]
-    translator = Translator(pair.context, pair.place, pair.slug, fork, plans)
+    translator = Translator(pair.context, pair.placement.place, pair.slug, fork, plans)
     for name in pair.side_names():
         path = claude.path(pair.slug, fork, pair.stored_name(name))
         files.write(path, carried(pair, name, translator), modified=pair.stamps[name][1] / 1e9)
@@ -101,7 +101,7 @@ def _write_own_side(pair: Pair) -> None:
 
 def _become_parents(pair: Pair, parent: StoredSession, name: str, own: Transcript, stamp: files.Stamp) -> None:
     log = parent.log(name)
-    translator = Translator(pair.context, pair.place, pair.slug, pair.id, parent.summary.plans)
+    translator = Translator(pair.context, pair.placement.place, pair.slug, pair.id, parent.summary.plans)
     unpack = partial(translator.unpack, name)
     content: Iterable[bytes] | None = None
     if is_log(name) and (parts := log.parts_after(0)):

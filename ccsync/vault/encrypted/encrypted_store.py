@@ -6,7 +6,7 @@ import contextlib
 import itertools
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from ccsync.rules import remotes
 from ccsync.support import files
@@ -27,21 +27,21 @@ _NO_BASE = "0" * 40
 _HEADER = lazy(rb"ccsync-pack ([0-9a-f]{40}) ([0-9a-f]{40})\n")
 
 
-class EncryptedStore:
+class EncryptedStore(Cache):
     """Commits and oids are the inner repository's. Saving the chain is the step that makes a fetch or a push count."""
 
     def __init__(self, git: Git, url: str, branch: str, author: str, key_file: str) -> None:
         self._url, self._key_file = remotes.without_password(url), key_file
         self._fingerprint = keys.fingerprint(keys.read(key_file))
         self._chain_file = os.path.join(git.directory, "chain.json")
-        self._inner = Cache(git, author)
+        super().__init__(git, author)
         outer = git.at(os.path.join(git.directory, SEALED), "pack.compression=0", "core.looseCompression=0")
         self._outer = GitStore(outer, url, branch, "ccsync")
         self._staged = 0
 
     def _chain(self) -> Chain:
         known = chain.load(self._chain_file, self._fingerprint)
-        return known if known.tip and self._inner.root(known.tip) else Chain()
+        return known if known.tip and self.root(known.tip) else Chain()
 
     def cached(self) -> str | None:
         return self._chain().tip
@@ -99,7 +99,7 @@ class EncryptedStore:
                 header = _HEADER.match(start)
                 if not header or header[1].decode() != (earlier[-1].tip if earlier else _NO_BASE):
                     raise Damaged(path, Text("it does not follow the pack before it"))
-                self._inner.unpack(start[header.end() :], plain)
+                self.unpack(start[header.end() :], plain)
         except age.Refused as error:
             raise self._unopened(error, path, first=not earlier) from None
         return Pack(entry.oid, header[2].decode(), sum(sizes))
@@ -115,27 +115,15 @@ class EncryptedStore:
             )
         return error if self._key_file in error.reason or "secret key" in error.reason else Damaged(path, error.reason)
 
-    def root(self, commit: str) -> str | None:
-        return self._inner.root(commit)
-
-    def tree(self, oid: str) -> Mapping[str, Entry]:
-        return self._inner.tree(oid)
-
-    def blob(self, oid: str, limit: int) -> bytes | None:
-        return self._inner.blob(oid, limit)
-
-    def expect(self, oids: Sequence[str]) -> None:
-        self._inner.expect(oids)
-
     def add(self, data: bytes) -> str:
         self._staged += len(data)
-        return self._inner.add(data)
+        return super().add(data)
 
     def publish(
         self, parent: str | None, changes: Mapping[str, Entry | None], message: str, *, orphan: bool = False
     ) -> str:
         staged, self._staged = self._staged, 0
-        commit = self._inner.commit(parent, changes, message, orphan=orphan)
+        commit = self.commit(parent, changes, message, orphan=orphan)
         known = self._chain() if parent else Chain()
         if known.tip != parent:
             raise Overtaken("stale info")
@@ -160,7 +148,7 @@ class EncryptedStore:
 
     def _seal(self, draft: Draft, place: int, base: str | None, tip: str, options: list[str]) -> None:
         header = f"ccsync-pack {base or _NO_BASE} {tip}\n".encode()
-        pack = self._inner.pack(base, tip, *options)
+        pack = self.pack(base, tip, *options)
         chunks = age.encrypt(self._key_file, itertools.chain([header], pack))
         with contextlib.closing(pack), contextlib.closing(chunks):
             for number, chunk in enumerate(chunks):
@@ -175,22 +163,18 @@ class EncryptedStore:
         if program and program != outer.entry(identity.PROGRAM_PATH):
             draft.put(identity.PROGRAM_PATH, inner.content(identity.PROGRAM_PATH, program), PROGRAM)
 
-    def descends(self, commit: str, ancestor: str) -> bool:
-        return self._inner.descends(commit, ancestor)
-
     def tidy(self) -> None:
-        self._inner.set_tip(self.cached())
-        self._inner.tidy()
+        self.set_tip(self.cached())
+        super().tidy()
         self._outer.tidy()
 
     def reset(self) -> None:
         files.remove(self._chain_file)
-        self._outer.close()
-        self._inner.reset()
+        super().reset()
         self._outer.reset()
 
     def close(self) -> None:
-        self._inner.close()
+        super().close()
         self._outer.close()
 
 

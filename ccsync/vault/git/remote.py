@@ -6,7 +6,7 @@ import os
 import re
 
 from ccsync.rules import names
-from ccsync.support import files
+from ccsync.support import files, system
 from ccsync.support.errors import Failure, WrongUsage
 from ccsync.support.text import Text
 from ccsync.vault import identity
@@ -28,7 +28,7 @@ def absolute(url: str) -> str:
     if not url.strip() or url.startswith("-") or not url.isprintable():
         raise WrongUsage(Text('"{url}" is not the address of a git repository.', url=url))
     is_address = re.match(r"[^/\\]{2,}:", url) and not os.path.exists(url)
-    return url.strip() if is_address else os.path.abspath(os.path.expanduser(url))
+    return url.strip() if is_address else system.typed_path(url)
 
 
 def origin_of_clone(git: Git, folder: str) -> str | None:

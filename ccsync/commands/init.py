@@ -1,24 +1,40 @@
-"""`init`, `uninstall`, `autosync` and `config`."""
+"""`init` and `uninstall`."""
 
 from __future__ import annotations
 
 from argparse import Namespace
 from functools import partial
 
-from ccsync.commands import classic, listings, reporting, terminal
+from ccsync.commands import classic, reporting, terminal
+from ccsync.commands.projects import project_rows, show_unbound
+from ccsync.commands.table import VERBOSE, YES, command, flag, value
 from ccsync.install import client, join, program, scheduler, update
 from ccsync.kinds.plan import EVERYTHING
-from ccsync.local.config import OPTIONS, Config
+from ccsync.local.config import Config
 from ccsync.local.machine import Machine
 from ccsync.rules import remotes
 from ccsync.support import system
-from ccsync.support.errors import Contradiction, ItemFailure, explain
+from ccsync.support.errors import ItemFailure, explain
 from ccsync.support.text import Text
-from ccsync.sync import overview
 from ccsync.sync.request import Request
 from ccsync.sync.workspace import Workspace, locked
 
 
+@command(
+    "init",
+    Text("make or join a vault, and do the first sync"),
+    value("url", "URL", Text("a private git repository, empty or already a vault"), nargs="?"),
+    value("--id", "NAME", Text("this machine's name (default: host-os)")),
+    value("--note", "TEXT", Text("a few words about this machine")),
+    YES,
+    value("--ignore", "PATH", Text("keep this project out of the first sync and all later ones"), action="append"),
+    value("--only", "KEY|PATH", Text("sync only the projects named so"), action="append"),
+    flag("--no-hooks", Text("sync only when asked to")),
+    flag("--encrypt", Text("encrypt a new vault, with a key made for it")),
+    value("--key", "FILE", Text("the key of an encrypted vault")),
+    VERBOSE,
+    examples=["init git@github.com:you/vault.git --id laptop", "init git@github.com:you/vault.git --encrypt"],
+)
 def init(options: Namespace) -> int:
     with locked(system.state_dir(), terminal.audience()):
         wishes = join.Wishes(
@@ -30,12 +46,12 @@ def init(options: Namespace) -> int:
             options.ignore or (),
             options.only or (),
         )
-        here = _join(wishes, yes=options.yes)
+        here = join_vault(wishes, yes=options.yes)
         trouble = _install(here.machine, hooks=not options.no_hooks)
-        return _first_sync(here) or trouble
+        return first_sync(here, verbose=options.verbose) or trouble
 
 
-def _join(wishes: join.Wishes, *, yes: bool) -> Workspace:
+def join_vault(wishes: join.Wishes, *, yes: bool) -> Workspace:
     audience, before = terminal.audience(), Config.load(system.state_dir())
     machine = classic.join_in_its_place(wishes._replace(unattended=yes), audience, partial(terminal.confirm, yes=yes))
     terminal.say(Text("This machine is {id}.", id=machine.id))
@@ -52,11 +68,11 @@ def _join(wishes: join.Wishes, *, yes: bool) -> Workspace:
     return Workspace(machine, audience)
 
 
-def _first_sync(here: Workspace) -> int:
+def first_sync(here: Workspace, *, verbose: bool = False) -> int:
     whereabouts = reporting.whereabouts()
-    status = reporting.show(here.sync(Request(directories=whereabouts)))
+    status = reporting.show(here.sync(Request(directories=whereabouts)), verbose=verbose)
     with here.preview(EVERYTHING, whereabouts, fetch=False) as preview:
-        listings.show_unbound([row for row in overview.project_list(preview) if not row["bound"]])
+        show_unbound([row for row in project_rows(preview) if not row["bound"]])
     return status
 
 
@@ -78,6 +94,7 @@ def _install(machine: Machine, *, hooks: bool) -> int:
     return 0
 
 
+@command("uninstall", Text("remove the hooks and slash commands, and keep all data"), YES)
 def uninstall(options: Namespace) -> int:
     machine = Machine.current()
     statement = Text(
@@ -89,44 +106,4 @@ def uninstall(options: Namespace) -> int:
     scheduler.turn_off(machine)
     program.take_off_path(machine.state_dir)
     terminal.say(Text("Done. ccsync's own data is still in {path}.", path=machine.state_dir))
-    return 0
-
-
-def autosync(options: Namespace) -> int:
-    machine = Machine.current()
-    if options.switch == "on":
-        update.install_unless_older(machine)
-        scheduler.turn_on(machine)
-    elif options.switch == "off":
-        scheduler.turn_off(machine)
-    if scheduler.is_on(machine):
-        terminal.say(Text("Autosync is on: every {count} min.", count=machine.config["autosync-minutes"]))
-    else:
-        terminal.say(Text("Autosync is off."))
-    return 0
-
-
-def config(options: Namespace) -> int:
-    machine = Machine.current()
-    settings = machine.config
-    if options.value is not None and options.key == "remote":
-        if options.json:
-            raise Contradiction("--json", "remote URL")
-        with locked(machine.state_dir, terminal.audience()):
-            return _first_sync(_join(join.Wishes(options.value, None, None), yes=True))
-    if options.value is not None:
-        settings.set(options.key, options.value)
-        settings.save()
-        if options.key == "autosync-minutes" and scheduler.is_on(machine):
-            scheduler.turn_on(machine)
-    shown = {**settings.shown(), "remote": remotes.without_password(settings["remote"])}
-    if options.key is not None and options.key not in shown:
-        raise settings.unknown(options.key)
-    if options.json:
-        terminal.show_json({options.key: shown[options.key]} if options.key else shown)
-    elif options.key:
-        terminal.say(str(shown[options.key]))
-    else:
-        rows = [[key, str(value), OPTIONS[key].meaning if key in OPTIONS else ""] for key, value in shown.items()]
-        terminal.table([Text("KEY"), Text("VALUE"), Text("MEANING")], rows)
     return 0

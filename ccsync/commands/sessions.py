@@ -1,36 +1,72 @@
-"""Listings: the sessions, projects and machines that this machine and the vault know."""
+"""`sessions`."""
 
 from __future__ import annotations
 
 import contextlib
-import time
-from collections import Counter
+from argparse import Namespace
 
 from ccsync.claude import records
 from ccsync.claude.folder import TRANSCRIPT, Copy
+from ccsync.commands import reporting, terminal
+from ccsync.commands.reporting import timestamp, workspace
+from ccsync.commands.table import JSON, SESSIONS, command, value
 from ccsync.kinds.context import Context
+from ccsync.kinds.plan import EVERYTHING
 from ccsync.kinds.sessions import stored
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.pair import KIND, Pair
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.sessions.summary import Summary
 from ccsync.local.ledger import DROPPED, IGNORED
-from ccsync.local.machine import Machine
-from ccsync.projects import binding, machines
-from ccsync.rules import names
 from ccsync.support.errors import ItemFailure, WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.notices import NEWS, PROBLEM
-from ccsync.support.text import Text
+from ccsync.support.text import Text, duration
 from ccsync.sync.last_run import LastRun
 from ccsync.sync.workspace import Preview
 
+_STATES = {
+    "synced": Text("synced"),
+    "to-push": Text("to push"),
+    "to-pull": Text("to pull"),
+    "both": Text("to push and pull"),
+    "vault-only": Text("vault only"),
+    "ignored": Text("ignored"),
+    "local-only": Text("only here"),
+    "problem": Text("problem"),
+}
+SESSION_HEADINGS = [
+    Text("ID"),
+    Text("TITLE"),
+    Text("PROJECT"),
+    Text("MACHINE"),
+    Text("AGE"),
+    Text("SIZE"),
+    Text("STATE"),
+]
 
-def timestamp(moment: float | None) -> str | None:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(min(moment, 2**32))) if moment else None
+
+@command(
+    "sessions",
+    Text("list the sessions of all machines"),
+    value("words", "WORDS", Text("words from the title, project, machine or id"), nargs="*"),
+    JSON,
+    group=SESSIONS,
+    examples=["sessions shop laptop"],
+)
+def sessions(options: Namespace) -> int:
+    with workspace().preview(EVERYTHING, reporting.whereabouts()) as preview:
+        rows = session_rows(preview, options.words)
+    return reporting.show_listing(options, preview, rows, SESSION_HEADINGS, list(map(session_cells, rows)))
 
 
-def sessions(preview: Preview, words: list[str]) -> list[Json]:
+def session_cells(row: Json) -> list[str]:
+    named = [row["id"][:8], row["title"][:80], row["project"], row["machine"]]
+    age = "" if row["age_seconds"] is None else duration(row["age_seconds"])
+    return [*named, age, terminal.size(row["size"]), _STATES[row["state"]]]
+
+
+def session_rows(preview: Preview, words: list[str]) -> list[Json]:
     """Newest first. Each word must occur in the title, project, machine or id."""
     context, report = preview.context, preview.report
     copies = local_copies(context.machine)
@@ -93,74 +129,14 @@ def _summary(context: Context, session: str, here: Copy | None) -> Summary:
                 summary.note(line.record, context.machine.id)
                 if title := records.custom_title(line.record):
                     summary.rename(title)
-            summary.project = pair.place.key
+            summary.project = pair.placement.place.key
     return summary
 
 
 def find_session(preview: Preview, words: list[str]) -> list[Json]:
     """An id, or its start, goes before a match in a title."""
-    found = sessions(preview, words)
+    found = session_rows(preview, words)
     found = [row for row in found if len(words) == 1 and row["id"].startswith(words[0].lower())] or found
     if not found:
         raise WrongUsage(Text('No session matches "{words}". `ccsync sessions` lists them.', words=" ".join(words)))
     return found
-
-
-def session_ids(preview: Preview, start: str) -> list[str]:
-    """The id itself if there is such a session, or else the ids that begin so."""
-    context = preview.context
-    if StoredSession(context.vault, start).exists or start in (here := local_copies(context.machine)):
-        return [start]
-    return sorted(each for each in {*here, *stored.all_ids(context.vault)} if each.startswith(start.lower()))
-
-
-def project_list(preview: Preview) -> list[Json]:
-    projects = preview.context.projects
-    counts = Counter(row["project"] for row in sessions(preview, []))
-    maps = {other.id: machines.checkouts(projects.vault, other) for other in machines.known(projects.vault)}
-    return [
-        {
-            "key": key,
-            "bound": bool(projects.checkouts(key)),
-            "path": projects.root(key),
-            "paths": projects.checkouts(key),
-            "sessions": counts[key],
-            "remotes": projects.remotes(key),
-            "machines": [name for name, listed in maps.items() if listed.keys() & set(projects.aliases(key))],
-            "suggestion": None if projects.checkouts(key) else binding.suggestion(projects, key),
-        }
-        for key in sorted({*projects.keys(), *filter(None, counts)})
-    ]
-
-
-def machine_list(preview: Preview) -> list[Json]:
-    context = preview.context
-    return [{**known._asdict(), "here": known.id == context.machine.id} for known in machines.known(context.vault)]
-
-
-def newer_clients(preview: Preview) -> list[Text]:
-    context = preview.context
-    mine = context.own_record.client_version(context.vault)
-    return [
-        Text(
-            "{machine} runs Claude Code {theirs}, newer than {mine} here. Update it before you continue its sessions.",
-            machine=other.id,
-            theirs=other.claude_version,
-            mine=mine,
-        )
-        for other in machines.known(context.vault)
-        if mine and names.version_order(other.claude_version) > names.version_order(mine)
-    ]
-
-
-def moved_projects(rows: list[Json], machine: Machine) -> list[Text]:
-    """Those that other machines may go on sending sessions for."""
-    return [
-        Text(
-            "The folder of {key}, {path}, is gone. If it moved, run `ccsync bind {key} PATH`.",
-            key=row["key"],
-            path=row["path"],
-        )
-        for row in rows
-        if row["bound"] and set(row["machines"]) - {machine.id} and not machine.has_folder(row["path"])
-    ]

@@ -1,30 +1,29 @@
-"""`ignore`, `forget`, `purge` and `mask`."""
+"""`ignore` and `mask`."""
 
 from __future__ import annotations
 
-import contextlib
 import os
 from argparse import Namespace
 from collections.abc import Iterator
 
-from ccsync.commands import reporting, terminal
-from ccsync.commands.transfer import workspace
+from ccsync.commands import terminal
+from ccsync.commands.table import JSON, PRIVACY, Argument, command, flag, value
 from ccsync.kinds.context import Context
-from ccsync.kinds.plan import Selection
 from ccsync.kinds.sessions import ignore_list
 from ccsync.local.machine import Machine
 from ccsync.privacy.masking.masks import Masker
-from ccsync.privacy.policy import Policy
 from ccsync.privacy.private_list import PrivateList
-from ccsync.support.errors import Contradiction, Failure, Unreachable, WrongUsage
-from ccsync.support.notices import WAITING
+from ccsync.support.errors import Contradiction, Failure, WrongUsage
 from ccsync.support.text import Text, listed
-from ccsync.sync.purge import purge_everything
-from ccsync.sync.request import Request
 from ccsync.sync.workspace import Workspace
 
+WHICH_SESSION = (
+    value("--session", "ID", Text("the session (default: the one that this runs in)")),
+    value("id", "ID", Text("the same as --session"), nargs="?"),
+)
 
-def _named_session(options: Namespace) -> str:
+
+def named_session(options: Namespace) -> str:
     if options.session and options.id and options.session != options.id:
         raise Contradiction("--session", options.id)
     session = options.session or options.id or os.environ.get("CLAUDE_CODE_SESSION_ID")
@@ -33,13 +32,28 @@ def _named_session(options: Namespace) -> str:
     return str(session)
 
 
-def _readable(machine: Machine) -> PrivateList:
+def readable_list(machine: Machine) -> PrivateList:
     privacy = PrivateList(machine.claude.root)
     if privacy.fault:
         raise Failure(privacy.fault)
     return privacy
 
 
+@command(
+    "ignore",
+    Text("keep a session or a project on this machine"),
+    *WHICH_SESSION,
+    flag("--project-wide", Text("the session's whole project, or the current folder's")),
+    value("--project", "KEY|PATH", Text("this project"), action="append"),
+    value("--only", "KEY|PATH", Text("sync only the projects named so"), action="append"),
+    flag("--all-projects", Text("end --only")),
+    value("--reason", "TEXT", Text("a note to yourself")),
+    flag("--list", Text("show what is ignored")),
+    value("--undo", "ID|KEY", Text("let it sync again")),
+    JSON,
+    group=PRIVACY,
+    examples=["ignore --project ~/src/client", "ignore --list"],
+)
 def ignore(options: Namespace) -> int:
     """Every option is carried out. What lets more leave comes first, so that a contradiction keeps things here."""
     if options.only and options.all_projects:
@@ -50,7 +64,7 @@ def ignore(options: Namespace) -> int:
     if options.reason is not None and not (adds or this_session):
         raise Contradiction("--reason", "--undo" if options.undo else "--list" if options.list else "--all-projects")
     here = Workspace(Machine.current_or_new(), terminal.audience())
-    _readable(here.machine)
+    readable_list(here.machine)
     with here.as_last_seen() as context:
         lines = list(_change_list(context, options, one_session=bool(named or this_session)))
     if not options.json:
@@ -64,10 +78,10 @@ def _change_list(context: Context, options: Namespace, *, one_session: bool) -> 
     if options.undo:
         yield Text("{name} is no longer ignored.", name=ignore_list.release(context, options.undo))
     if options.project_wide:
-        session = _named_session(options) if one_session else os.environ.get("CLAUDE_CODE_SESSION_ID")
+        session = named_session(options) if one_session else os.environ.get("CLAUDE_CODE_SESSION_ID")
         projects.append(ignore_list.project_folder(context, session, os.getcwd()))
     elif one_session:
-        family, in_vault = ignore_list.ignore_session(context, _named_session(options), options.reason)
+        family, in_vault = ignore_list.ignore_session(context, named_session(options), options.reason)
         yield Text("Session {id} is ignored: nothing more of it is sent.", id=family[0])
         if family[1:]:
             yield Text("So are its copies: {names}.", names=listed(family[1:]))
@@ -110,65 +124,17 @@ def _list(privacy: PrivateList, *, as_json: bool) -> int:
     return 0
 
 
-def forget(options: Namespace) -> int:
-    here = workspace()
-    _readable(here.machine)
-    with here.locked():
-        with here.preview() as preview:
-            target = ignore_list.forgetting_target(preview.context, _named_session(options))
-        if options.keep_local:
-            statement = Text("{item} will be deleted from the vault and the other machines.", item=target.item.label())
-        else:
-            statement = Text("{item} will be deleted from the vault and from every machine.", item=target.item.label())
-        terminal.confirm(statement, Text("Go on?"), yes=options.yes)
-        ignore_list.forget(preview.context, target, keep_local=options.keep_local)
-        request, report = Request(selection=Selection(["session"], target.item.id)), None
-        with contextlib.suppress(Unreachable):
-            report = here.sync(request)
-        if report is None:
-            report = here.sync(request.offline())
-            terminal.say(Text("The vault is out of reach. The session is forgotten there at the next sync."))
-    for notice in report.notices:
-        terminal.say(notice.text if notice.level == WAITING else reporting.describe(notice))
-    terminal.say(Text("Forgotten. The repository's history still holds its text, until you run `ccsync purge`."))
-    if target.relatives:
-        terminal.say(
-            Text(
-                "These copies begin with the same words, and stay until you forget them: {names}.",
-                names=listed(target.relatives),
-            )
-        )
-    return reporting.PARTLY_DONE if any(n.level != WAITING for n in report.unfinished()) else 0
-
-
-def purge(options: Namespace) -> int:
-    here = workspace()
-    Policy(here.machine).require_masks()
-    statement = Text(
-        "This replaces the vault's whole history with its present state, masked afresh, and cannot be undone. "
-        "The other machines follow by themselves."
-    )
-    terminal.confirm(statement, Text("Go on?"), yes=options.yes)
-    result = purge_everything(here)
-    terminal.say(Text("Purged, with {masked} new {masked:mask|masks}.", masked=result.masked))
-    if result.withheld:
-        terminal.say(
-            Text("{count} {count:checkpoint|checkpoints} with a secret left the vault.", count=result.withheld)
-        )
-    terminal.say(
-        Text(
-            "The host may keep the old commits until it collects garbage, and so may its backups, forks and any clone. "
-            "Change every secret that was in them. On your own server, run `git gc --prune=now`."
-        )
-    )
-    for notice in result.context.plan.notices:
-        terminal.complain(reporting.describe(notice))
-    return reporting.PARTLY_DONE if result.context.plan.notices else 0
-
-
+@command(
+    "mask",
+    Text("list, add or remove your own patterns for secrets"),
+    Argument("action", Text("leave it out to list"), {"nargs": "?", "choices": ["add", "remove"]}),
+    value("pattern", "REGEX", Text("a regular expression"), nargs="?"),
+    JSON,
+    group=PRIVACY,
+)
 def mask(options: Namespace) -> int:
     machine = Machine.current_or_new()
-    privacy = _readable(machine)
+    privacy = readable_list(machine)
     if options.action == "add" and machine.config["masking"] == "off":
         raise WrongUsage(Text("Masking is off here, so no pattern applies. Run `ccsync config masking on` first."))
     if options.action and not options.pattern:

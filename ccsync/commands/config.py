@@ -1,0 +1,70 @@
+"""`config` and `autosync`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from ccsync.commands import terminal
+from ccsync.commands.init import first_sync, join_vault
+from ccsync.commands.table import JSON, SYNCING, Argument, command, value
+from ccsync.install import join, scheduler, update
+from ccsync.local.config import OPTIONS
+from ccsync.local.machine import Machine
+from ccsync.rules import remotes
+from ccsync.support.errors import Contradiction
+from ccsync.support.text import Text
+from ccsync.sync.workspace import locked
+
+
+@command(
+    "config",
+    Text("show or change this machine's settings"),
+    value("key", "KEY", Text("a setting"), nargs="?"),
+    value("value", "VALUE", Text("its new value"), nargs="?"),
+    JSON,
+    examples=["config push-interval 60"],
+)
+def config(options: Namespace) -> int:
+    machine = Machine.current()
+    settings = machine.config
+    if options.value is not None and options.key == "remote":
+        if options.json:
+            raise Contradiction("--json", "remote URL")
+        with locked(machine.state_dir, terminal.audience()):
+            return first_sync(join_vault(join.Wishes(options.value, None, None), yes=True))
+    if options.value is not None:
+        settings.set(options.key, options.value)
+        settings.save()
+        if options.key == "autosync-minutes" and scheduler.is_on(machine):
+            scheduler.turn_on(machine)
+    shown = {**settings.shown(), "remote": remotes.without_password(settings["remote"])}
+    if options.key is not None and options.key not in shown:
+        raise settings.unknown(options.key)
+    if options.json:
+        terminal.show_json({options.key: shown[options.key]} if options.key else shown)
+    elif options.key:
+        terminal.say(str(shown[options.key]))
+    else:
+        rows = [[key, str(value), OPTIONS[key].meaning if key in OPTIONS else ""] for key, value in shown.items()]
+        terminal.table([Text("KEY"), Text("VALUE"), Text("MEANING")], rows)
+    return 0
+
+
+@command(
+    "autosync",
+    Text("sync every few minutes, with the system's scheduler"),
+    Argument("switch", Text("leave it out to see which it is"), {"nargs": "?", "choices": ["on", "off"]}),
+    group=SYNCING,
+)
+def autosync(options: Namespace) -> int:
+    machine = Machine.current()
+    if options.switch == "on":
+        update.install_unless_older(machine)
+        scheduler.turn_on(machine)
+    elif options.switch == "off":
+        scheduler.turn_off(machine)
+    if scheduler.is_on(machine):
+        terminal.say(Text("Autosync is on: every {count} min.", count=machine.config["autosync-minutes"]))
+    else:
+        terminal.say(Text("Autosync is off."))
+    return 0

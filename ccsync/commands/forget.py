@@ -1,0 +1,117 @@
+"""`forget`, `purge` and `prune`."""
+
+from __future__ import annotations
+
+import contextlib
+from argparse import Namespace
+from functools import partial
+
+from ccsync.commands import reporting, terminal
+from ccsync.commands.ignore import WHICH_SESSION, named_session, readable_list
+from ccsync.commands.reporting import workspace
+from ccsync.commands.table import DRY_RUN, PRIVACY, YES, amount, command, flag, value
+from ccsync.kinds.plan import NO_DATA, Selection
+from ccsync.kinds.sessions import ignore_list, pruning
+from ccsync.privacy.policy import Policy
+from ccsync.support.errors import Unreachable, WrongUsage
+from ccsync.support.notices import WAITING
+from ccsync.support.text import Text, listed
+from ccsync.sync.purge import purge_everything
+from ccsync.sync.request import Request
+
+
+@command(
+    "forget",
+    Text("delete a session from the vault and from every machine"),
+    *WHICH_SESSION,
+    flag("--keep-local", Text("keep this machine's copy")),
+    YES,
+    group=PRIVACY,
+    examples=["forget 3f2a --keep-local"],
+)
+def forget(options: Namespace) -> int:
+    here = workspace()
+    readable_list(here.machine)
+    with here.locked():
+        with here.preview() as preview:
+            target = ignore_list.forgetting_target(preview.context, named_session(options))
+        if options.keep_local:
+            statement = Text("{item} will be deleted from the vault and the other machines.", item=target.item.label())
+        else:
+            statement = Text("{item} will be deleted from the vault and from every machine.", item=target.item.label())
+        terminal.confirm(statement, Text("Go on?"), yes=options.yes)
+        ignore_list.forget(preview.context, target, keep_local=options.keep_local)
+        request, report = Request(selection=Selection(["session"], target.item.id)), None
+        with contextlib.suppress(Unreachable):
+            report = here.sync(request)
+        if report is None:
+            report = here.sync(request.offline())
+            terminal.say(Text("The vault is out of reach. The session is forgotten there at the next sync."))
+    for notice in report.notices:
+        terminal.say(notice.text if notice.level == WAITING else reporting.describe(notice))
+    terminal.say(Text("Forgotten. The repository's history still holds its text, until you run `ccsync purge`."))
+    if target.relatives:
+        terminal.say(
+            Text(
+                "These copies begin with the same words, and stay until you forget them: {names}.",
+                names=listed(target.relatives),
+            )
+        )
+    return reporting.PARTLY_DONE if any(n.level != WAITING for n in report.unfinished()) else 0
+
+
+@command("purge", Text("replace the vault's history with its present state"), YES, group=PRIVACY)
+def purge(options: Namespace) -> int:
+    here = workspace()
+    Policy(here.machine).require_masks()
+    statement = Text(
+        "This replaces the vault's whole history with its present state, masked afresh, and cannot be undone. "
+        "The other machines follow by themselves."
+    )
+    terminal.confirm(statement, Text("Go on?"), yes=options.yes)
+    result = purge_everything(here)
+    terminal.say(Text("Purged, with {masked} new {masked:mask|masks}.", masked=result.masked))
+    if result.withheld:
+        terminal.say(
+            Text("{count} {count:checkpoint|checkpoints} with a secret left the vault.", count=result.withheld)
+        )
+    terminal.say(
+        Text(
+            "The host may keep the old commits until it collects garbage, and so may its backups, forks and any clone. "
+            "Change every secret that was in them. On your own server, run `git gc --prune=now`."
+        )
+    )
+    for notice in result.context.plan.notices:
+        terminal.complain(reporting.describe(notice))
+    return reporting.PARTLY_DONE if result.context.plan.notices else 0
+
+
+@command(
+    "prune",
+    Text("drop old sessions from the vault, and leave every machine's copy"),
+    value("--older-than", "DAYS", Text("the age of their last turn"), type=amount, required=True),
+    DRY_RUN,
+    YES,
+    group=PRIVACY,
+    examples=["prune --older-than 180 --dry-run"],
+)
+def prune(options: Namespace) -> int:
+    if not options.older_than >= 1:
+        raise WrongUsage(Text("--older-than takes a number of days, from 1."))
+    here = workspace()
+    request = Request(receive=False, selection=NO_DATA, extra_plan=partial(pruning.drop_old, options.older_than))
+    with here.locked():
+        if not options.dry_run:
+            here.sync(Request())
+        would = here.sync(request._replace(dry_run=True))
+        count = sum(step.item.kind == "session" for step in would.sent)
+        if options.dry_run or not count:
+            return reporting.show(would, dry_run=options.dry_run)
+        statement = Text(
+            "{count} {count:session|sessions} will leave the vault. "
+            "No machine's copy is deleted, but one that no machine "
+            "has any more is then only in the repository's history. `ccsync purge` frees the space.",
+            count=count,
+        )
+        terminal.confirm(statement, Text("Go on?"), yes=options.yes)
+        return reporting.show(here.sync(request))

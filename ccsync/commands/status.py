@@ -1,0 +1,82 @@
+"""`status`."""
+
+from __future__ import annotations
+
+import os
+from argparse import Namespace
+
+from ccsync.commands import reporting, terminal
+from ccsync.commands.machines import newer_clients
+from ccsync.commands.projects import moved_projects, project_rows, show_unbound
+from ccsync.commands.reporting import timestamp, workspace
+from ccsync.commands.table import JSON, SYNCING, VERBOSE, command
+from ccsync.install import versions
+from ccsync.kinds.all_kinds import KINDS
+from ccsync.kinds.plan import EVERYTHING
+from ccsync.rules import remotes
+from ccsync.support.notices import PROBLEM
+from ccsync.support.text import Text, duration
+from ccsync.sync import upkeep
+from ccsync.sync.last_run import LastRun
+from ccsync.sync.request import VAULT
+
+
+@command("status", Text("show what would go out and come in, and what needs you"), JSON, VERBOSE, group=SYNCING)
+def status(options: Namespace) -> int:
+    here = workspace()
+    machine, last_run = here.machine, LastRun(here.machine)
+    with here.preview(EVERYTHING, reporting.whereabouts()) as preview:
+        known = project_rows(preview)
+        unbound = [row for row in known if not row["bound"]]
+        size = upkeep.vault_size(machine)
+        warnings = newer_clients(preview) + versions.update_warnings(preview.context.vault)
+        warnings += upkeep.size_warnings(size) + [text for kind in KINDS for text in kind.warnings(preview.context)]
+    if os.path.exists(machine.unsent_chat):
+        warnings.append(Text("Shared chat could not reach the vault. What is queued goes with the next sync."))
+    warnings += moved_projects(known, machine)
+    report, last, vault = preview.report, last_run.last_success(), remotes.without_password(machine.config["remote"])
+    earlier = [each for each in last_run.standing if each.notice.text not in [n.text for n in report.notices]]
+    earlier = [each for each in earlier if each.notice.text != preview.offline]
+    # The vault answers now, so whatever stopped the last run may be over.
+    failed = [each for each in earlier if each.notice[:2] == (PROBLEM, VAULT) and not preview.offline]
+    if options.json:
+        terminal.show_json(
+            {
+                "machine": machine.id,
+                "remote": vault,
+                "reachable": not preview.offline,
+                "vault_bytes": size,
+                "last_sync": timestamp(last),
+                "outgoing": reporting.steps_json(report.sent),
+                "incoming": reporting.steps_json(report.received),
+                "unbound": [row["key"] for row in unbound],
+                "warnings": [*filter(None, [preview.offline]), *warnings],
+                "notices": reporting.notices_json(report.notices + [each.notice for each in earlier]),
+            }
+        )
+        return 0
+    terminal.say(
+        Text("Machine {machine}, vault {vault} ({size})", machine=machine.id, vault=vault, size=terminal.size(size))
+    )
+    terminal.say(Text("Last sync: {age} ago", age=duration(machine.now() - last)) if last else Text("Last sync: never"))
+    if preview.offline:
+        terminal.say(reporting.offline_note(preview.offline))
+    reporting.show_steps(Text("To send:"), report.sent, verbose=options.verbose)
+    reporting.show_steps(Text("To receive:"), report.received, verbose=options.verbose)
+    if not (report.sent or report.received or report.unfinished() or preview.offline):
+        terminal.say(Text("Everything is in sync."), style=terminal.GREEN)
+    for notice in report.notices:
+        terminal.say(reporting.describe(notice))
+    for each in earlier:
+        age = duration(machine.now() - each.since)
+        if each in failed:
+            text = Text(
+                "The vault answers now. Run `ccsync sync`, which last failed so: {reason}", reason=each.notice.text
+            )
+            terminal.say(text)
+        else:
+            terminal.say(Text("{notice} (since {age} ago)", notice=reporting.describe(each.notice), age=age))
+    for warning in warnings:
+        terminal.say(Text("Warning: {warning}", warning=warning), style=terminal.YELLOW)
+    show_unbound(unbound)
+    return 0

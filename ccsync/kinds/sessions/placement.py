@@ -1,0 +1,123 @@
+"""Which project a session is in, and in which folder it belongs on this machine."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from ccsync.claude import records, slugs
+from ccsync.claude.folder import TRANSCRIPT
+from ccsync.kinds.sessions.comparison import Comparison
+from ccsync.projects.projects import Place
+from ccsync.rules import paths
+from ccsync.support import files
+from ccsync.support.errors import ItemFailure
+from ccsync.support.text import Text
+
+
+class Placement:
+    def __init__(self, sides: Comparison) -> None:
+        self._sides, self.machine, self.projects = sides, sides.machine, sides.projects
+
+    def remember(self) -> None:
+        """The launch directory is kept only if it has been read, since that can take the whole file."""
+        base = self._sides.base
+        if "launch_directory" in vars(self) or base.slug != self._sides.slug:
+            base.launch_directory = vars(self).get("launch_directory") or ""
+        base.slug = self._sides.slug
+
+    @cached_property
+    def launch_directory(self) -> str | None:
+        known = self._sides.base.slug == self._sides.slug and self._sides.base.launch_directory
+        return known or self._sides.local.launch_directory(self.machine.os, self._sides.slug)
+
+    @cached_property
+    def moved_here(self) -> bool:
+        """Whether the user took the session to another directory since the last sync."""
+        if self._sides.base.slug == self._sides.slug or not self._sides.summary.project:
+            return False
+        gap = self._sides.nearest_gap
+        lines = gap.local.lines(gap.start) if self._sides.base.slug else gap.unsent()
+        if not any(line.record.get("type") == records.RELOCATED for line in lines):
+            return False
+        return slugs.names(self.machine.os, self._sides.slug, self.launch_directory or "")
+
+    def places(self) -> Iterator[Place]:
+        """Where a session of this project can rightly be, best first."""
+        key = self.projects.canonical(self._sides.summary.project)
+        for root in (*self.projects.checkouts(key), *map(self.projects.stand_in, self.projects.aliases(key))):
+            yield Place(key, root, self._sides.summary.folder)
+
+    @cached_property
+    def known_place(self) -> Place | None:
+        os = self.machine.os
+        return next((p for p in self.places() if slugs.names(os, self._sides.slug, self.projects.directory(p))), None)
+
+    @cached_property
+    def place(self) -> Place:
+        other_side_moved = self._sides.left and not self._sides.stored.exists and not self.known_place
+        if self._sides.summary.project and not self.moved_here and not other_side_moved:
+            unsent = self._sides.nearest_gap.unsent() if self._sides.nearest_gap.has_unsent else ()
+            self._meet_projects(records.text(line.record, "relocatedCwd") for line in unsent)
+            return self.known_place or self._unlisted_place()
+        if not self.launch_directory:
+            raise ItemFailure(
+                Text(
+                    "{path} names no folder of this system as its project. Resume it once.", path=self._sides.local.path
+                )
+            )
+        if self._sides.local.moves:
+            first = next(filter(None, (records.text(line.record, "cwd") for line in self._sides.local.lines())), "")
+            self._meet_projects([first, *self._sides.local.moves])
+        return self.projects.place_of(self.launch_directory)
+
+    def _meet_projects(self, directories: Iterable[str]) -> None:
+        """The projects that the session passed through need tokens too. An ignored one keeps it here."""
+        for directory in dict.fromkeys(directories):
+            if paths.is_absolute(self.machine.os, directory):
+                self.projects.place_of(directory)
+
+    def _unlisted_place(self) -> Place:
+        """The session stays in its project, though it lies in a folder that is not bound to it."""
+        usual, os = next(self.places()), self.machine.os
+        if self._moved_elsewhere or not self.launch_directory:
+            return usual
+        for root in paths.ancestors(os, self.launch_directory):
+            fits = paths.relative(os, root, self.launch_directory) == usual.folder
+            if fits and not self.projects.bindings.owner(root) and paths.relative(os, root, self.projects.home) is None:
+                return usual._replace(root=root)
+        return usual
+
+    @cached_property
+    def _moved_elsewhere(self) -> bool:
+        """Whether another machine moved the session, so that its folder here says nothing of its project."""
+        news = (
+            self._sides.gap.vault_records()
+            if self._sides.gap.mark
+            else ((None, r) for r in self._sides.gap.missing_records())
+        )
+        return self._sides.base.misplaced or any(record.get("type") == records.RELOCATED for _, record in news)
+
+    @cached_property
+    def must_move(self) -> Place | None:
+        """Where the session belongs, if its project was bound or another machine moved it."""
+        if TRANSCRIPT not in self._sides.stamps or self._sides.diverged:
+            return None
+        place, projects = self.place, self.projects
+        home = place._replace(root=projects.root(place.key))
+        if self._sides.summary.project and not self.moved_here and not self.known_place:
+            return home if self._moved_elsewhere else None
+        if paths.same(self.machine.os, place.root, home.root):
+            return None
+        if place.root not in projects.checkouts(place.key):
+            return home if place.root in map(projects.stand_in, projects.aliases(place.key)) else None
+        began_here = self.moved_here or self._sides.summary.launched_on in ("", self.machine.id)
+        stays = (began_here and self.machine.has_folder(place.root)) or not self.machine.has_folder(home.root)
+        return None if stays else home
+
+    def make_stand_in(self, place: Place) -> None:
+        """Work can go on in an unbound project, so its folder must exist."""
+        if not self.projects.checkouts(place.key) and (
+            not place.folder or paths.is_safe(self.machine.os, place.folder)
+        ):
+            files.make_folder(self.machine.on_disk(self.projects.directory(place)))
