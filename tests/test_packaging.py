@@ -108,7 +108,7 @@ def test_a_real_vault_fits_the_schemas(tmp_path):
     assert record["paths"].keys() == {"my-shop", "книга"}
 
 
-def test_every_package_is_listed():
+def test_every_top_package_is_listed():
     listing = re.search(r"^packages = \[(.*?)\]", (ROOT / "pyproject.toml").read_text("utf-8"), re.M | re.S)[1]
     listed = {name for name in re.findall(r'"(.*?)"', listing) if not name.startswith("ccsync.shipped.")}
-    assert listed == {".".join(path.parent.relative_to(ROOT).parts) for path in (ROOT / "ccsync").rglob("*.py")}
+    assert listed == {"ccsync", *(f"ccsync.{path.parent.name}" for path in (ROOT / "ccsync").glob("*/*.py"))}

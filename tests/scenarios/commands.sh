@@ -192,3 +192,22 @@ test_a_title_shows_no_token() {
     on a sessions --json
     column title "see ~/.claude/projects/shop {{x}}"
 }
+
+test_many_items_are_summed_up_unless_it_is_verbose() {
+    local session
+    for session in "$S1" "$S2" "$S3" "${S1/1/4}"; do turn a "$SHOP_A" "$session" words; done
+    put "$A/.claude/settings.json" '{"model": "opus", "permissions": {"allow": ["Bash(a)", "Bash(b)", "Bash(c)"]}}'
+    machines a
+    says "  session ×4: 11111111, 22222222, 33333333, 41111111"
+    init b "$URL"
+    says "  setting ×4: model, permissions.allow (3)"
+    never_says "$S1"
+    init c "$URL" --verbose
+    says "session $S1"
+    says "setting permissions.allow Bash(c): from a"
+    turn a "$SHOP_A" "$S1" more
+    on a status
+    says 'session 11111111 "words": new turns'
+    on a status --json
+    json "j['outgoing'][0]['id']" "$S1"
+}

@@ -5,13 +5,13 @@ import os
 import sys
 import tempfile
 
-from simulation.schedule import KINDS, Schedule
+from simulation.schedule import STEPS_OF_KINDS, Schedule
 
 
 def failure_of(seed):
     with tempfile.TemporaryDirectory(dir="/dev/shm" if os.path.isdir("/dev/shm") else None) as folder:
         try:
-            Schedule(folder, seed, kinds=() if sys.argv[3:] else KINDS).run()
+            Schedule(folder, seed, kinds=() if sys.argv[3:] else STEPS_OF_KINDS).run()
         except AssertionError as error:
             return f"seed {seed}: {str(error).splitlines()[-1][:200]}"
     return None

@@ -6,6 +6,9 @@ from collections import Counter
 from support import transcripts
 
 from ccsync.kinds.plan import Selection
+from ccsync.sync import bookkeeping
+from ccsync.sync.request import Contact
+from ccsync.vault.store import Snapshot
 from simulation import content
 from simulation.memory_steps import MemorySteps
 from simulation.privacy_steps import PrivacySteps
@@ -16,12 +19,12 @@ STEPS = 45
 DAY = 86400
 AWKWARD = 'naïve 語 🙂\r\n\t"quoted" a\\b /etc/hosts {{HOME}} {{!x}} $& \\1\n'
 """Text that must arrive as it is, though it looks like escapes, paths and tokens."""
-KINDS = (SetupSteps, MemorySteps, PrivacySteps)
-"""Data besides sessions. Each has `between_steps`, `finish` and `check`, and a random stream of its own."""
+STEPS_OF_KINDS = (SetupSteps, MemorySteps, PrivacySteps)
+"""What happens besides turns. Each has `between_steps`, `finish` and `check`, and a random stream of its own."""
 
 
 class Schedule:
-    def __init__(self, folder, seed, kinds=KINDS):
+    def __init__(self, folder, seed, kinds=STEPS_OF_KINDS):
         self.world = World(folder, seed)
         self.kinds = [kind(self, seed) for kind in kinds]
         self.world.selection = Selection(None if kinds else ["session"])
@@ -173,7 +176,7 @@ class Schedule:
                 computer.register(client)
 
     def sync(self, computer):
-        options = self.random.choice([{}, {}, {"hopeful": True}, {"send": False}, {"receive": False}])
+        options = self.random.choice([{}, {}, {"contact": Contact.HOPE}, {"send": False}, {"receive": False}])
         self.note("sync", options)
         computer.run(**options)
 
@@ -219,6 +222,9 @@ class Schedule:
     def check(self):
         for kind in self.kinds:
             kind.check()
+        first = self.world.computers[0]
+        vault = Snapshot(first.store, first.store.fetch())
+        assert not [fault for kind in bookkeeping.all_parts() for fault in kind.verify(vault)], "the vault is damaged"
         views = [self.check_computer(computer) for computer in self.world.computers]
         assert all(view == views[0] for view in views), f"the machines disagree: {views}"
         if not self.world.rolled_back:

@@ -1,10 +1,13 @@
 """A quick share of the random schedules, and proof that they notice what they are meant to."""
 
 import re
+from pathlib import Path
 
 import pytest
+from support.toy_kind import Notes
 
 from ccsync.claude.folder import TRANSCRIPT
+from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.sessions import gap, lineage, side_files, split
 from ccsync.kinds.sessions.needs import Needs
 from ccsync.kinds.sessions.pair import Pair
@@ -136,3 +139,27 @@ PLANTED_IN_SETUP = {
 def test_a_planted_bug_in_the_setup_is_found(bug, tmp_path, monkeypatch):
     failure = first_failure(PLANTED_IN_SETUP[bug], tmp_path, monkeypatch, 20)
     assert re.search(r"edit-\d+ of \S+ is lost|set-ups disagree", failure)
+
+
+class NoteSteps:
+    def __init__(self, schedule, seed):
+        self.computers, self.written = schedule.world.computers, []
+
+    def between_steps(self):
+        self.written.append(f"{len(self.written):02}.json")
+        folder = Path(self.computers[len(self.written) % len(self.computers)].claude.root, "notes")
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / self.written[-1]).write_text("{}")
+
+    def finish(self):
+        pass
+
+    def check(self):
+        for computer in self.computers:
+            assert sorted(path.name for path in Path(computer.claude.root, "notes").glob("*.json")) == self.written
+
+
+def test_a_new_kind_goes_through_the_same_faults(tmp_path, request):
+    KINDS.append(Notes())
+    request.addfinalizer(KINDS.pop)
+    Schedule(tmp_path, 1, kinds=[NoteSteps]).run()
