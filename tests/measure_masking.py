@@ -48,7 +48,8 @@ def measure(folder):
 
 
 def recall(seed=100):
-    for cases in (corpus.tokens(seed, 8), corpus.named(seed, 8), corpus.named(seed, 8, corpus.LATER_PLACES)):
+    places = (corpus.PLACES, corpus.LATER_PLACES, corpus.FRESH_PLACES)
+    for cases in (corpus.tokens(seed, 8), *(corpus.named(seed, 8, each) for each in places)):
         groups, missed = corpus.score(Masker(), cases)
         for (_, name), count in missed.most_common():
             print(f"    missed {count}: {name!r}")

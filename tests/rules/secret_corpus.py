@@ -236,6 +236,41 @@ LATER_PLACES = {
         "INFO login user=me token=¤ ok",
     ]
 }
+# No rule was fitted to these. Once one is, they no longer show how masking does on the unforeseen.
+FRESH_PLACES = {
+    "fresh places": [
+        "gpg --batch --passphrase '§' -d a.gpg",
+        "mosquitto_pub -h mq -u me -P § -t a -m b",
+        "7z a -p§ a.7z a",
+        "ipmitool -I lanplus -H bmc -U me -P § power status",
+        "twine upload -u me -p § dist/*",
+        "ansible-playbook a.yml -e ansible_become_pass=§",
+        "git config --global github.token ¤",
+        'dotnet user-secrets set "Smtp:Password" "§"',
+        "aws ssm put-parameter --name /app/db/password --value '§'",
+        "Environment=GRAFANA_ADMIN_PASSWORD=§\n",
+        "SetEnv DB_PASS §\n",
+        "ARG REGISTRY_TOKEN=¤\n",
+        "receivers:\n- email_configs:\n  - auth_password: '§'\n",
+        "account work\nuser me\npassword §\n",
+        "[remote]\ntype = b2\naccount = me\nkey = ¤\n",
+        "rootdn cn=admin\nrootpw §\n",
+        "$cfg['Servers'][$i]['password'] = '§';",
+        '<Resource name="jdbc/a" username="me" connectionPassword="§"/>',
+        'storePassword "§"\nkeyAlias "release"',
+        "cqlsh db -u me -p §",
+        "UPDATE users SET password = '§' WHERE id = 1;",
+        'Credentials.basic("me", "§")',
+        'jwt.sign(claims, "¤")',
+        'OkClient.builder().apiKey("¤").build()',
+        "Net::SSH.start('host', 'me', :password => '§')",
+        'conn <- dbConnect(drv, user = "me", pwd = "§")',
+        "amqps://me:§@mq.example.com/vhost",
+        "Ocp-Apim-Subscription-Key: ¤",
+        "Generated password for user admin: §",
+        "I changed the password to § yesterday",
+    ]
+}
 KEYS = ["<a32>", "<h32>", "<h40>", "<h64>", "<b40>", "<u43>", "<b42>==", "<a20>", "<l24>", UUID]
 PASSWORDS = ["<a12>", "<a16>", "<a24>", "<l10>", "<W><d4>!", "<w><d2>", "<W>_<W><d2>", "<a5>!<a4>%<a3>", "<a6>*<a6>^"]
 PASSWORDS += ["<w>-<w>-<w>-<d2>", "<W>@<d3>", "<a4>$<a7>#"]
