@@ -38,6 +38,7 @@ CASES = [
     ("AC", "AbC", "", "b", False, True),
     ("Ac", "ABc", "", "B", False, True),
     ("ABC", "AC", "B", "", False, True),
+    ("ABCD", "AC", "BD", "", False, True),
     ("AC", "A B", "C", "B", True, True),
     ("Ac", "A B", "c", "B", False, True),
     ("AC", "A b", "C", "b", False, True),
@@ -117,6 +118,12 @@ def test_what_is_no_record_is_not_unsent(tmp_path, tail):
     gap = gap_between(tmp_path, [*log("A"), tail], log("A"), mark=mark_of(tmp_path, "A"))
     assert not gap.has_unsent
     assert gap.end == gap.start + (len(tail) if tail.endswith(b"\n") else 0)
+
+
+def test_a_vault_line_that_is_no_record_arrives_as_it_is(tmp_path):
+    gap = gap_between(tmp_path, log("A"), [*log("A"), b"junk\n", *log("B")])
+    assert [segment.body for segment in gap.missing()] == [b"junk\n" + encoded(log("B"))]
+    assert gap.missing_turns == 1
 
 
 def test_against_leaves_out_later_parts(tmp_path):

@@ -90,6 +90,8 @@ def test_the_stale_turn_after_a_head(tmp_path, here, stale):
         ("D CD BC AD", ""),
         ("A BA xB Cx DB", ""),
         ("A BA C", ""),
+        ("A BA >B C", ""),
+        ("A BA xA CB", ""),
         ("A BA CA DB", "D"),
         ("D CD BD AC", "A"),
         ("D BD CD AB", "A"),
@@ -105,10 +107,20 @@ def test_a_rewind_goes_back_and_a_change_of_branch_does_not(tmp_path, here, chan
     assert letter_of(lineage.first_branch_change(gap_of(tmp_path, here))) == change
 
 
+def test_the_first_unsent_turn_has_no_branch_to_leave(tmp_path):
+    assert lineage.first_branch_change(gap_of(tmp_path, "A BA", "A")) is None
+
+
+def test_a_vault_record_with_no_uuid_is_no_link_of_the_chain(tmp_path):
+    gap = gap_between(tmp_path, log("A B"), [*log("A"), {"type": "system", "parentUuid": name("A")}])
+    assert lineage.diverges(gap, name("A"), False)
+
+
 @pytest.mark.parametrize(
     ("sent", "unsent", "strays"),
     [
         ("", "A xZ", False),
+        ("", "AZ", False),
         ("A BA >B", "CB", False),
         ("A BA", "CA", True),
         ("A BA", "xA", True),
