@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ccsync.claude import fields
-from ccsync.privacy.masking.masks import Masker
-from ccsync.privacy.masking.refilling import MASK, SIGN, keeping_masks
+from ccsync.rules.masking import SIGN, Masker
+from ccsync.rules.refilling import MASK, keeping_masks
+from ccsync.rules.secret_values import is_random, looks_real
 from rules import secret_corpus as corpus
 
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -116,6 +117,13 @@ def test_token_families(token):
         ("A=${DB_PASSWORD:-§}", WORD),
         ("<password>§</password>", WORD),
         ("db:5432:app:me:§\n", WORD),
+        ("sshpass -p § ssh host", "swordfish"),
+        ('let token = String::from("§");', LONG),
+        ("me:§@tcp(db:3306)/app", WORD),
+        ("Cookie: §", "theme=dark; sid=" + LONG + "; a=1"),
+        ("Authorization: Basic §", "bWU6cHcxMg=="),
+        ('password = "§"', 'a\\"' + WORD),
+        ("Ocp-Apim-Subscription-Key: §", noise(12) + "-" + noise(13)),
         (".dockerconfigjson: §", "eyJhdXRocyI" + noise(60)),
         ("tls.crt: §", "LS0tLS1CRUdJTiBSU0EgUFJJVkFURS" + noise(60)),
     ],
@@ -137,6 +145,10 @@ def test_values_in_context(shape, secret):
         "https://host:8080/a@b ssh://git@host postgres://user:${PASS}@db",
         "Bearer authentication; Authorization: Bearer $TOKEN",
         "ghp_" + "x" * 36 + " task-" + noise(40),
+        "ghp_" + "X" * 36 + " AKIAIOSFODNN7EXAMPLE ghp_" + "a1B2c3" * 6,
+        f"cache_key: {LONG}\nhost_key: AAAA{LONG}",
+        'tool --password: swordfish\npassword: "two words 42"',
+        "--token args.token2x4y6z(1)",
         'if line == "-----BEGIN RSA PRIVATE KEY-----":\n    return parse(line)',
         "\n".join(pem("PUBLIC KEY")),
         "Bash(mysql -p:*) Bash(curl -u:*) Bash(docker login -p *)",
@@ -163,6 +175,21 @@ def test_private_keys(kind, prefix, part):
         assert result.startswith("before it\n") and result.endswith("\nafter it") and result.count("#") == 1
 
 
+@pytest.mark.parametrize(
+    ("lines", "masked"),
+    [
+        ([*pem()[:-1], "=Ab3d", pem()[-1]], [pem()[0], "#", pem()[-1]]),
+        ([*pem()[:3], "and so on", pem()[-1]], [pem()[0], "#", "and so on", pem()[-1]]),
+        ([LONG, "then", *pem()[1:]], [LONG, "then", "#", pem()[-1]]),
+        ([KEY_LINES[0], "is no key", pem()[-1]], [KEY_LINES[0], "is no key", pem()[-1]]),
+        ([noise(16), *pem()[1:]], ["#", pem()[-1]]),
+        ([pem()[0], noise(16)], [pem()[0], "#"]),
+    ],
+)
+def test_where_a_keys_body_ends(lines, masked):
+    assert everywhere("\n".join(lines)) == {"\n".join(masked)}
+
+
 def test_key_with_headers_in_a_list_of_lines():
     lines = [pem()[0], "Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC," + noise(32, HEX), "", *pem()[1:]]
     result = json.loads(Masker().mask(record(lines), in_json=True)[0])["message"]["content"]
@@ -178,6 +205,9 @@ def test_what_follows_a_masked_key_is_not_its_body():
 def test_share_of_made_up_secrets_that_is_caught(cases, share):
     groups, missed = corpus.score(Masker(), cases(1, 4))
     assert all(caught >= share * total for caught, total in groups.values()), (groups, missed)
+    # One lost rule costs less than the share allows. Each shape and place has 4 secrets in 5 wrappings.
+    never_caught = {name for (_, name), count in missed.items() if count == 4 * 5}
+    assert never_caught <= {"export APP_SALT=¤", "data:\n  .dockerconfigjson: ¤\n"}
 
 
 def test_made_up_secrets_are_masked_once_and_come_back():
@@ -316,3 +346,65 @@ def test_only_a_record_has_fields_that_are_never_masked():
         assert Masker().mask(json.dumps(document).encode(), in_json=True)[1] == 1
     data = record({"signature": TOKEN}) + record({"signature": LONG})
     assert [data[a:b].decode() for a, b in fields.binary_spans(data, fields.sealed_spans(data))] == [LONG]
+
+
+def test_a_label_names_the_kind_of_secret():
+    masked = Masker().mask_text(f"é {TOKEN} DB_PASSWORD={WORD} API_KEY={LONG} \udcff")
+    assert masked == "é {{SECRET:github-token}} DB_PASSWORD={{SECRET:password}} API_KEY={{SECRET:value}} ?"
+
+
+def test_secrets_of_different_names_are_all_found_in_any_order():
+    text = "SECRET=§ AUTH=§ TOKEN=§\ncurl -u me:§ host\nBearer §"
+    assert everywhere(text.replace("§", LONG)) == {text.replace("§", "#")}
+
+
+def test_secrets_that_overlap_are_masked_to_the_end_of_the_last():
+    assert everywhere("a sword-fish-cake b", Masker(["sword-fish", "fish-cake"])) == {"a # b"}
+
+
+def test_a_pattern_leaves_what_the_api_checks_and_nothing_else():
+    block = {"type": "tool_use", "id": "toolu_01", "input": {"id": "mine", "mode": "mine"}}
+    masked = json.loads(Masker(patterns=[".+"]).mask(record(block, uuid="u"), in_json=True)[0])
+    assert masked["message"]["content"] == {**block, "input": dict.fromkeys(["id", "mode"], "{{SECRET:custom}}")}
+
+
+def test_a_pattern_reads_a_string_with_a_broken_escape():
+    masked = Masker(patterns=["é1"]).mask(rb'"\u00e91 \q', in_json=True)[0]
+    assert masked == rb'"{{SECRET:custom}} \q'
+
+
+@pytest.mark.parametrize(
+    ("text", "as_password", "as_key"),
+    [
+        ("abcd1", False, False),
+        ("abcde1", True, False),
+        ("abc def1", False, False),
+        ("swordfishcake", False, False),
+        ("one-two-three-four", True, False),
+        ("xKqTzPwRmB", True, False),
+        ("xKqTzPwRmBvN", True, True),
+        ("SwordFishCake", False, False),
+        ("xK.qT.zP.wR.mB", False, False),
+        ("deadbeef" * 4, True, True),
+        ("swordfish12a", True, False),
+        ("sword12fishes3", True, True),
+        ("swordfish123", True, True),
+        ("swordfish-123", True, False),
+    ],
+)
+def test_what_looks_real(text, as_password, as_key):
+    assert (looks_real(text, password=True), looks_real(text, password=False)) == (as_password, as_key)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("a1b2c3d4e5f6g7h8", True), ("xKqTzPwRmBvN-xKqTzPwRmBvN", True), ("X509KeyUsageExtension", False)],
+)
+def test_what_is_random(text, expected):
+    assert is_random(text) is expected
+
+
+@pytest.mark.parametrize("key", ["uuid", "sessionId", "messageId", "leafUuid"])
+def test_each_id_makes_a_record(key):
+    data = json.dumps({key: TOKEN, "permissionMode": TOKEN}).encode()
+    assert Masker().mask(data, in_json=True) == (data, 0)

@@ -113,3 +113,7 @@ def test_a_fact_is_local_also_when_its_scope_can_only_be_guessed(front, local, s
 
 def test_a_blank_line_that_only_one_side_removed_stays_removed():
     assert lines.merge(["a", "", "b"], ["a", "b"], ["a", "", "b"]) == ["a", "b"]
+
+
+def test_a_blank_line_between_their_new_lines_arrives():
+    assert lines.merge(["a", "", "b"], ["a", "b", "c"], ["a", "b", "x", "", "y"]) == ["a", "b", "x", "", "y", "c"]

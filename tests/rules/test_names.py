@@ -123,7 +123,9 @@ def test_one_repository_has_one_name_and_no_password(url):
         ("file:///srv/shop.git", "/srv/shop"),
         ("/srv/shop.git", "/srv/shop"),
         (r"C:\git\shop.git", "c:/git/shop"),
+        (r"\\nas\git\shop", "//nas/git/shop"),
         ("../shop", None),
+        ("/", None),
         ("", None),
     ],
 )
@@ -133,6 +135,7 @@ def test_other_remotes(url, name):
 
 def test_forks_match_only_through_a_main_remote():
     assert remotes.match(["ann", "upstream"], ["upstream"])
+    assert remotes.match(["upstream"], ["ann", "upstream"])
     assert not remotes.match(["ann", "upstream"], ["bo", "upstream"])
     assert not remotes.match([], [])
 
@@ -175,6 +178,7 @@ def test_a_checkout_with_no_remote_matches_nothing():
 
 
 def test_only_the_password_is_taken_from_an_address():
+    assert remotes.without_password("https://ann:p/w@host/a") == "https://host/a"
     assert remotes.without_password("https://ann:pw@host/a ssh://git:pw@host/a") == "https://host/a ssh://git@host/a"
 
 
@@ -183,10 +187,37 @@ def test_only_a_folder_below_home_has_a_tilde():
 
 
 def test_a_share_has_no_drive_to_mount():
-    assert spellings.spell("win32", r"\\nas\share", "wsl") == "//nas/share"
+    assert {spellings.spell("win32", r"\\nas\share", style) for style in ("wsl", "git-bash")} == {"//nas/share"}
 
 
 @pytest.mark.parametrize(("os", "known"), [("darwin", True), ("linux", False)])
 def test_only_macos_spells_a_folder_decomposed(os, known):
     texts = [each.text.decode() for each in spellings.of_folder(os.encode().decode(), "P:a", "/café", False)]
     assert ("/cafe\u0301" in texts) is known
+
+
+@pytest.mark.parametrize(
+    ("path", "on_linux", "on_windows"),
+    [
+        ("/a", True, False),
+        ("C:/a", False, True),
+        (r"\\nas\a", False, True),
+        ("C:a", False, False),
+        ("/\0", False, False),
+    ],
+)
+def test_is_absolute(path, on_linux, on_windows):
+    assert (paths.is_absolute("linux", path), paths.is_absolute("win32", path)) == (on_linux, on_windows)
+
+
+def test_the_shortest_and_longest_names():
+    assert names.is_key("a")
+    assert [names.is_session_id("A" * length) for length in (1, 100, 101)] == [True, True, False]
+
+
+def test_a_machine_is_named_without_its_domain():
+    assert names.default_machine_id("Ann's Mac.local", "darwin") == "ann-s-mac-darwin"
+
+
+def test_which_names_are_patterns():
+    assert [names.is_pattern(name) for name in ("a*", "a?", "a[bc]", "a[]", "a")] == [True, True, True, False, False]

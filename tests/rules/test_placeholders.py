@@ -153,3 +153,17 @@ def test_where_a_named_value_ends(command, secrets):
 def test_secrets_are_hidden_in_their_order_whatever_their_names():
     hidden, _ = hide("run TOKEN=one1 API_KEY=two2", "hook")
     assert hidden == "run TOKEN={{ENV:HOOK_TOKEN}} API_KEY={{ENV:HOOK_API_KEY}}"
+
+
+@pytest.mark.parametrize(
+    ("command", "hidden"),
+    [
+        ("X-Api-Key: plum pear", "X-Api-Key: {{ENV:DB_COMMAND_X_API_KEY}}"),
+        ("sh -c '--token plum pear'", "sh -c '--token {{ENV:DB_COMMAND_TOKEN}} pear'"),
+        ("psql postgres://ann:plum@db", "psql postgres://ann:{{ENV:DB_COMMAND_PASSWORD}}@db"),
+        ("run a1b2c3d4e5f6g7h8i9j0", "run {{ENV:DB_COMMAND}}"),
+        ("run tool@a1b2c3d4e5f6g7h8i9j0", "run tool@a1b2c3d4e5f6g7h8i9j0"),
+    ],
+)
+def test_the_extent_and_name_of_a_placeholder(command, hidden):
+    assert hide({"command": command}, "db")[0] == {"command": hidden}

@@ -44,6 +44,7 @@ def test_between_posix_and_windows(posix, windows, shell):
     [
         (r'node "C:\Users\Bo Li\My Dir\s.js" a\b', r'node "/home/ann/My Dir/s.js" a\b'),
         (r'node "C:\\Users\\Bo Li\\d\\s.js"', "node /home/ann/d/s.js"),
+        (r"node C:\Users\Bo Li\d\s.js a\b", r"node /home/ann/d/s.js a\b"),
         (r'P="C:\Users\Bo Li\a;C:/Users/Bo Li/b"', 'P="/home/ann/a;/home/ann/b"'),
     ],
 )
@@ -117,3 +118,27 @@ def test_only_cmd_with_c_is_a_wrapper():
 
 def test_the_end_of_a_substitution_does_not_end_the_quotes_around_it():
     assert render('echo "$(date) {{HOME}}/x"', WINDOWS) == 'echo "$(date) C:/Users/Bo Li/x"'
+
+
+@pytest.mark.parametrize("text", ["python3 is the name", "file:///home/ann/x"])
+def test_a_value_that_is_no_program_and_no_path_is_not_packed(text):
+    assert pack(text, ANN, shell=False) == text
+
+
+@pytest.mark.parametrize("program", ["npx", "npm", "pnpm", "pnpx", "yarn"])
+def test_the_suffix_of_a_batch_file_does_not_travel(program):
+    assert portable.without_cmd("cmd.exe", ["/c", f"{program}.cmd", "x"]) == (program, ["x"])
+
+
+@pytest.mark.parametrize(
+    ("command", "needed"),
+    [
+        ("~/bin/notify now", ["/home/ann/bin/notify"]),
+        ("/usr/bin/notify now", []),
+        ("uv run -q $HOME/a.py /b.py", ["/home/ann/a.py"]),
+        ("sh a.sh /$X/b.sh", []),
+        ("sh /a.sh || true", []),
+    ],
+)
+def test_the_scripts_that_a_command_needs(command, needed):
+    assert portable.scripts(command.split(), *ANN) == needed

@@ -50,3 +50,7 @@ def test_leaving_one_machine_out_changes_nothing_for_the_others_unless_it_was_th
 
 def test_leaving_one_machine_out_does_not_start_to_sync():
     assert scopes.without(["local"], "a") == ["local"]
+
+
+def test_macos_has_two_names():
+    assert [scopes.parse([word]) for word in ("os:darwin", "os:macos")] == [["os:darwin"]] * 2

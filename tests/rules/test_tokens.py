@@ -7,6 +7,7 @@ from support.transcripts import encode
 
 from ccsync.claude.fields import sealed_spans
 from ccsync.rules import tokens
+from ccsync.rules.spellings import SLUG, Spelling
 from rules.common import carry, places, quick, texts_about, tokenizer
 
 LINUX, MAC, WINDOWS = ("linux", "/home/al"), ("darwin", "/Volumes/My Disk/x"), ("win32", r"C:\Users\Bo")
@@ -215,3 +216,23 @@ def test_work_does_not_grow_with_the_number_of_projects():
 def test_a_quote_that_never_closes_does_not_lengthen_a_path():
     arrived = carry(b"'/app/a and/or b", ("linux", "/app"), ("win32", "C:\\app"), in_json=False)
     assert arrived == b"'C:\\app\\a and/or b"
+
+
+def test_each_spelling_of_a_folder_has_its_own_number():
+    body, _ = tokenizer("win32", {"HOME": r"C:\Bo"}, False).tokenize(rb"C:\Bo C:/Bo /c/Bo C:/Bo")
+    assert body == b"{{HOME}} {{HOME#2}} {{HOME#3}} {{HOME#2}}"
+
+
+def test_a_slug_counts_only_as_a_part_of_a_path():
+    known = tokens.Tokenizer([Spelling("SLUG:a", SLUG, b"-home-al")], False)
+    assert known.tokenize(b"x/-home-al/y -home-al,-home-al")[0] == b"x/{{SLUG:a}}/y -home-al,-home-al"
+
+
+def test_a_folder_whose_name_holds_a_token_is_not_rendered_twice():
+    legend = {"HOME": Spelling("HOME", "native", b"/{{CLAUDE}}"), "CLAUDE": Spelling("CLAUDE", "native", b"/c")}
+    assert tokens.restore(b"{{HOME}} {{CLAUDE}}", legend) == b"/{{CLAUDE}} /c"
+
+
+def test_a_path_goes_on_past_an_escaped_letter():
+    arrived = carry(json.dumps("see /home/al/é/a").encode(), LINUX, WINDOWS)
+    assert json.loads(arrived) == r"see C:\Users\Bo\é\a"
