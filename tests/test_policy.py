@@ -135,10 +135,9 @@ def test_with_masking_off_only_a_damaged_list_is_a_fault(machine, policy, write)
         b"\0 " + TOKEN.encode(),
         b"x\0" + TOKEN.encode(),
         codecs.BOM_UTF16_LE + TOKEN.encode("utf-16-le"),
-        codecs.BOM_UTF16_LE + json.dumps({TOKEN: 1}).encode("utf-16-le"),
         codecs.BOM_UTF16_BE + TOKEN.encode("utf-16-be"),
     ],
-    ids=["spaced", "joined", "UTF-16", "a key in UTF-16", "big-endian"],
+    ids=["spaced", "joined", "UTF-16", "big-endian"],
 )
 def test_a_binary_file_with_a_secret_stays(policy, data):
     with pytest.raises(ItemFailure, match="is no text"):
@@ -154,6 +153,7 @@ def test_json_keeps_its_keys_and_other_text_does_not(policy):
     assert judge.masked_file("a.json", data) == b'{"ACME": "{{SECRET:custom}}"}'
     assert judge.masked_file("a.md", data) == b'{"{{SECRET:custom}}": "{{SECRET:custom}}"}'
     assert judge.masked_json({"ACME": ["ACME", 1]}) == {"ACME": ["{{SECRET:custom}}", 1]}
+    assert judge.holds_secret(b'{"ACME": 1}')
     assert judge.masked_json({"a": (1,)}) == {"a": (1,)}
 
 

@@ -118,6 +118,7 @@ def test_token_families(token):
         ("<password>§</password>", WORD),
         ("db:5432:app:me:§\n", WORD),
         ("sshpass -p § ssh host", "swordfish"),
+        ("docker login -u me -p § host", "swordfish"),
         ('let token = String::from("§");', LONG),
         ("me:§@tcp(db:3306)/app", WORD),
         ("Cookie: §", "theme=dark; sid=" + LONG + "; a=1"),
@@ -247,6 +248,7 @@ def test_a_long_repetition_is_read_in_one_go(piece):
 def test_known_values():
     value = 'é"\\' + WORD
     assert everywhere(f"a {value} short", Masker([value, "short"])) == {"a # short"}
+    assert everywhere(value, Masker([value])) == {"#"}
 
 
 def test_patterns_see_decoded_text():
@@ -366,6 +368,15 @@ def test_a_pattern_leaves_what_the_api_checks_and_nothing_else():
     block = {"type": "tool_use", "id": "toolu_01", "input": {"id": "mine", "mode": "mine"}}
     masked = json.loads(Masker(patterns=[".+"]).mask(record(block, uuid="u"), in_json=True)[0])
     assert masked["message"]["content"] == {**block, "input": dict.fromkeys(["id", "mode"], "{{SECRET:custom}}")}
+
+
+def test_a_pattern_reads_a_file_that_is_not_utf_8():
+    assert Masker(patterns=["pin"]).mask(b"\xe9 pin", in_json=False) == (b"\xe9 {{SECRET:custom}}", 1)
+
+
+def test_an_id_after_a_nested_value_is_still_the_records():
+    data = json.dumps({"message": {"content": []}, "uuid": TOKEN}).encode()
+    assert Masker().mask(data, in_json=True) == (data, 0)
 
 
 def test_a_pattern_reads_a_string_with_a_broken_escape():
