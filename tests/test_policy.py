@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from support.memory_store import MemoryRemote, MemoryStore
 
-from ccsync.config import Config
-from ccsync.machine import Machine
+from ccsync.local.config import Config
+from ccsync.local.machine import Machine
 from ccsync.privacy import known_secrets, renames
 from ccsync.privacy.policy import Outbox, Policy
 from ccsync.privacy.private_list import PrivateList

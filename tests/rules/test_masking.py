@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ccsync.claude import fields
-from ccsync.rules.masking import SIGN, Masker
-from ccsync.rules.refilling import MASK, keeping_masks
-from ccsync.rules.secret_values import is_random, looks_real
+from ccsync.privacy.masking.masks import Masker
+from ccsync.privacy.masking.refilling import MASK, SIGN, keeping_masks
+from ccsync.privacy.masking.secret_values import is_random, looks_real
 from rules import secret_corpus as corpus
 
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
