@@ -16,7 +16,7 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session")
 def lived_in(tmp_path_factory):
-    from support.household import Household
+    from helpers.household import Household
 
     made = Household(tmp_path_factory.mktemp("household").resolve())
     yield made

@@ -10,7 +10,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from rules import secret_corpus as corpus
+from privacy.masking import secret_corpus as corpus
 
 from ccsync.privacy.masking.masks import Masker
 

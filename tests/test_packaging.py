@@ -12,7 +12,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from support import transcripts
+from helpers import transcripts
 
 from ccsync import __version__
 

@@ -6,7 +6,7 @@ import sysconfig
 import uuid
 from pathlib import Path
 
-from support import transcripts
+from helpers import transcripts
 
 MB = 1_000_000
 

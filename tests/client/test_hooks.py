@@ -6,7 +6,7 @@ import shutil
 import time
 
 import pytest
-from support.transcripts import load, said
+from helpers.transcripts import load, said
 
 from client.rig import Terminal
 from client.stub_model import tool_call

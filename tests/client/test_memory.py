@@ -1,6 +1,6 @@
 """The model writes facts on A. What is the model on B sent?"""
 
-from support.transcripts import slug
+from helpers.transcripts import slug
 
 from client.stub_model import tool_call
 

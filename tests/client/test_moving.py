@@ -7,7 +7,7 @@ import shutil
 import time
 
 import pytest
-from support.transcripts import load, said, slug
+from helpers.transcripts import load, said, slug
 
 from client.rig import Terminal
 from client.stub_model import tool_call

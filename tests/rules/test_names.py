@@ -2,12 +2,12 @@ import json
 from pathlib import Path
 
 import pytest
+from helpers.strategies import quick
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ccsync.claude import slugs
 from ccsync.rules import names, paths, remotes, spellings
-from rules.common import quick
 
 VECTORS = json.loads(Path(__file__).with_name("slug-vectors.json").read_bytes())["vectors"]
 

@@ -1,11 +1,11 @@
 import subprocess
 
 import pytest
+from helpers.strategies import places, quick, tokenizer
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ccsync.rules import portable
-from rules.common import places, quick, tokenizer
 
 ANN, WINDOWS = ("linux", "/home/ann"), ("win32", "C:\\Users\\Bo Li")
 PYTHONS = {"win32": "C:\\Program Files\\Python\\python.exe"}

@@ -1,9 +1,9 @@
 import pytest
+from helpers.strategies import quick
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ccsync.rules import scopes
-from rules.common import quick
 
 MACHINES = {"a": "linux", "b": "linux", "c": "win32"}
 TERMS = ["global", "a", "b", "c", "!a", "!b", "os:linux", "os:win32", "!os:win32"]

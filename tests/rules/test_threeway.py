@@ -1,12 +1,12 @@
 """`decide`, on machines that share one value."""
 
 import pytest
+from helpers.strategies import quick
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ccsync.rules import threeway
 from ccsync.rules.threeway import ADOPT, CONFLICT, KEEP, OVERRULE, RECEIVE, REST, SEND, Base, Here, There
-from rules.common import quick
 
 MACHINES = range(3)
 histories = st.lists(

@@ -1,14 +1,14 @@
 import json
 
 import pytest
+from helpers.strategies import carry, places, quick, texts_about, tokenizer
+from helpers.transcripts import encode
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.transcripts import encode
 
 from ccsync.claude.fields import sealed_spans
 from ccsync.rules import tokens
 from ccsync.rules.spellings import SLUG, Spelling
-from rules.common import carry, places, quick, texts_about, tokenizer
 
 LINUX, MAC, WINDOWS = ("linux", "/home/al"), ("darwin", "/Volumes/My Disk/x"), ("win32", r"C:\Users\Bo")
 

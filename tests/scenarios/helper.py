@@ -7,7 +7,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from support import transcripts
+from helpers import transcripts
 
 
 def slug(directory):

@@ -5,7 +5,7 @@ source "$HERE/setup_lib.sh"
 
 test_a_toy_kind_is_synced_shown_masked_purged_forgotten_and_checked() {
     shared_session
-    PROGRAM=$HERE/../support/toy_kind.py
+    PROGRAM=$HERE/../helpers/toy_kind.py
     put "$CA/notes/$S1.json" '{"about": "PLUM"}'
     put "$CA/notes/other.json" '{"ticket": "ACME-1", "password": "Tr0ub4dor-and-3"}'
     on a status

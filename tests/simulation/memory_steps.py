@@ -4,7 +4,7 @@ import random
 import re
 from pathlib import Path
 
-from support import transcripts
+from helpers import transcripts
 
 from ccsync.kinds.plan import Selection
 

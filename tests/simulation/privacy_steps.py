@@ -5,7 +5,7 @@ import random
 import uuid
 from pathlib import Path
 
-from support import transcripts
+from helpers import transcripts
 
 from ccsync.kinds.plan import NO_DATA, Selection
 from ccsync.kinds.sessions import ignore_list

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 
-from support import transcripts
+from helpers import transcripts
 
 from ccsync.kinds.plan import Selection
 from ccsync.sync import bookkeeping

@@ -6,7 +6,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-from support import transcripts
+from helpers import transcripts
 
 from simulation.world import World
 

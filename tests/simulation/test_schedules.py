@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support.toy_kind import Notes
+from helpers.toy_kind import Notes
 
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.all_kinds import KINDS

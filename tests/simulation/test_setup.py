@@ -5,9 +5,9 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from helpers.strategies import quick
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rules.common import quick
 
 from ccsync.kinds.plan import NO_DATA, Side
 from ccsync.kinds.setup.settings import Settings

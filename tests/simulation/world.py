@@ -9,8 +9,8 @@ import uuid
 from pathlib import Path
 from unittest import mock
 
-from support import transcripts
-from support.memory_store import MemoryRemote, MemoryStore
+from helpers import transcripts
+from helpers.memory_store import MemoryRemote, MemoryStore
 
 from ccsync import bundle
 from ccsync.kinds.plan import EVERYTHING, NO_DATA

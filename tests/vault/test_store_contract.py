@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from support.memory_store import MemoryRemote, MemoryStore
+from helpers.memory_store import MemoryRemote, MemoryStore
 
 from ccsync.vault.encrypted import keys
 from ccsync.vault.git.cache import create_bare

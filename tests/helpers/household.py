@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support import transcripts
+from helpers import transcripts
 
 ROOT = Path(__file__).resolve().parents[2]
 SHARED, IGNORED, UNSENT, OTHER, THIRD, FOURTH, FIFTH = (

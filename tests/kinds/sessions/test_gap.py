@@ -4,7 +4,7 @@ import pytest
 
 from ccsync.kinds.sessions import gap as gaps
 from ccsync.local.ledger import Mark
-from sessions.common import aside, encoded, gap_between, local_log, pointer, prompt, stored_log
+from kinds.sessions.common import aside, encoded, gap_between, local_log, pointer, prompt, stored_log
 
 
 def log(letters):

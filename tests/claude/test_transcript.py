@@ -1,14 +1,14 @@
 import codecs
 
 import pytest
+from helpers.strategies import quick
+from helpers.transcripts import encode
 from hypothesis import given
 from hypothesis import strategies as st
-from support.transcripts import encode
 
 from ccsync.claude import fields, records
 from ccsync.claude.transcript import Transcript
 from ccsync.support import files
-from rules.common import quick
 
 A, B = b'{"uuid":"a"}\n', b'{"uuid":"b"}\n'
 

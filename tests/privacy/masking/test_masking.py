@@ -11,7 +11,7 @@ from ccsync.claude import fields
 from ccsync.privacy.masking.masks import Masker
 from ccsync.privacy.masking.refilling import MASK, SIGN, keeping_masks
 from ccsync.privacy.masking.secret_values import is_random, looks_real
-from rules import secret_corpus as corpus
+from privacy.masking import secret_corpus as corpus
 
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 ALNUM, UPPER, HEX = string.ascii_letters + string.digits, string.ascii_uppercase + "234567", "0123456789abcdef"

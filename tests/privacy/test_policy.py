@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.memory_store import MemoryRemote, MemoryStore
+from helpers.memory_store import MemoryRemote, MemoryStore
 
 from ccsync.local.config import Config
 from ccsync.local.machine import Machine

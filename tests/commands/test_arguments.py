@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support.household import FIFTH, FOURTH, IGNORED, OTHER, SHARED, UNSENT
+from helpers.household import FIFTH, FOURTH, IGNORED, OTHER, SHARED, UNSENT
 
 from ccsync.commands import table
 

@@ -7,10 +7,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from helpers.foreign import ForeignMachine
+from helpers.strategies import places, quick, texts_about
+from helpers.transcripts import encode, load, said, slug
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.foreign import ForeignMachine
-from support.transcripts import encode, load, said, slug
 
 from ccsync.kinds.plan import Plan
 from ccsync.kinds.sessions.translator import Translator
@@ -20,7 +21,6 @@ from ccsync.projects.translation import Vocabulary
 from ccsync.rules import paths
 from ccsync.support.files import BLOCK
 from ccsync.vault.store import Snapshot
-from rules.common import places, quick, texts_about
 
 S = "aaaaaaaa-aaaa-4aaa-8aaa-aaaaaaaaaaaa"
 HOMES = {"linux": "/home/al", "darwin": "/Users/ann", "win32": r"C:\Users\Юля"}

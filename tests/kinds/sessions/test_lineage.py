@@ -3,11 +3,11 @@
 import uuid
 
 import pytest
-from support import transcripts
+from helpers import transcripts
 
 from ccsync.kinds.sessions import lineage
 from ccsync.kinds.sessions.summary import Summary
-from sessions.common import answer, aside, gap_between, pointer, prompt, title
+from kinds.sessions.common import answer, aside, gap_between, pointer, prompt, title
 
 
 def log(text):

@@ -1,7 +1,7 @@
 """A local log and its vault copy, from a few records each."""
 
-from support import transcripts
-from support.memory_store import MemoryRemote, MemoryStore
+from helpers import transcripts
+from helpers.memory_store import MemoryRemote, MemoryStore
 
 from ccsync.claude.transcript import Transcript
 from ccsync.kinds.sessions import stored

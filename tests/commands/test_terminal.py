@@ -11,12 +11,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import transcripts
+from helpers import transcripts
 
 from ccsync.commands import parser, table
 
 termios = pytest.importorskip("termios", reason="there are no pseudo-terminals here")
-CCSYNC = [sys.executable, "-S", str(Path(__file__).resolve().parents[1] / "bin/ccsync")]
+CCSYNC = [sys.executable, "-S", str(Path(__file__).resolve().parents[2] / "bin/ccsync")]
 
 
 def environment(home, **variables):

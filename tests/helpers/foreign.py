@@ -14,7 +14,7 @@ from ccsync.sync.request import Request
 from ccsync.vault.git.cache import create_bare
 from ccsync.vault.git.git_store import GitStore
 from ccsync.vault.git.process import Git
-from support.transcripts import Client, slug
+from helpers.transcripts import Client, slug
 
 
 class ForeignMachine(Machine):

@@ -6,7 +6,7 @@ import shutil
 import time
 
 import pytest
-from support.household import KNOWN, OTHER, PRIVATE, SHARED, UNSENT
+from helpers.household import KNOWN, OTHER, PRIVATE, SHARED, UNSENT
 
 from ccsync.commands import table
 

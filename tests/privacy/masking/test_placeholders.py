@@ -4,11 +4,11 @@ import string
 import time
 
 import pytest
+from helpers.strategies import quick
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ccsync.privacy.masking.placeholders import PLACEHOLDER, hide, looks_random, map_strings
-from rules.common import quick
 
 
 def restored(hidden, secrets):

@@ -10,7 +10,7 @@ import pytest
 from ccsync.support.language import PLURAL_FORMS
 from ccsync.support.text import Text, duration, printable
 
-PACKAGE = Path(__file__).parents[1] / "ccsync"
+PACKAGE = Path(__file__).parents[2] / "ccsync"
 FIELD = re.compile(r"\{(\w+)(?::([^{}]*))?\}")
 
 
