@@ -67,6 +67,7 @@ def first_sync(home, *program, **variables):
     return home / "clone"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["wheel", "git URL"])
 def test_an_install_works_and_builds_the_same_file(way, source, one_file, tmp_path):
     wanted, site = f"git+{source.as_uri()}", tmp_path / "site"

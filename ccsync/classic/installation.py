@@ -10,7 +10,7 @@ from functools import partial
 from ccsync.classic import facts, old_vault
 from ccsync.classic.naming import Naming
 from ccsync.classic.old_vault import OldVault
-from ccsync.claude import settings
+from ccsync.claude import hook_entries, settings
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Receive
 from ccsync.local.machine import Machine
@@ -44,9 +44,7 @@ def _vault_behind(path: str, source: str) -> str | None:
 
 
 def _hooks(document: Json) -> list[Json]:
-    groups = (group for each in mapping(document.get("hooks")).values() if isinstance(each, list) for group in each)
-    lists = (mapping(group).get("hooks") for group in groups)
-    return [hook for each in lists if isinstance(each, list) for hook in each if HOOK in str(hook)]
+    return [hook for _, hook in hook_entries.hooks_in(document) if HOOK in str(hook)]
 
 
 def is_installed(machine: Machine) -> bool:
@@ -67,19 +65,7 @@ def find_vault(machine: Machine) -> str | None:
 
 
 def without_hooks(document: Json) -> Json:
-    old, kept = _hooks(document), {}
-    if not old:
-        return document
-    for event, groups in document["hooks"].items():
-        if not _hooks({"hooks": {event: groups}}):
-            kept[event] = groups
-            continue
-        for group in groups:
-            if not _hooks({"hooks": {event: [group]}}):
-                kept.setdefault(event, []).append(group)
-            elif others := [hook for hook in group["hooks"] if hook not in old]:
-                kept.setdefault(event, []).append({**group, "hooks": others})
-    return {key: kept if key == "hooks" else value for key, value in document.items() if key != "hooks" or kept}
+    return hook_entries.removed(document, lambda hook: HOOK in str(hook))
 
 
 def plan(context: Context, naming: Naming) -> None:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+from typing import Any
+
 from ccsync.support.files import Json
+from ccsync.support.shapes import items, mapping
 
 EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd", "CwdChanged", "FileChanged")
 _WAKING = {
@@ -28,14 +32,13 @@ def _is_ours(hook: object) -> bool:
 
 def own(settings: Json) -> dict[str, Json]:
     """Our entry for each event that has one."""
-    events = settings.get("hooks")
-    return {
-        event: hook
-        for event, groups in (events.items() if isinstance(events, dict) else ())
-        for group in (groups if isinstance(groups, list) else ())
-        if isinstance(group, dict) and isinstance(group.get("hooks"), list)
-        for hook in filter(_is_ours, group["hooks"])
-    }
+    return {event: hook for event, hook in hooks_in(settings) if _is_ours(hook)}
+
+
+def hooks_in(settings: Json) -> Iterator[tuple[str, Any]]:
+    """Each hook with its event. Whatever has another shape is passed over."""
+    for event, groups in mapping(settings.get("hooks")).items():
+        yield from ((event, hook) for group in items(groups) for hook in items(mapping(group).get("hooks")))
 
 
 def runs(hook: Json) -> tuple[str, str]:
@@ -44,25 +47,25 @@ def runs(hook: Json) -> tuple[str, str]:
     return str(hook.get("command")), "".join(map(str, arguments[-3:-2]))
 
 
-def _without_ours(groups: object) -> object:
+def _without(groups: object, is_unwanted: Callable[[object], bool]) -> object:
     if not isinstance(groups, list):
         return groups
     kept = []
     for group in groups:
         hooks = group.get("hooks") if isinstance(group, dict) else None
-        if not isinstance(hooks, list) or not any(map(_is_ours, hooks)):
+        if not isinstance(hooks, list) or not any(map(is_unwanted, hooks)):
             kept.append(group)
-        elif others := [hook for hook in hooks if not _is_ours(hook)]:
+        elif others := [hook for hook in hooks if not is_unwanted(hook)]:
             kept.append({**group, "hooks": others})
     return kept
 
 
-def removed(settings: Json) -> Json:
+def removed(settings: Json, is_unwanted: Callable[[object], bool] = _is_ours) -> Json:
     """The settings without our entries, and without the containers that held nothing else."""
     before = settings.get("hooks")
     if not isinstance(before, dict):
         return settings
-    after = {event: _without_ours(groups) for event, groups in before.items()}
+    after = {event: _without(groups, is_unwanted) for event, groups in before.items()}
     after = {event: groups for event, groups in after.items() if groups or groups == before[event]}
     return {
         key: after if key == "hooks" else value

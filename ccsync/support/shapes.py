@@ -31,8 +31,12 @@ def optional(shape: Shape) -> Shape:
 
 def strings(value: object) -> list[str]:
     """Anything but a list reads as empty."""
-    return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []
+    return [each for each in items(value) if isinstance(each, str)]
 
 
 def mapping(value: object) -> Json:
     return value if isinstance(value, dict) else {}
+
+
+def items(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []

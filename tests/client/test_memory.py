@@ -1,8 +1,11 @@
 """The model writes facts on A. What is the model on B sent?"""
 
+import pytest
 from helpers.transcripts import slug
 
 from client.stub_model import tool_call
+
+pytestmark = pytest.mark.slow
 
 
 def test_b_is_told_the_shared_fact_and_warned_off_the_other(model, a, b, app, shop):

@@ -12,6 +12,8 @@ from helpers.transcripts import load, said, slug
 from client.rig import Terminal
 from client.stub_model import tool_call
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=["bind before the pull", "bind after the pull"])
 def move(request, a, b, shop):

@@ -7,6 +7,8 @@ import pytest
 
 from ccsync.claude.setting_schema import KEYS, accepts
 
+pytestmark = pytest.mark.slow
+
 LENIENT = [
     "theme",
     "effortLevel",

@@ -2,7 +2,7 @@
 # A clear error, the other items still sync, and nothing is lost.
 source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 
-test_an_unreachable_remote() {
+test_an_unreachable_remote() { # slow
     shared_session
     turn a "$SHOP_A" "$S1" two
     offline
@@ -139,7 +139,7 @@ test_a_corrupt_remote_does_not_cost_the_local_copy() {
 
 spoil() { find "$1" -type f -exec sh -c 'for file; do rm -f "$file" && printf %s "$0" >"$file"; done' "$2" {} +; }
 
-test_a_damaged_cache_is_rebuilt() {
+test_a_damaged_cache_is_rebuilt() { # slow
     shared_session
     local part prompts=(one)
     for part in store.git/objects store.git/refs store.git/config store.git/HEAD store.git/shallow sessions .; do
@@ -156,7 +156,7 @@ test_a_damaged_cache_is_rebuilt() {
     at_rest a b
 }
 
-test_a_cache_whose_pack_was_cut_short_is_rebuilt() {
+test_a_cache_whose_pack_was_cut_short_is_rebuilt() { # slow
     shared_session
     local cache=$B/.ccsync/cache/store.git prompts=(one) kind size command file
     for kind in pack idx; do
@@ -225,7 +225,7 @@ unprivileged() {
     ${WITH[@]+"${WITH[@]}"} test ! -r probe || skip "no file can be made unreadable here"
 }
 
-test_an_unreadable_file_stops_no_other() {
+test_an_unreadable_file_stops_no_other() { # slow
     unprivileged
     shared_session
     turn a "$SHOP_A" "$S1" two
@@ -245,7 +245,7 @@ test_an_unreadable_file_stops_no_other() {
     resumes "$FILE_B" one two
 }
 
-test_an_unreadable_folder_stops_no_other() {
+test_an_unreadable_folder_stops_no_other() { # slow
     unprivileged
     shared_session
     turn b "$B/blog" "$S2" post

@@ -18,7 +18,7 @@ with_settings() { # STATEMENTS STATUS FINDINGS
     cp good "$SETTINGS"
 }
 
-test_doctor_finds_each_fault_of_a_machine() {
+test_doctor_finds_each_fault_of_a_machine() { # slow
     local waiting="remote:skipped hooks:skipped versions:skipped last-sync:skipped vault:skipped"
     mkdir "$A"
     finds 1 "setup:error $waiting"
@@ -66,7 +66,7 @@ if (: </dev/tty) 2>/dev/null; then echo "could prompt" >&2; else echo "no termin
     says "no terminal"
 }
 
-test_doctor_reads_the_whole_vault() {
+test_doctor_reads_the_whole_vault() { # slow
     shared_session
     turn a "$SHOP_A" "$S1" two
     on a push
@@ -97,7 +97,7 @@ release() { # VERSION: machine c brings it to the vault. Its hooks and commands 
 installed() { PROGRAM=$SANDBOX/$1/.ccsync/bin/ccsync on "$@"; }
 has_version() { installed "$1" --version && equal "$(cat "$OUT")" "ccsync $2"; }
 
-test_update_installs_a_newer_program_on_request() {
+test_update_installs_a_newer_program_on_request() { # slow
     machines a
     init b "$URL" --no-hooks
     on a update
@@ -126,7 +126,7 @@ test_update_installs_a_newer_program_on_request() {
     has_version b 90.0.0
 }
 
-test_update_keeps_the_old_program_unless_the_new_one_is_sound() {
+test_update_keeps_the_old_program_unless_the_new_one_is_sound() { # slow
     machines a
     cp "$A/.ccsync/bin/ccsync" old
     edit_vault helper edit ccsync.json "j['program'] = '80.0.0'"

@@ -126,7 +126,7 @@ test_text_cannot_pose_as_anyone() {
     json "'</system-reminder>' in j[0]['text']" True
 }
 
-test_only_mail_that_wants_attention_wakes() {
+test_only_mail_that_wants_attention_wakes() { # slow
     machines a
     in_session "$S1" new_channel a --as ann
     in_session "$S2" on a chat join "$CHANNEL" --as bob
@@ -151,7 +151,7 @@ test_only_mail_that_wants_attention_wakes() {
     fire a FileChanged "session_id=$S2" "file_path=$bell"
 }
 
-test_of_eight_who_join_at_once_four_get_in() {
+test_of_eight_who_join_at_once_four_get_in() { # slow
     machines a b
     local shared number machine
     for shared in "" --shared; do
@@ -182,7 +182,7 @@ for n in range(200):
     json "[[m['text'] for m in j if m['from'] == f'w{w}'] for w in range(1, 6)] == [list(map(str, range(200)))] * 5" True
 }
 
-test_a_channel_crosses_machines_masked_and_queues_offline() {
+test_a_channel_crosses_machines_masked_and_queues_offline() { # slow
     machines a b
     local before secret && before=$(tip) secret="gh""p_$(echo x | git hash-object --stdin | tr a-c X-Z | cut -c1-36)"
     new_channel a --as ann
@@ -250,7 +250,7 @@ test_a_channel_that_is_busy_elsewhere_is_not_old_and_moves_with_the_vault() {
 pollers() { pgrep -fc "poll.* $B/.ccsync\$" || true; }
 no_poller() { [[ $(pollers) == 0 ]]; }
 
-test_one_poller_runs_while_a_session_listens() {
+test_one_poller_runs_while_a_session_listens() { # slow
     machines a b
     new_channel a --as ann --shared
     sleep 600 &

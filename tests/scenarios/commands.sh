@@ -173,7 +173,7 @@ test_config() {
     says "the desk"
 }
 
-test_progress_shows_on_a_terminal_only() {
+test_progress_shows_on_a_terminal_only() { # slow
     shared_session
     put slow/git "#!/bin/sh
 case \"\$*\" in *' fetch '*) sleep 0.5 ;; esac

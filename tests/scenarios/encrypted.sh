@@ -59,7 +59,7 @@ test_the_manual_is_enough_to_read_it() {
     git -C plain.git grep -q quetzalcoatl vault
 }
 
-test_age_runs_once_for_a_turn_and_never_when_idle() {
+test_age_runs_once_for_a_turn_and_never_when_idle() { # slow
     encrypted_pair
     on a sync
     local name
@@ -76,7 +76,7 @@ exec '$(type -P $name)' \"\$@\"" && chmod +x spy/$name
     equal "$(grep -c '^age ' calls)" 2
 }
 
-test_key_files_as_people_save_them() {
+test_key_files_as_people_save_them() { # slow
     encrypted_pair
     printf '\xef\xbb\xbf# my key\r\n\r\n  %s \r\n' "$(cat "$KEY")" >notepad
     iconv -f UTF-8 -t UTF-16 "$KEY" >powershell
@@ -143,7 +143,7 @@ test_a_plain_vault_is_never_written_to() {
     equal "$(tip)" "$before"
 }
 
-test_moving_gains_encryption_and_then_keeps_it() {
+test_moving_gains_encryption_and_then_keeps_it() { # slow
     say quetzalcoatl
     init a
     rm "$FILE_A"
@@ -157,7 +157,7 @@ test_moving_gains_encryption_and_then_keeps_it() {
     host_learns_nothing
 }
 
-test_wiped_caches_and_an_emptied_remote() {
+test_wiped_caches_and_an_emptied_remote() { # slow
     encrypted_pair
     local part
     for part in store.git/chain.json store.git/objects store.git/sealed.git store.git/sealed.git/objects ""; do

@@ -24,7 +24,7 @@ test_what_decides_where_prompts_go_stays_unless_it_is_scoped() {
     never_says "where prompts"
 }
 
-test_a_machine_that_was_sent_a_gateway_is_told() {
+test_a_machine_that_was_sent_a_gateway_is_told() { # slow
     put "$SA" '{"env": {"ANTHROPIC_BASE_URL": "https://gateway.invalid"}}'
     machines a b
     # That leaves the vault as release 1.0.0 does: with the value, and no scope.
@@ -68,7 +68,7 @@ test_a_deletion_removes_a_link_and_never_goes_through_it() {
     absent "$CB/skills/lint"
 }
 
-test_no_other_deletion_goes_through_a_link() {
+test_no_other_deletion_goes_through_a_link() { # slow
     shared_session
     put "$A/notes/one.md" one
     put "$A/notes/two.md" two
@@ -97,7 +97,7 @@ keep_local() {
 }
 with_server_to_scope() { put "$A/.claude.json" '{"mcpServers": {"own": {"command": "sh"}}}'; }
 
-test_a_local_scope_outlasts_a_rollback_and_another_vault() {
+test_a_local_scope_outlasts_a_rollback_and_another_vault() { # slow
     with_server_to_scope
     machines a b
     on a tools scope skills/own --global

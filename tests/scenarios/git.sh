@@ -81,7 +81,7 @@ test_stray_variables() {
     equal "$(helper fingerprint other)" "$before"
 }
 
-test_ssh_settings_are_used() {
+test_ssh_settings_are_used() { # slow
     git init -q --bare "$VAULT"
     cat >fake-ssh <<'SSH'
 #!/bin/sh

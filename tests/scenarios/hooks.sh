@@ -93,7 +93,7 @@ test_a_slow_remote_holds_up_no_hook() {
     resumes "$FILE_B" one two three
 }
 
-test_requests_coalesce_and_the_last_turn_goes() {
+test_requests_coalesce_and_the_last_turn_goes() { # slow
     automatic_pair
     on a pull
     local before number && before=$(commits)
@@ -112,7 +112,7 @@ test_requests_coalesce_and_the_last_turn_goes() {
     resumes "$FILE_B" one {0..6}
 }
 
-test_pushes_keep_their_distance_but_a_closing_session_goes_ahead() {
+test_pushes_keep_their_distance_but_a_closing_session_goes_ahead() { # slow
     automatic_pair
     on a config push-interval 3600
     turn a "$SHOP_A" "$S1" two
@@ -129,7 +129,7 @@ test_pushes_keep_their_distance_but_a_closing_session_goes_ahead() {
     resumes "$FILE_B" one two three
 }
 
-test_offline_work_is_named_and_goes_by_itself() {
+test_offline_work_is_named_and_goes_by_itself() { # slow
     automatic_pair
     turn a "$SHOP_A" "$S1" two
     offline
@@ -149,7 +149,7 @@ test_offline_work_is_named_and_goes_by_itself() {
     worker_ends a
 }
 
-test_a_short_outage_needs_no_further_hook() {
+test_a_short_outage_needs_no_further_hook() { # slow
     automatic_pair
     turn a "$SHOP_A" "$S1" two
     offline
@@ -183,7 +183,7 @@ insteadOf = $URL"
     worker_ends a
 }
 
-test_one_bad_item_is_named_at_the_next_start() {
+test_one_bad_item_is_named_at_the_next_start() { # slow
     automatic_pair
     turn a "$SHOP_A" "$S1" two
     put "$(transcript a "$SHOP_A" "$S2")" '{"type":"user","uuid":"u","message":{"content":"from nowhere"}}'
@@ -231,7 +231,7 @@ test_a_stale_session_holds_the_first_prompt_once() {
     worker_ends b
 }
 
-test_going_on_in_a_stale_session_keeps_both_sides_and_says_so() {
+test_going_on_in_a_stale_session_keeps_both_sides_and_says_so() { # slow
     stale_on_b
     turn b "$SHOP_B" "$S1" other
     fire b SessionEnd "session_id=$S1" reason=other
@@ -322,7 +322,7 @@ test_a_pull_is_no_successful_sync_while_pushes_fail() {
     json "j['last_sync'][:4]" 2020
 }
 
-test_misshapen_caches_are_as_good_as_none() {
+test_misshapen_caches_are_as_good_as_none() { # slow
     automatic_pair
     local value file
     for value in '[1]' '"x"'; do

@@ -110,7 +110,7 @@ test_bootstrap_downloads_only_what_its_shallow_clone_lacks() {
     at_rest a b
 }
 
-test_bootstrap_from_a_shallow_clone_that_is_partial_updated_or_damaged() {
+test_bootstrap_from_a_shallow_clone_that_is_partial_updated_or_damaged() { # slow
     turn a "$A/shop" "$S1" one
     machines a
     git -C "$VAULT" config uploadpack.allowFilter true

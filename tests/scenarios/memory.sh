@@ -138,7 +138,7 @@ test_conflicts_deletions_and_undo_work_as_for_files() {
     has "$MEM_A/one.md" "from b"
 }
 
-test_five_hundred_facts_stay_within_what_is_loaded() {
+test_five_hundred_facts_stay_within_what_is_loaded() { # slow
     shared_session
     local number
     remember "$MEM_B" mine body "scope: b"

@@ -237,7 +237,7 @@ test_forget_names_relatives_and_holds_back_the_unsent_ones() {
     equal "$(copies b "$S1")$(copies b "$S2")$(copies b "$S3")" 011
 }
 
-test_purge_clears_history_and_the_others_follow() {
+test_purge_clears_history_and_the_others_follow() { # slow
     shared_session
     turn a "$SHOP_A" "$S2" MANGO
     put "$A/.claude/CLAUDE.md" "The code is ACME-4711."
@@ -272,7 +272,7 @@ test_purge_clears_history_and_the_others_follow() {
     at_rest a b
 }
 
-test_a_machine_without_the_pattern_does_not_undo_a_purge() {
+test_a_machine_without_the_pattern_does_not_undo_a_purge() { # slow
     shared_session
     local code=ACME-4711 memory_a memory_b
     memory_a=$(holder a "$SHOP_A")/memory memory_b=$(holder b "$SHOP_B")/memory

@@ -34,3 +34,25 @@ test_every_link_in_the_manual_leads_somewhere() {
         while read -r link; do exists "${page%/*}/$link"; done < <(grep -o '](\.*[a-zA-Z/][a-zA-Z/.-]*\.md' "$page" | cut -c3- || true)
     done
 }
+
+test_the_first_day_goes_as_its_page_shows() { # slow
+    local page=$HERE/../../docs/first-day.md desktop=$SANDBOX/desktop laptop=$SANDBOX/laptop machine command
+    git init -q --bare "$VAULT"
+    mkdir -p bin "$laptop/journal" && ln -s "$PYTHON" bin/python3
+    put bin/claude '#!/bin/sh' && chmod +x bin/claude
+    checkout "$desktop/projects/shop" "$ORIGIN"
+    checkout "$laptop/src/shop" "$ORIGIN"
+    started_in laptop "$laptop/src/shop"
+    turn desktop "$desktop/projects/shop" "3f2a9c1e${S1:8}" "Fix the cart total"
+    turn desktop "$desktop/notes" "81d0e6b2${S1:8}" "Plan the trip"
+    put "$desktop/.claude/skills/deploy/SKILL.md" deploy
+    put "$desktop/.claude/settings.json" '{"model": "opus", "permissions": {"allow": ["Bash(ls)", "Bash(make)", "Bash(pwd)"]}}'
+    ln -s "$HERE/../../bin" "$desktop/bin"
+    while read -r machine command <&3; do
+        env -i -C "$SANDBOX/$machine" HOME="$SANDBOX/$machine" PYTHONPYCACHEPREFIX="$PYTHONPYCACHEPREFIX" \
+            PATH="$([[ $command == ccsync* ]] && echo "$SANDBOX/$machine/.local/bin:")$SANDBOX/bin:$PATH" \
+            sh -c "${command/ init / init --yes }" 2>&1 | sed "/^Every Claude Code conv/d; s|$SANDBOX/$machine|~|g" >>printed
+    done 3< <(sed -n "s|git@github.com:you/claude-vault.git|$URL|; s/^\(desktop\|laptop\)\$ /\1 /p" "$page")
+    # shellcheck disable=SC2016  # The backticks are Markdown fences.
+    diff <(sed -n '/^```console/,/^```$/p' "$page" | grep -v '^```\|^[a-z]*\$ ') printed
+}

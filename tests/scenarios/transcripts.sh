@@ -89,7 +89,7 @@ test_a_session_without_a_turn_stays_behind() {
     json j "[]"
 }
 
-test_two_forks_of_a_long_chain() {
+test_two_forks_of_a_long_chain() { # slow
     shared_session
     helper chain "$FILE_A" "$SHOP_A" 20000 0 common
     on a push
@@ -142,7 +142,7 @@ test_odd_characters_stay_as_they_are() {
     cmp line <(tail -n +5 "$FILE_B")
 }
 
-test_a_13_mb_line_of_base64_arrives_byte_for_byte() {
+test_a_13_mb_line_of_base64_arrives_byte_for_byte() { # slow
     shared_session
     helper image "$FILE_A" "$SHOP_A" 13000000
     on a push

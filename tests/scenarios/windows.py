@@ -4,11 +4,10 @@ import os
 import sys
 from pathlib import Path
 
-from ccsync.local import machine
-
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from ccsync.__main__ import main
+from ccsync.local import machine
 from ccsync.rules import paths
 
 HOME = "C:\\Users\\bo"

@@ -281,6 +281,7 @@ def story(folder):
     return world, b
 
 
+@pytest.mark.slow
 def test_a_kill_at_every_step_is_harmless(tmp_path):
     steps, killed = 0, True
     while killed:

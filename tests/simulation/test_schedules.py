@@ -18,12 +18,16 @@ from ccsync.rules import threeway, tokens
 from simulation.schedule import Schedule
 
 
-@pytest.mark.parametrize("seed", [*range(60), 413, 616, 1646, 2277, 3425, 5832, 9060, 9422])
+def seeds(quick, slow):
+    return [*quick, *(pytest.param(seed, marks=pytest.mark.slow) for seed in slow)]
+
+
+@pytest.mark.parametrize("seed", seeds(range(10), [*range(10, 60), 413, 616, 1646, 2277, 3425, 5832, 9060, 9422]))
 def test_no_turn_is_lost_or_hidden(seed, tmp_path):
     Schedule(tmp_path, seed, kinds=()).run()
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", seeds(range(3), range(3, 12)))
 def test_no_edit_is_lost(seed, tmp_path):
     Schedule(tmp_path, seed).run()
 

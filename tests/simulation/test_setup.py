@@ -156,6 +156,7 @@ def test_joining_adds_and_changes_no_value(first, second):
         assert (read(a), read(b)) == ({**second, **first}, {**first, **second})
 
 
+@pytest.mark.slow
 @settings(quick, max_examples=60)
 @given(flat_documents, flat_documents, flat_documents)
 def test_documents_merge_three_ways(base, first, second):

@@ -151,6 +151,7 @@ def test_the_author_gets_its_own_bytes_back(machine):
     assert client.path.read_bytes() == written
 
 
+@pytest.mark.slow
 def test_bind_keeps_a_line_longer_than_a_block_whole(machine):
     a, b = machine("darwin"), machine("linux")
     client = a.client(ROOTS["darwin"], S)

@@ -238,6 +238,7 @@ HOSTILE += [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("piece", HOSTILE)
 def test_a_long_repetition_is_read_in_one_go(piece):
     """In quadratic time this would take minutes."""
