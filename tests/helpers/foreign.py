@@ -56,8 +56,8 @@ class ForeignMachine(Machine):
     def bind(self, key, path):
         os.makedirs(self.on_disk(path), exist_ok=True)
         self.run(dry_run=True, selection=NO_DATA)
-        binding.bind(self.engine.context.atlas, key, path)
-        self.engine.context.atlas.remember(published=False)
+        binding.bind(self.engine.context.projects, key, path)
+        self.engine.context.projects.remember(published=False)
 
     def transcript(self, directory, session):
         return Path(self.claude.projects, slug(directory), f"{session}.jsonl")
