@@ -93,16 +93,16 @@ class ClaudeFolder:
             os.path.join(self.root, area, session) for area in (CHECKPOINTS, TASKS, "session-env", "image-cache")
         ]
 
-    def open_sessions(self) -> set[str]:
-        """The client's own list outlives a kill, so each process is checked."""
-        found = set()
+    def open_directories(self) -> dict[str, str]:
+        """Of the open sessions. The client's own list outlives a kill, so each process is checked."""
+        found = {}
         for entry in files.entries(os.path.join(self.root, "sessions")):
             listed = files.read_hint(entry.path) if entry.name.endswith(".json") else {}
             pid = listed.get("pid")
             birth = system.process_birth(pid) if isinstance(pid, int) else None
             # What `procStart` holds is known on Linux only. Elsewhere a reused id merely delays a pull.
             if birth is not None and (system.OS != "linux" or str(listed.get("procStart", birth)) == birth):
-                found.add(records.text(listed, "sessionId"))
+                found[records.text(listed, "sessionId")] = records.text(listed, "cwd")
         return found
 
     def retention_days(self) -> float:

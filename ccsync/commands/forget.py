@@ -10,11 +10,14 @@ from ccsync.commands import reporting, terminal
 from ccsync.commands.ignore import WHICH_SESSION, named_session, readable_list
 from ccsync.commands.reporting import workspace
 from ccsync.commands.table import DRY_RUN, PRIVACY, YES, amount, command, flag, value
+from ccsync.kinds.all_kinds import KINDS
+from ccsync.kinds.context import Context
 from ccsync.kinds.plan import NO_DATA, Selection
-from ccsync.kinds.sessions import ignore_list, pruning
+from ccsync.kinds.sessions import ignore_list
+from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.privacy.policy import Policy
 from ccsync.support.errors import Unreachable, WrongUsage
-from ccsync.support.notices import WAITING
+from ccsync.support.notices import WAITING, Item
 from ccsync.support.text import Text, listed
 from ccsync.sync.purge import purge_everything
 from ccsync.sync.request import Request
@@ -99,7 +102,7 @@ def prune(options: Namespace) -> int:
     if not options.older_than >= 1:
         raise WrongUsage(Text("--older-than takes a number of days, from 1."))
     here = workspace()
-    request = Request(receive=False, selection=NO_DATA, extra_plan=partial(pruning.drop_old, options.older_than))
+    request = Request(receive=False, selection=NO_DATA, extra_plan=partial(_plan_pruning, options.older_than))
     with here.locked():
         if not options.dry_run:
             here.sync(Request())
@@ -115,3 +118,12 @@ def prune(options: Namespace) -> int:
         )
         terminal.confirm(statement, Text("Go on?"), yes=options.yes)
         return reporting.show(here.sync(request))
+
+
+def _plan_pruning(days: float, context: Context) -> None:
+    def is_old(session: str) -> bool:
+        return context.machine.now() - StoredSession(context.vault, session).summary.modified > days * 86400
+
+    for kind in KINDS:
+        with context.plan.isolating(Item(kind.name, "")):
+            kind.prune(context, is_old)

@@ -55,6 +55,9 @@ def join_vault(wishes: join.Wishes, *, yes: bool) -> Workspace:
     audience, before = terminal.audience(), Config.load(system.state_dir())
     machine = classic.join_in_its_place(wishes._replace(unattended=yes), audience, partial(terminal.confirm, yes=yes))
     terminal.say(Text("This machine is {id}.", id=machine.id))
+    if not before:
+        text = Text("Unpushed commits and uncommitted changes travel too. To stop that: `ccsync config work off`.")
+        terminal.say(text)
     if before and before["vault"] == machine.config["vault"] and before["remote"] != machine.config["remote"]:
         url = remotes.without_password(machine.config["remote"])
         terminal.say(Text("The vault is now at {url}. Each other machine needs `ccsync init {url}`.", url=url))

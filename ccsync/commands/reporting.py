@@ -83,14 +83,14 @@ def show(report: Report, *, dry_run: bool = False, as_json: bool = False, verbos
         show_steps(Text("Would receive:") if dry_run else Text("Received:"), report.received, verbose=verbose)
         if not report.sent and not report.received:
             terminal.say(Text("Nothing changed."))
-        return show_notices(report)
+        return show_notices(report.notices)
     return PARTLY_DONE if report.unfinished() else 0
 
 
-def show_notices(report: Report) -> int:
-    for notice in report.notices:
+def show_notices(notices: list[Notice]) -> int:
+    for notice in notices:
         terminal.complain(describe(notice))
-    return PARTLY_DONE if report.unfinished() else 0
+    return PARTLY_DONE if any(notice.level != NEWS for notice in notices) else 0
 
 
 def show_listing(

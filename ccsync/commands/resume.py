@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import shutil
 import sys
 from argparse import Namespace
@@ -11,12 +12,15 @@ from ccsync.commands import reporting, terminal
 from ccsync.commands.reporting import workspace
 from ccsync.commands.sessions import SESSION_HEADINGS, find_session, session_cells, session_rows
 from ccsync.commands.table import SESSIONS, command, value
+from ccsync.kinds.context import Context
 from ccsync.kinds.plan import EVERYTHING, Selection
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.pair import Pair
+from ccsync.kinds.work import arrival, cloning
+from ccsync.projects import binding
 from ccsync.rules import paths
 from ccsync.support import system
-from ccsync.support.errors import Failure, Unreachable, WrongUsage
+from ccsync.support.errors import Failure, ItemFailure, Unreachable, WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.text import Text
 from ccsync.sync import undo
@@ -50,6 +54,7 @@ def restore(options: Namespace) -> int:
     "resume",
     Text("pull, then continue a session in its folder; what follows -- goes to claude"),
     value("words", "ID|WORDS", Text("the session (default: choose among the recent ones)"), nargs="*"),
+    value("--clone", "PATH", Text("where to clone its project, if that is not here yet")),
     group=SESSIONS,
     examples=["resume login bug", "resume 3f2a -- --model opus"],
 )
@@ -66,7 +71,9 @@ def resume(options: Namespace) -> int:
     with here.preview(EVERYTHING, fetch=False) as preview:
         rows = find_session(preview, options.words) if options.words else session_rows(preview, [])
     session = _choose(rows, always_ask=not options.words)
+    _clone(here, session, options.clone)
     report = _bring_back(here, session)
+    _bring_work(here, session)
     folder = _launch_folder(here, session)
     if not folder:
         reporting.show(report)
@@ -91,6 +98,46 @@ def _choose(rows: list[Json], *, always_ask: bool = False) -> str:
     return str(offered[answer]["id"])
 
 
+def _clone(here: Workspace, session: str, place: str | None) -> None:
+    with here.locked(), here.preview(fetch=False) as preview:
+        context = preview.context
+        stored = None
+        with contextlib.suppress(ItemFailure):
+            stored = arrival.work_of(context, session)
+        is_here = stored and any(map(here.machine.has_folder, context.projects.checkouts(stored.key)))
+        if place and (stored is None or is_here):
+            raise WrongUsage(Text("Its project is here already, or no machine has sent its work. Leave out --clone."))
+        if stored is None or is_here or not context.projects.allows(stored.key):
+            return
+        root = system.typed_path(place) if place else cloning.matching_place(context, stored)
+        where = {"key": stored.key, "url": stored.manifest.remote or stored.machine, "path": root}
+        question = Text("{key} is not on this machine. Clone it from {url} to {path}?", **where)
+        if not (place or (terminal.interactive() and terminal.agrees(question))):
+            return
+        cloning.clone(context, stored, root, here.audience)
+        binding.bind(context.projects, stored.key, root)
+        context.projects.remember(published=False)
+        terminal.complain(Text("Cloned {url} to {path}.", **where))
+    reporting.show_notices(here.sync(Request().offline()).notices)
+
+
+def _bring_work(here: Workspace, session: str) -> None:
+    with here.locked(), here.as_last_seen() as context:
+        result = arrival.on_resume(context, session, _directory_of(context, session) or "", here.audience)
+    if result.is_news:
+        for line in result.lines:
+            terminal.complain(line)
+
+
+def _directory_of(context: Context, session: str) -> str | None:
+    copies = local_copies(context.machine).get(session)
+    if not copies:
+        return None
+    placement = Pair(context, session, copies[0].slug, {TRANSCRIPT: copies[0].stamp}).placement
+    placement.make_stand_in(placement.place)
+    return context.projects.directory(placement.place)
+
+
 def _bring_back(here: Workspace, session: str) -> Report:
     return here.sync(Request(send=False, contact=Contact.NONE, selection=Selection(session=session, restore=True)))
 
@@ -98,13 +145,10 @@ def _bring_back(here: Workspace, session: str) -> Report:
 def _launch_folder(here: Workspace, session: str) -> str | None:
     """A subfolder or worktree may not exist here. The client finds a session by its id from any folder."""
     machine = here.machine
-    copies = local_copies(machine).get(session)
-    if not copies:
-        return None
     with here.preview(Selection(session=session), fetch=False) as preview:
-        pair = Pair(preview.context, session, copies[0].slug, {TRANSCRIPT: copies[0].stamp})
-        pair.placement.make_stand_in(pair.placement.place)
-        directory = pair.projects.directory(pair.placement.place)
+        directory = _directory_of(preview.context, session)
+    if not directory:
+        return None
     nearest = next(filter(machine.has_folder, paths.ancestors(machine.os, directory)), machine.home)
     if nearest != directory:
         terminal.complain(Text("{path} does not exist here, so it starts in {other}.", path=directory, other=nearest))

@@ -101,7 +101,7 @@ def _change(here: Workspace, options: Namespace) -> int:
         with contextlib.suppress(Unreachable):
             report = here.sync(request)
             if options.json:
-                return reporting.show_notices(report)
+                return reporting.show_notices(report.notices)
             return reporting.show(report) if report.received or report.notices else 0
         here.sync(request.offline())
     terminal.complain(Text("The vault is out of reach, and learns of this at the next sync."))

@@ -21,6 +21,7 @@ _INLINE = {
     "status": ["status"],
     "bind": ["projects"],
     "mcp": ["mcp"],
+    "work": ["work"],
     "ignore": ["ignore"],
 }
 _SHOWN = 8000
@@ -104,6 +105,11 @@ def _mcp(typed: _Typed) -> list[str] | None:
     return ["mcp", "scope", *words[words[0] == "scope" :]] if words else None
 
 
+def _work(typed: _Typed) -> list[str] | None:
+    before, option, path = typed.text.partition("--worktree")
+    return ["work", *before.split(), *([option, _unquoted(path.strip(" ="))] if option else [])] if typed.text else None
+
+
 def _bind(typed: _Typed) -> list[str] | None:
     key, path = [*typed.text.split(None, 1), "", ""][:2]
     project = os.environ.get("CLAUDE_PROJECT_DIR") or typed.directory
@@ -115,6 +121,7 @@ _COMMAND_LINES = {
     "/sync-forget": _forget,
     "/claude-chat": _chat,
     "/sync-mcp": _mcp,
+    "/sync-work": _work,
     "/sync-bind": _bind,
 }
 

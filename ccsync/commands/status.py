@@ -28,12 +28,13 @@ def status(options: Namespace) -> int:
     with here.preview(EVERYTHING, reporting.whereabouts()) as preview:
         known = project_rows(preview)
         unbound = [row for row in known if not row["bound"]]
+        left = [text for row in known if (text := preview.context.projects.left_in_stand_in(row["key"]))]
         size = upkeep.vault_size(machine)
         warnings = newer_clients(preview) + versions.update_warnings(preview.context.vault)
         warnings += upkeep.size_warnings(size) + [text for kind in KINDS for text in kind.warnings(preview.context)]
     if os.path.exists(machine.unsent_chat):
         warnings.append(Text("Shared chat could not reach the vault. What is queued goes with the next sync."))
-    warnings += moved_projects(known, machine)
+    warnings += moved_projects(known, machine) + left
     report, last, vault = preview.report, last_run.last_success(), remotes.without_password(machine.config["remote"])
     earlier = [each for each in last_run.standing if each.notice.text not in [n.text for n in report.notices]]
     earlier = [each for each in earlier if each.notice.text != preview.offline]

@@ -16,6 +16,7 @@ _MODULES = {
     "status": "status",
     "sessions": "sessions",
     "resume": "resume restore",
+    "work": "work",
     "projects": "projects bind",
     "machines": "machines",
     "chat": "chat",

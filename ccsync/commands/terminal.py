@@ -92,13 +92,17 @@ def ask(question: Text) -> str:
         return ""
 
 
+def agrees(question: Text) -> bool:
+    return ask(Text("{question} [y/N]", question=question)).lower().startswith(("y", "д"))
+
+
 def confirm(statement: Text, question: Text, *, yes: bool) -> None:
     say(statement)
     if yes:
         return
     if not interactive():
         raise WrongUsage(Text("There is no terminal to ask in, so nothing was changed. To agree, add --yes."))
-    if not ask(Text("{question} [y/N]", question=question)).lower().startswith(("y", "д")):
+    if not agrees(question):
         raise Failure(Text("Nothing was changed."))
 
 

@@ -50,7 +50,8 @@ def _tell_of(error: Exception) -> None:
 
 
 def _may_concern_us(payload: bytes, state_dir: str) -> bool:
-    """Whether this is one of our slash commands, or a session that is behind or in a chat."""
-    folders = (os.path.join(state_dir, "cache", "behind"), os.path.join(state_dir, "chat", "sessions"))
+    """Whether this is one of our slash commands, or a session that is behind, awaits its work or is in a chat."""
+    places = (("cache", "behind"), ("cache", "arriving"), ("chat", "sessions"))
+    folders = (os.path.join(state_dir, *place) for place in places)
     sessions = (os.fsencode(name) for folder in folders if os.path.isdir(folder) for name in os.listdir(folder))
     return any(sign in payload for sign in (b'"/sync-', b'"/claude-chat', *sessions))

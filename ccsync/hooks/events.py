@@ -8,7 +8,7 @@ import sys
 import time
 
 from ccsync.chat.seat import Seat
-from ccsync.hooks import mail, requests
+from ccsync.hooks import arriving, mail, requests
 from ccsync.local.config import Config
 from ccsync.local.presence import Presence
 from ccsync.privacy import private_list
@@ -79,16 +79,26 @@ def _start(payload: dict[str, str], state_dir: str) -> None:
         presence.note_load(session, time.time() - age, files.stamp(payload.get("transcript_path", ""))[0])
     resumed = payload.get("transcript_path", "") if payload.get("source") == "resume" else ""
     neighbours = _transcripts_beside(resumed)
+    if session and payload.get("source") == "resume" and _has_work_on(state_dir):
+        arriving.expect(state_dir, session, directory)
     request = None if payload.get("source") == "compact" else requests.ask(state_dir, requests.PULL, directory)
     from ccsync.hooks import briefing
 
     for_model, for_user = briefing.after_pull(state_dir, request, began, session, directory)
     for_user = _lines(for_user, _newer_arrival(session, neighbours, _transcripts_beside(resumed)))
+    if session and (work := arriving.take(state_dir, session)):
+        for_model, for_user = _lines(for_model, work[0]), _lines(for_user, work[1])
     seat = Seat(state_dir, session)
     if session:
         mail.keep_polling(state_dir, seat)
         for_model = _lines(for_model, mail.unread_note(state_dir, seat))
     _answer("SessionStart", for_model, _lines(warning, for_user), reloadSkills=True, **_watching(seat))
+
+
+def _has_work_on(state_dir: str) -> bool:
+    with contextlib.suppress(Failure):
+        return bool(Config.required(state_dir)["work"] == "on")
+    return False
 
 
 def _transcripts_beside(path: str) -> dict[str, int]:
@@ -141,18 +151,25 @@ def _prompt(payload: dict[str, str], state_dir: str) -> int:
             _print({"decision": "block", "reason": localised(refusal)})
             return 0
         os.environ.update(CCSYNC_HOME=state_dir, CLAUDE_CODE_SESSION_ID=session)
+        with contextlib.suppress(OSError):
+            os.chdir(payload.get("cwd", ""))
         if result := slash.with_words(prompt, payload.get("cwd", ""), session):
             _answer("UserPromptSubmit", result, result)
         return 0
     if not session or woken:
         return 0
     # A script cannot send its prompt again, so it goes on, and at worst both sides are kept.
-    if os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0" and (warning := Presence(state_dir).take_warning(session)):
+    attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
+    if attended and (warning := Presence(state_dir).take_warning(session)):
         # After exit status 2 the client would show the hook's whole command line before the warning.
         _print({"decision": "block", "reason": warning.decode("utf-8", "replace")})
         return 0
+    work = arriving.before_prompt(state_dir, session, attended=attended)
+    if isinstance(work, Text):
+        _print({"decision": "block", "reason": localised(work)})
+        return 0
     mail.keep_polling(state_dir, seat)
-    for_model, for_user = mail.unread_note(state_dir, seat), _lines(*seat.take_escalations())
+    for_model, for_user = _lines(mail.unread_note(state_dir, seat), work[0]), _lines(*seat.take_escalations(), work[1])
     if for_model or for_user:
         _answer("UserPromptSubmit", for_model, for_user)
     return 0

@@ -6,7 +6,7 @@ import os
 import time
 from typing import NamedTuple
 
-from ccsync.hooks import log, requests
+from ccsync.hooks import arriving, log, requests
 from ccsync.hooks.requests import CLOSE, PULL, TURN
 from ccsync.local.audience import Audience
 from ccsync.local.config import Config
@@ -22,6 +22,8 @@ _LINES_FOLLOW_STOP = 1.0
 _CLIENT_EXITS = 3.0
 _RETRY_PAUSES = (2, 5, 10)
 _POLL = 0.03
+_EVERYWHERE = "everywhere"
+"""A push with any detail also looks at the checkouts that no session is at work in."""
 
 
 class Waiting(NamedTuple):
@@ -74,9 +76,11 @@ class Worker:
         while waiting := _waiting(self._machine.state_dir):
             pulls = [request for request in waiting if request.kind == PULL]
             if pulls:
-                report = self._run(Request(send=False, directories=[each.detail for each in pulls if each.detail]))
+                starting = [each.detail for each in pulls if each.detail]
+                report = self._run(Request(send=False, directories=starting, is_hurried=bool(starting)))
+                arriving.serve(self._workspace)
                 if report and report.has_unsent:
-                    requests.leave(self._machine.state_dir, TURN)
+                    requests.leave(self._machine.state_dir, TURN, "" if starting else _EVERYWHERE)
                 _dismiss(pulls)
             elif self._is_due(waiting):
                 self._push(waiting)
@@ -100,7 +104,8 @@ class Worker:
 
     def _push(self, waiting: list[Waiting]) -> None:
         pace, began = PACE.load(self._pace), time.time()
-        report = self._run(Request(contact=Contact.FETCH if LastRun(self._machine).has_failed() else Contact.HOPE))
+        contact = Contact.FETCH if LastRun(self._machine).has_failed() else Contact.HOPE
+        report = self._run(Request(contact=contact, is_hurried=not any(each.detail for each in waiting)))
         if report is None and self._failures < len(_RETRY_PAUSES):
             self._retry_at = time.monotonic() + _RETRY_PAUSES[self._failures]
             self._failures += 1

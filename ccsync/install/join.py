@@ -105,7 +105,7 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
             files.move(git.directory, cache)
     finally:
         files.remove_tree(cache + ".new")
-    config = old or Config(state_dir, {"claude-dir": this_machine.claude_dir()})
+    config = old or Config(state_dir, {"claude-dir": this_machine.claude_dir(), "work": "on"})
     vault_id = vault_id or config.values.get("vault") or os.urandom(16).hex()
     config.values.update({"machine": machine_id, "remote": url, "branch": branch, "vault": vault_id})
     if key:

@@ -6,10 +6,12 @@ from ccsync.kinds.kind import Kind
 from ccsync.kinds.memory.kind import Memory
 from ccsync.kinds.sessions.kind import Sessions
 from ccsync.kinds.setup.kind import SetupKind
+from ccsync.kinds.work.kind import Work
 
 # Sessions come first, since planning them is what makes a new project known to the others.
 KINDS: list[Kind] = [
     Sessions(),
     SetupKind(),
     Memory(),
+    Work(),
 ]

@@ -23,6 +23,8 @@ class Context:
         self.backups: Backups = earlier.backups if earlier else Backups(machine.state("backups"))
         self.ledger: Ledger = earlier.ledger if earlier else Ledger(machine)
         self.own_record: OwnRecord = earlier.own_record if earlier else OwnRecord(machine)
+        self.is_hurried: bool = earlier.is_hurried if earlier else False
+        """A session is starting or at work, so what it does not use can wait."""
         self.open_sessions = machine.open_sessions()
         self.plan = Plan()
         self.projects = Projects(machine, vault, self.plan)

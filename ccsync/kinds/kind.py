@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Selection
 from ccsync.kinds.rewriter import Rewriter
 from ccsync.kinds.values.collection import Collection
+from ccsync.local.backups import Saved
 from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Outbox
 from ccsync.support.errors import ItemFailure
@@ -45,6 +46,13 @@ class Kind:
 
     def forget(self, context: Context, session: str, outbox: Outbox) -> None:
         """Removes what it has of this session from the vault."""
+
+    def prune(self, context: Context, is_old: Callable[[str], bool]) -> None:
+        """Plans to take out of the vault what belongs only to old sessions."""
+
+    def undo(self, context: Context, saved: Saved) -> bool:
+        """Puts back a backup whose `by` is its name, unless that has changed since. Named values need none."""
+        raise NotImplementedError
 
     def collections(self, context: Context) -> Sequence[Collection]:
         """Its named values, for `undo`."""

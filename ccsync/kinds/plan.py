@@ -64,6 +64,15 @@ class Difference(NamedTuple):
         return name in (self.item.id, self.lost_with) or self.item.id.startswith((name + "/", name + ".", name + " "))
 
 
+class Use(NamedTuple):
+    """A session that has something to send, and where it runs."""
+
+    session: str
+    directory: str
+    last_turn: float
+    """When its newest unsent turn was written, or 0."""
+
+
 class Side(Enum):
     MINE = auto()
     THEIRS = auto()
@@ -100,6 +109,7 @@ class Plan(Notices):
         """What was received that can run code, with the machine that it came from."""
         self.forgotten: list[str] = []
         """The sessions that the sends take out of the vault for good."""
+        self.uses: list[Use] = []
         self.masked = 0
         self.more_to_send = False
         self.behind: dict[str, Text] = {}

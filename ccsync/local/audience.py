@@ -18,6 +18,9 @@ class Audience(NamedTuple):
     progress: Callable[[Text], None] = lambda _: None
 
 
+NOBODY = Audience()
+
+
 def git_for(cache: str, audience: Audience, patience: float = 60) -> Git:
     def progress(share: str) -> None:
         audience.progress(Text("Transferring {share}", share=share))

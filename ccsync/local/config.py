@@ -58,6 +58,24 @@ OPTIONS = {
     "masking": Option(
         "on", _one_of("on", "off"), Text("on or off"), Text("whether secrets are masked in what is sent")
     ),
+    "work": Option(
+        "off",
+        _one_of("on", "off"),
+        Text("on or off"),
+        Text("whether a checkout's branch, unpushed commits and uncommitted changes travel"),
+    ),
+    "work-file-mb": Option(
+        10, _number(0, 90), Text("megabytes from 0 to 90"), Text("the largest file that goes as work")
+    ),
+    "work-total-mb": Option(
+        100, _number(0, 1000), Text("megabytes from 0 to 1000"), Text("the most that a checkout's changes may weigh")
+    ),
+    "work-folder-files": Option(
+        1000,
+        _number(0, 20000, whole=True),
+        Text("a number from 0 to 20000"),
+        Text("the most files in an untracked folder that goes as work"),
+    ),
     "start-budget": Option(
         3, _number(0, 50), Text("seconds from 0 to 50"), Text("how many seconds a session's start waits for the pull")
     ),

@@ -87,7 +87,7 @@ class Machine:
         return found
 
     def open_sessions(self) -> set[str]:
-        return self.claude.open_sessions() | self.presence.open_sessions()
+        return self.claude.open_directories().keys() | self.presence.open_sessions()
 
 
 def check_profile(config: Config) -> None:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ccsync.projects import checkout, machines
+from ccsync.projects.checkout import Checkout
 from ccsync.projects.projects import Projects
 from ccsync.rules import names, paths, remotes
 from ccsync.rules.names import HOME_KEY
+from ccsync.support import system
 from ccsync.support.errors import WrongUsage
 from ccsync.support.shapes import strings
 from ccsync.support.text import Text
@@ -18,7 +20,7 @@ def bind_by_remotes(projects: Projects, directories: Iterable[str]) -> None:
     projects.recall()
     for key, roots in list(projects.bindings.checkouts.items()):
         if projects.allows(key) and (found := checkout.at(projects.machine, roots[0])):
-            _learn_remotes(projects, key, found.remotes)
+            _learn_remotes(projects, key, found)
     bound = projects.bindings.checkouts
     unbound = [key for key in projects.keys() if not any(map(projects.machine.has_folder, bound.get(key, ())))]
     wanted = [key for key in unbound if projects.remotes(key)]
@@ -39,12 +41,18 @@ def bind_by_remotes(projects: Projects, directories: Iterable[str]) -> None:
             wanted.remove(match)
 
 
-def _learn_remotes(projects: Projects, key: str, urls: list[str]) -> None:
-    """A folder can be reused for another repository, so a project gains only remotes that fit those it has."""
+def _learn_remotes(projects: Projects, key: str, found: Checkout) -> None:
+    """A folder can be reused for another repository, so a new `origin` counts only in the one that was bound."""
     if key not in projects.records:
         return
     known = strings(projects.records[key].get("remotes"))
-    if set(urls) <= set(known) or (known and not remotes.match(urls, known)):
+    urls, repositories = found.remotes, projects.bindings.repositories
+    fits = not known or remotes.match(urls, known)
+    if fits and found.root not in repositories:
+        repositories[found.root] = system.folder_identity(found.common_dir)
+    if set(urls) <= set(known):
+        return
+    if not fits and (repositories.get(found.root) or None) != system.folder_identity(found.common_dir):
         return
     urls = [url for url in urls if not projects.policy.holds_secret(url.encode("utf-8", "replace"))]
     twin = None if known else projects.by_remotes(urls)

@@ -8,7 +8,14 @@ from ccsync.support.shapes import mapping, strings
 from ccsync.support.state import StateFile
 
 _FILE = StateFile(
-    "projects.json", {"paths": {str: [str]}, "links": {str: str}, "merged": {str: str}, "published": {str: [str]}}
+    "projects.json",
+    {
+        "paths": {str: [str]},
+        "links": {str: str},
+        "merged": {str: str},
+        "repositories": {str: str},
+        "published": {str: [str]},
+    },
 )
 """If it is lost, the bindings come back from this machine's map in the vault."""
 
@@ -31,6 +38,8 @@ class Bindings:
         self.links: dict[str, str] = saved.get("links", {})
         """Other spellings that the user gave to `bind`."""
         self.merged: dict[str, str] = {old: new for old, new in saved.get("merged", {}).items() if names.is_key(new)}
+        self.repositories: dict[str, str] = saved.get("repositories", {})
+        """For each checkout, the identity on the disk of the repository that it was bound with."""
         self.published = checkouts_in(machine.os, saved.get("published"))
         """The map as this machine last sent it."""
 
@@ -53,4 +62,4 @@ class Bindings:
     def save(self, without: frozenset[str] = frozenset()) -> None:
         checkouts = {key: roots for key, roots in self.checkouts.items() if key not in without}
         saved = {"paths": checkouts, "links": self.links, "merged": self.merged, "published": self.published}
-        _FILE.save(self._path, saved)
+        _FILE.save(self._path, {**saved, "repositories": self.repositories})

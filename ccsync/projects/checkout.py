@@ -21,13 +21,17 @@ class Checkout(NamedTuple):
     """Differs from `root` in a linked worktree."""
     remotes: list[str]
     """Normalised, with `origin` first."""
+    git_dir: str
+    common_dir: str
+    """These two are fit to open. They differ in a linked worktree."""
 
 
 def at(machine: Machine, root: str) -> Checkout | None:
     git_dir, main_root = machine.on_disk(paths.join(machine.os, root, ".git")), root
+    own_dir = git_dir
     try:
         if os.path.isfile(git_dir):
-            git_dir = os.path.join(os.path.dirname(git_dir), _read(git_dir).removeprefix("gitdir:").strip())
+            git_dir = own_dir = os.path.join(os.path.dirname(git_dir), _read(git_dir).removeprefix("gitdir:").strip())
             if os.path.exists(pointer := os.path.join(git_dir, "commondir")):
                 git_dir = os.path.normpath(os.path.join(git_dir, _read(pointer).strip()))
                 main_root = machine.resolve(git_dir.removesuffix(os.sep + ".git"))
@@ -35,7 +39,7 @@ def at(machine: Machine, root: str) -> Checkout | None:
     except (OSError, ValueError):
         return None
     urls = (remotes.normalise(url.replace("\\\\", "\\")) for _, body in sections for url in _URL.findall(body))
-    return Checkout(root, main_root, list(dict.fromkeys(filter(None, urls))))
+    return Checkout(root, main_root, list(dict.fromkeys(filter(None, urls))), own_dir, git_dir)
 
 
 def around(machine: Machine, directory: str) -> Checkout | None:

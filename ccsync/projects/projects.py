@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from ccsync.support.errors import Excluded
 from ccsync.support.files import Json
 from ccsync.support.notices import Item, Notices
 from ccsync.support.shapes import mapping, strings
+from ccsync.support.text import Text
 from ccsync.vault.store import Snapshot
 
 STAND_INS = "claude-sessions"
@@ -77,6 +79,18 @@ class Projects:
 
     def stand_in(self, key: str) -> str:
         return paths.join(self.os, self.home, f"{STAND_INS}/{key}")
+
+    def left_in_stand_in(self, key: str) -> Text | None:
+        """For a bound project."""
+        folder = self.stand_in(key)
+        if self.root(key) == folder or not any(names for _, _, names in os.walk(self.machine.on_disk(folder))):
+            return None
+        return Text(
+            "Files that were made while {key} was unbound are still in {folder}. Move them to {path}, or delete them.",
+            key=key,
+            folder=folder,
+            path=self.root(key),
+        )
 
     def root(self, key: str) -> str:
         return next(iter(self.checkouts(key)), None) or self.stand_in(self.canonical(key))

@@ -76,12 +76,12 @@ def encode_json(value: object, indent: int | None = 2) -> bytes:
     return text.encode("utf-8", "backslashreplace") + b"\n"
 
 
-def make_folder(path: str) -> None:
+def make_folder(path: str, mode: int = 0o700) -> None:
     """Unlike `os.makedirs`, this makes the parents private too."""
     if not os.path.isdir(path):
         if (parent := os.path.dirname(path)) != path:
-            make_folder(parent)
-        os.makedirs(path, 0o700, exist_ok=True)
+            make_folder(parent, mode)
+        os.makedirs(path, mode, exist_ok=True)
 
 
 def write(
@@ -112,14 +112,17 @@ def write(
     return written
 
 
+def is_temporary(name: str) -> bool:
+    return name.startswith(_TEMPORARY) and name.endswith(".tmp")
+
+
 @functools.cache
 def _sweep(folder: str) -> None:
     """Remove the temporary files of killed processes. Each process looks once."""
     with contextlib.suppress(OSError):
         for entry in entries(folder):
             pid = entry.name.removeprefix(_TEMPORARY).partition("-")[0]
-            is_temporary = entry.name.startswith(_TEMPORARY) and entry.name.endswith(".tmp")
-            if is_temporary and not (pid.isdecimal() and system.process_birth(int(pid)) is not None):
+            if is_temporary(entry.name) and not (pid.isdecimal() and system.process_birth(int(pid)) is not None):
                 remove(entry.path)
 
 
@@ -177,13 +180,28 @@ def remove_tree(folder: str) -> None:
 
 def link(path: str, target: str) -> None:
     make_folder(os.path.dirname(path))
-    os.symlink(target, path, target_is_directory=True)
+    os.symlink(target, path, target_is_directory=os.path.isdir(os.path.join(os.path.dirname(path), target)))
 
 
 def touch(path: str) -> None:
     make_folder(os.path.dirname(path))
     os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
     os.utime(path)
+
+
+@contextlib.contextmanager
+def scratch(parent: str) -> Iterator[str]:
+    """A folder that goes when the block ends, or after a kill when the next one is made."""
+    for entry in entries(parent):
+        pid = entry.name.partition("-")[0]
+        if not pid.isdecimal() or system.process_birth(int(pid)) is None:
+            remove_tree(entry.path)
+    folder = os.path.join(parent, f"{os.getpid()}-{os.urandom(4).hex()}")
+    make_folder(folder)
+    try:
+        yield folder
+    finally:
+        remove_tree(folder)
 
 
 @contextlib.contextmanager

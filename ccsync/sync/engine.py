@@ -46,6 +46,7 @@ class Engine:
 
     def run(self, request: Request) -> Report:
         self._request, self.report, self._fetched = request, Report(), not request.connects
+        self.context.is_hurried = request.is_hurried
         try:
             self._run()
         except CacheDamaged:

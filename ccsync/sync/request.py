@@ -30,6 +30,7 @@ class Request(NamedTuple):
     selection: Selection = EVERYTHING
     dry_run: bool = False
     contact: Contact = Contact.FETCH
+    is_hurried: bool = False
     directories: Sequence[str] = ()
     """Where the user is at work: checkouts there may bind by their remotes."""
     extra_plan: Callable[[Context], None] | None = None

@@ -43,7 +43,9 @@ def undo(context: Context, chosen: list[Saved] | None = None) -> Undone:
                 raise ItemFailure(
                     Text("Its index is generated, and stays. The earlier one is {path}.", path=saved.copy)
                 )
-            if "link" in about:
+            if owner := next((kind for kind in KINDS if kind.name == about.get("by")), None):
+                done = owner.undo(context, saved)
+            elif "link" in about:
                 reconciler = reconcilers.get(about.get("collection", ""))
                 done = reconciler is not None and reconciler.relink(
                     about["path"], about["link"], about.get("names", [])

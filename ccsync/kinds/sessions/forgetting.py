@@ -39,6 +39,10 @@ def hash_path(session: str) -> str:
     return f"forgotten/{digest[:2]}/{digest}"
 
 
+def is_forgotten(context: Context, session: str) -> bool:
+    return session in context.privacy.forgotten or context.vault.entry(hash_path(session)) is not None
+
+
 class Forgetting:
     def __init__(self, context: Context, copies: Copies) -> None:
         self._context, self._copies = context, copies
@@ -48,7 +52,7 @@ class Forgetting:
         self.held_back: set[str] = set()
 
     def covers(self, session: str) -> bool:
-        return session in self._privacy.forgotten or self._vault.entry(hash_path(session)) is not None
+        return is_forgotten(self._context, session)
 
     @cached_property
     def _backups(self) -> list[Saved]:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.context import Context
 from ccsync.kinds.kind import Kind, damaged_records
 from ccsync.kinds.rewriter import Rewriter
-from ccsync.kinds.sessions import stored
+from ccsync.kinds.sessions import pruning, stored
 from ccsync.kinds.sessions.forgetting import TOMBSTONES, mark_path
 from ccsync.kinds.sessions.planner import Planner
 from ccsync.kinds.sessions.stored import StoredSession
@@ -41,6 +41,9 @@ class Sessions(Kind):
     def forget(self, context: Context, session: str, outbox: Outbox) -> None:
         outbox.remove(stored.path_of(session))
         outbox.remove(stored.dropped_path(session))
+
+    def prune(self, context: Context, is_old: Callable[[str], bool]) -> None:
+        pruning.plan_dropping(context, is_old)
 
     def warnings(self, context: Context) -> list[Text]:
         return [

@@ -7,7 +7,7 @@ from functools import partial
 from ccsync.claude import records, slugs
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.context import Context
-from ccsync.kinds.plan import Effect, Receive, Send
+from ccsync.kinds.plan import Effect, Receive, Send, Use
 from ccsync.kinds.sessions import duplicates, relocate, split, stored
 from ccsync.kinds.sessions.forgetting import Forgetting
 from ccsync.kinds.sessions.ignoring import Ignoring
@@ -119,6 +119,8 @@ class Needs:
             self._plan.more_to_send = True
             return
         self._sent_to.add(pair.stored.id)
+        written = pair.local.stamp[1] / 1e9 if pair.gap.first_own_turn else 0
+        self._plan.uses.append(Use(pair.stored.id, pair.projects.directory(pair.placement.place), written))
         if pair.diverged:
             what = Text("this machine's side, as {fork}", fork=pair.stored.id)
         elif not pair.stored.exists:

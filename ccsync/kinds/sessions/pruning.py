@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 from ccsync.kinds.context import Context
@@ -14,11 +15,11 @@ from ccsync.support.notices import Item
 from ccsync.support.text import Text
 
 
-def drop_old(days: float, context: Context) -> None:
+def plan_dropping(context: Context, is_old: Callable[[str], bool]) -> None:
     """Each leaves a mark, which keeps the machines that still have it from sending it again unless it goes on."""
     for session in (StoredSession(context.vault, name) for name in stored.all_ids(context.vault)):
         with context.plan.isolating(Item("session", session.id)):
-            if context.machine.now() - session.summary.modified > days * 86400:
+            if is_old(session.id):
                 item = Item("session", session.id, session.summary.title)
                 context.plan.sends.append(Send(item, Text("leaves the vault"), partial(_drop, session), has_text=False))
 

@@ -13,6 +13,7 @@ from ccsync.kinds.sessions.translator import Translator, is_text
 from ccsync.projects.projects import Place
 from ccsync.support import files
 from ccsync.support.errors import ChangedMeanwhile
+from ccsync.support.notices import NEWS, Item
 
 
 def carried(pair: Pair, name: str, translator: Translator) -> Iterator[bytes]:
@@ -46,6 +47,8 @@ def move(pair: Pair, place: Place) -> None:
     pair.context.ledger.keep(pair.id)
     pair.context.ledger.save()
     files.move(pair.local.path, target)
+    if left := pair.projects.left_in_stand_in(place.key):
+        pair.context.plan.tell(NEWS, Item("project", place.key), left)
     if not pair.placement.moved_here:
         pair.base.slug, pair.base.launch_directory = slug, ""
     pair.context.ledger.keep(pair.id)

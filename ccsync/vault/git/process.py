@@ -61,6 +61,8 @@ class Outcome(NamedTuple):
 class Git:
     """`attended` lets git ask for a password. Otherwise it fails, as it does after `patience` silent seconds."""
 
+    settings = _SETTINGS
+
     def __init__(
         self,
         directory: str,
@@ -74,7 +76,7 @@ class Git:
         inherited = os.environ.items()
         self._environment = {k: v for k, v in inherited if not k.startswith("GIT_") or _KEPT_VARIABLES.match(k)}
         self._environment.update({"LC_ALL": "C", "LANGUAGE": "", **({} if attended else _NO_PROMPTS)})
-        settings = {**_SETTINGS, **({} if attended else {"credential.interactive": "false"})}
+        settings = {**self.settings, **({} if attended else {"credential.interactive": "false"})}
         self._options = [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]
 
     def at(self, directory: str, *settings: str) -> Git:
@@ -84,15 +86,20 @@ class Git:
         other._options = [*self._options, *(word for setting in settings for word in ("-c", setting))]
         return other
 
-    def start(self, *words: str) -> subprocess.Popen[bytes]:
+    def where(self) -> tuple[list[str], str]:
+        """The options that name the repository, and the folder to run in."""
+        return [f"--git-dir={self.directory}"], os.path.dirname(self.directory)
+
+    def start(self, *words: str, **variables: str) -> subprocess.Popen[bytes]:
+        options, folder = self.where()
         try:
             return subprocess.Popen(
-                ["git", f"--git-dir={self.directory}", *self._options, *words],
+                ["git", *options, *self._options, *words],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                env=self._environment,
-                cwd=os.path.dirname(self.directory),
+                env={**self._environment, **variables},
+                cwd=folder,
                 # With no controlling terminal, ssh cannot ask for a passphrase.
                 start_new_session=not self._attended,
                 creationflags=0 if self._attended else system.HIDDEN_WINDOW,

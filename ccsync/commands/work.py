@@ -1,0 +1,226 @@
+"""`work`."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from argparse import Namespace
+
+from ccsync.commands import reporting, terminal
+from ccsync.commands.reporting import workspace
+from ccsync.commands.table import JSON, SESSIONS, command, flag, value
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import Selection
+from ccsync.kinds.work import arrival
+from ccsync.kinds.work.judging import Meeting, Standing
+from ccsync.kinds.work.record import Record, record_files
+from ccsync.kinds.work.repo import Repo
+from ccsync.kinds.work.snapshot import ROOT, StoredWork, explained, readable
+from ccsync.projects import checkout, machines
+from ccsync.rules import names, paths
+from ccsync.support import system
+from ccsync.support.errors import Contradiction, Excluded, Failure, WrongUsage
+from ccsync.support.files import Json
+from ccsync.support.notices import Item
+from ccsync.support.text import Text, listed
+from ccsync.sync.request import Request
+from ccsync.sync.workspace import Preview, Workspace
+
+_STATES = {
+    "own": Text("this machine's"),
+    "no-checkout": Text("no checkout here"),
+    Standing.SAME.value: Text("the same here"),
+    Standing.READY.value: Text("can be applied"),
+    Standing.OLDER.value: Text("older than here"),
+    Standing.DIFFERS.value: Text("differs from here"),
+    Standing.HELD.value: Text("stays there"),
+    Standing.UNFETCHED.value: Text("needs a fetch"),
+}
+_ACTIONS = ("diff", "apply", "allow")
+
+
+@command(
+    "work",
+    Text("show each machine's unfinished work, or bring it here"),
+    value("action", "diff|apply|allow", Text("leave it out to list; allow sends what waits for your word"), nargs="?"),
+    value("key", "KEY", Text("the project (default: all for the list, else the current folder's)"), nargs="?"),
+    value("--from", "MACHINE", Text("whose work, if several machines have some"), dest="machine"),
+    flag("--merge", Text("merge it with the changes here, with git's conflict markers")),
+    value("--worktree", "PATH", Text("put it into a new worktree, and leave this checkout alone")),
+    JSON,
+    group=SESSIONS,
+    examples=["work", "work diff shop --from desktop", "work apply shop --merge"],
+)
+def work(options: Namespace) -> int:
+    action, key = (options.action, options.key) if options.action in _ACTIONS else ("", options.action)
+    _check(options, action)
+    here = workspace()
+    with here.locked(), here.preview(directories=reporting.whereabouts()) as preview:
+        context = preview.context
+        key = _key(context, key) if key or action else None
+        if not action:
+            return _list(options, preview, _stored(context, key, options.machine))
+        if preview.offline:
+            terminal.complain(reporting.offline_note(preview.offline))
+        assert key
+        if action == "allow":
+            return _allow(here, context, key)
+        stored = _chosen(context, key, options.machine)
+        root = arrival.root_for(context, stored, "".join(reporting.whereabouts()))
+        if root is None:
+            raise WrongUsage(Text("{key} has no checkout here. Clone it, then run `ccsync bind {key} PATH`.", key=key))
+        context.projects.remember(published=False)
+        return _diff(context, stored, root) if action == "diff" else _apply(options, context, stored, root)
+
+
+def _check(options: Namespace, action: str) -> None:
+    given = {
+        "--merge": options.merge,
+        "--worktree": options.worktree,
+        "--json": options.json,
+        "--from": options.machine,
+    }
+    taken = {"": ("--json", "--from"), "diff": ("--from",), "apply": ("--from", "--merge", "--worktree")}.get(
+        action, ()
+    )
+    for name in (name for name, is_given in given.items() if is_given and name not in taken):
+        raise Contradiction(name, f"work {action}".strip())
+    if options.merge and options.worktree:
+        raise Contradiction("--merge", "--worktree")
+    if options.key and not action:
+        raise WrongUsage(Text('"{word}" is none of diff, apply and allow.', word=options.action))
+
+
+def _key(context: Context, wanted: str | None) -> str:
+    projects = context.projects
+    found = checkout.around(context.machine, context.machine.resolve(os.getcwd())) if wanted is None else None
+    if wanted is None and not found:
+        raise WrongUsage(Text("This folder is in no git checkout. Name a project: `ccsync work` lists them."))
+    key = projects.place_of(found.root).key if found else projects.canonical(names.key_from(wanted or ""))
+    if not found and key not in projects.keys():
+        raise WrongUsage(Text('There is no project "{key}". `ccsync projects` lists them.', key=wanted))
+    return key
+
+
+def _stored(context: Context, key: str | None, machine: str | None) -> list[StoredWork]:
+    if machine and not machines.find(context.vault, machine.lower()):
+        raise WrongUsage(Text('There is no machine "{id}". `ccsync machines` lists them.', id=machine))
+    return [
+        each
+        for each in readable(context.vault, context.plan)
+        if key in (None, context.projects.canonical(each.key)) and (machine or each.machine).lower() == each.machine
+    ]
+
+
+def _chosen(context: Context, key: str, machine: str | None) -> StoredWork:
+    """This machine's own only if it is named. Of a machine's checkouts, the one that the current folder matches."""
+    found = [each for each in _stored(context, key, machine) if machine or each.machine != context.machine.id]
+    for notice in context.plan.notices:
+        if notice.item == Item(ROOT, key):
+            raise Failure(notice.text)
+    if not found:
+        raise WrongUsage(Text("No other machine has sent work of {key}. See `ccsync work`.", key=key))
+    current = checkout.around(context.machine, context.machine.resolve(os.getcwd()))
+    inside = paths.relative(context.machine.os, current.main_root, current.root) if current else ""
+    found = [each for each in found if each.manifest.worktree == (inside or "")] or found
+    latest = [one for one in found if not any(_grew_from(other, one) and not _grew_from(one, other) for other in found)]
+    if len(authors := sorted({each.machine for each in latest})) > 1:
+        raise WrongUsage(
+            Text("Several machines have work of {key}. Choose with --from: {names}", key=key, names=listed(authors))
+        )
+    return max(latest or found, key=lambda each: (len(each.manifest.changes), each.manifest.commits))
+
+
+def _grew_from(one: StoredWork, other: StoredWork) -> bool:
+    return one.manifest.seen.get(other.manifest.line, (-1, ""))[0] >= other.manifest.revision
+
+
+def _standing(context: Context, stored: StoredWork) -> str:
+    root = arrival.root_for(context, stored, "".join(reporting.whereabouts()))
+    if stored.machine == context.machine.id:
+        return "own"
+    if root and checkout.at(context.machine, root):
+        with context.plan.isolating(stored.item), Repo.opened(context.machine, root) as repo:
+            return Meeting(context, repo, stored).judge(fetch=False)[0].value
+    return "no-checkout"
+
+
+def _list(options: Namespace, preview: Preview, found: list[StoredWork]) -> int:
+    context = preview.context
+    rows: list[Json] = [
+        {
+            "project": context.projects.canonical(each.key),
+            "machine": each.machine,
+            "worktree": each.manifest.worktree or None,
+            "branch": each.manifest.branch or None,
+            "head": each.manifest.head or None,
+            "commits": each.manifest.commits,
+            "changed": sorted(each.manifest.changes),
+            "stays": {**each.manifest.stays, **each.manifest.held},
+            "state": _standing(context, each),
+        }
+        for each in found
+    ]
+    cells = [
+        [
+            "/".join(filter(None, (row["project"], row["worktree"]))),
+            row["machine"],
+            row["branch"] or (row["head"] or "")[:8],
+            *(str(count) for count in (row["commits"], len(row["changed"]))),
+            _STATES[row["state"]],
+            explained(row["stays"]) if row["stays"] else "",
+        ]
+        for row in rows
+    ]
+    headings = [
+        Text("PROJECT"),
+        Text("MACHINE"),
+        Text("BRANCH"),
+        Text("UNPUSHED"),
+        Text("CHANGED"),
+        Text("STATE"),
+        Text("STAYS"),
+    ]
+    reporting.show_listing(options, preview, rows, headings, cells)
+    return reporting.show_notices(context.plan.notices)
+
+
+def _diff(context: Context, stored: StoredWork, root: str) -> int:
+    with Repo.opened(context.machine, root, terminal.audience()) as repo:
+        meeting = Meeting(context, repo, stored)
+        if meeting.theirs.held or not meeting.has_objects(fetch=True):
+            raise Failure(meeting.judge(fetch=False, asked=True)[1] or Text("Nothing differs."))
+        sides = (f"--src-prefix={context.machine.id}/", f"--dst-prefix={stored.machine}/")
+        patch = repo.look("diff-tree", "-r", "-p", "-M", *sides, meeting.here.files, meeting.there.files)
+    terminal.say(
+        Text("{machine} has {what}.", machine=stored.machine, what=meeting.theirs.summary()), style=terminal.BOLD
+    )
+    for line in patch.decode("utf-8", "replace").split("\n")[:-1] or [Text("Nothing differs.")]:
+        terminal.say(line.expandtabs(4), style={"+": terminal.GREEN, "-": terminal.RED}.get(line[:1], terminal.PLAIN))
+    return 0
+
+
+def _apply(options: Namespace, context: Context, stored: StoredWork, root: str) -> int:
+    audience, session = terminal.audience(), os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+    if options.worktree and not stored.manifest.held:
+        main = root[: -len(stored.manifest.worktree) - 1] if stored.manifest.worktree else root
+        root = context.machine.resolve(system.typed_path(options.worktree))
+        arrival.add_worktree(context, stored, main, root, audience)
+        with Repo.opened(context.machine, root) as repo:
+            meeting = Meeting(context, repo, stored)
+            if meeting.has_objects(fetch=False) and meeting.branch_obstacle():
+                stored.manifest = stored.manifest._replace(branch="")
+    result = arrival.bring(context, stored, root, audience, session=session, asked=True, merge=options.merge)
+    for line in result.lines:
+        terminal.say(line)
+    return 0 if result.is_whole else reporting.PARTLY_DONE
+
+
+def _allow(here: Workspace, context: Context, key: str) -> int:
+    for path in record_files(context.machine):
+        record = Record(path)
+        with contextlib.suppress(Excluded):
+            if context.projects.place_of(record.root).key == key:
+                record.tainted, record.waiting, record.ignored = False, [], []
+                record.save()
+    return reporting.show(here.sync(Request(receive=False, selection=Selection([ROOT], project=key))))

@@ -1,0 +1,65 @@
+"""The commits that no remote has."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+
+from ccsync.kinds.context import Context
+from ccsync.kinds.work.reading import State, Status, covers
+from ccsync.kinds.work.repo import GitObject, Repo, name_of
+from ccsync.kinds.work.snapshot import Reason
+
+_OBJECT_LIMIT = 20_000
+_LFS_POINTER = b"version https://git-lfs"
+
+
+class Unpushed:
+    def __init__(self, repo: Repo, status: Status) -> None:
+        self._repo, self._range = repo, (status.head, "--not", "--remotes")
+        found = []
+        if status.head and not status.is_pushed:
+            found = repo.direct("rev-list", "--boundary", f"-{_OBJECT_LIMIT}", *self._range, "--").decode().split()
+        self.commits = [each for each in found if not each.startswith("-")]
+        self.bases = sorted(each[1:] for each in found if each.startswith("-")) if found else [status.head]
+        self.bases = list(filter(None, self.bases))
+        self.held: dict[str, Reason] = {}
+        """A commit cannot go without a part of it, nor the work without its commits."""
+        self.oids: set[str] = set()
+        self.objects: dict[str, GitObject] = {}
+
+    def read(self, context: Context, state: State, known: Container[str]) -> None:
+        """What is `known` to the vault has been judged before."""
+        if not self.commits:
+            return
+        repo, config, whole = self._repo, context.machine.config, f"commit {self.commits[0][:8]}"
+        lines = name_of(repo.look("rev-list", "--objects", *self._range, "--")).split("\n")[:-1]
+        paths = dict(line.partition(" ")[::2] for line in lines)
+        self.oids = set(paths)
+        if len(paths) > _OBJECT_LIMIT or sum((sizes := repo.sizes(paths)).values()) > config["work-total-mb"] * 2**20:
+            self.held[whole] = Reason.SIZE
+            return
+        new = [oid for oid in paths if oid not in known]
+        self.objects = repo.read([oid for oid in new if sizes[oid] <= config["work-file-mb"] * 2**20])
+        for oid in new:
+            if reason := self._reason(context, state, oid, paths[oid]):
+                self.held[whole if reason is Reason.PRIVATE else self._name(oid, paths[oid])] = reason
+                return
+
+    def _reason(self, context: Context, state: State, oid: str, path: str) -> Reason | None:
+        if state.is_private(path):
+            return Reason.PRIVATE
+        if oid not in self.objects:
+            return Reason.SIZE
+        if self.objects[oid].data.startswith(_LFS_POINTER):
+            return Reason.FILTER
+        if context.policy.holds_secret(self.objects[oid].data):
+            return Reason.SECRET
+        return Reason.WAS_IGNORED if covers(state.was_ignored, path) else None
+
+    def _name(self, oid: str, path: str) -> str:
+        if oid in self.commits:
+            return f"commit {oid[:8]}"
+        first = self._repo.words(
+            "log", "--format=%H", "-s", "--no-show-signature", f"--find-object={oid}", *self._range
+        )
+        return f"commit {(first or self.commits)[-1][:8]}: {path}".rstrip(": ")

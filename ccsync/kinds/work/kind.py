@@ -1,0 +1,81 @@
+"""Work as a kind of data. A sync only ever sends it: it arrives on a resume or on request."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from ccsync.kinds.context import Context
+from ccsync.kinds.kind import Kind
+from ccsync.kinds.rewriter import Rewriter
+from ccsync.kinds.work.planner import Planner, removal
+from ccsync.kinds.work.record import Record, record_files
+from ccsync.kinds.work.snapshot import ROOT, all_stored, readable
+from ccsync.local.backups import Saved
+from ccsync.privacy.policy import Outbox
+from ccsync.support import files
+from ccsync.support.errors import ItemFailure
+from ccsync.support.notices import NEWS, Item, Notices
+from ccsync.support.text import Text
+from ccsync.vault.store import BLOB_LIMIT, Snapshot
+
+
+class Work(Kind):
+    name, folders, selectable_by = ROOT, (ROOT,), ("project",)
+
+    def plan(self, context: Context) -> None:
+        machine = context.machine
+        if machine.config["work"] == "on":
+            Planner(context).plan()
+            return
+        context.plan.sends += (removal(each) for each in all_stored(context.vault) if each.machine == machine.id)
+        context.plan.remember.append(partial(files.remove, machine.state("work", "begun")))
+        if "work" not in machine.config.values and not os.path.exists(told := machine.state("told-of-work")):
+            text = Text(
+                "ccsync can now carry a checkout's branch, unpushed commits and uncommitted changes along with its "
+                "conversation. This machine sends none until you run `ccsync config work on`."
+            )
+            context.plan.tell(NEWS, Item(ROOT, ""), text)
+            context.plan.remember.append(partial(files.touch, told))
+
+    def verify(self, vault: Snapshot) -> Iterator[Text]:
+        notices = Notices()
+        for stored in readable(vault, notices):
+            with notices.isolating(stored.item):
+                list(stored.objects())
+        return (notice.text for notice in notices.notices)
+
+    def remask(self, rewriter: Rewriter) -> None:
+        """A mask would change the code. So such a snapshot goes, and its machine sends what it can of it again."""
+        context = rewriter.context
+        for stored in all_stored(context.vault):
+            contents = (context.vault.store.blob(entry.oid, BLOB_LIMIT) for _, entry in context.vault.walk(stored.path))
+            is_private = rewriter.never_left  # It is judged afresh when it is sent again.
+            if is_private or any(data is None or context.policy.holds_secret(data) for data in contents):
+                rewriter.outbox.remove(stored.path)
+
+    def forget(self, context: Context, session: str, outbox: Outbox) -> None:
+        for stored in readable(context.vault, Notices()):
+            if session in stored.manifest.sessions:
+                outbox.remove(stored.path)
+
+    def prune(self, context: Context, is_old: Callable[[str], bool]) -> None:
+        stored = readable(context.vault, context.plan)
+        context.plan.sends += (removal(each) for each in stored if all(map(is_old, each.manifest.sessions)))
+
+    def undo(self, context: Context, saved: Saved) -> bool:
+        from ccsync.kinds.work import applying
+
+        return applying.take_back(context, saved)
+
+    def warnings(self, context: Context) -> list[Text]:
+        from ccsync.kinds.work.sending import what_stays
+
+        found = []
+        for path in record_files(context.machine):
+            with contextlib.suppress(ItemFailure):
+                if (record := Record(path)).stays and record.sessions and context.machine.config["work"] == "on":
+                    found.append(what_stays(record.root, record.stays))
+        return found

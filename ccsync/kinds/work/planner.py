@@ -1,0 +1,137 @@
+"""Which checkouts need a look."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from functools import cached_property, partial
+
+from ccsync.claude import slugs
+from ccsync.claude.folder import Copy
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import Send, Use
+from ccsync.kinds.sessions.forgetting import is_forgotten
+from ccsync.kinds.sessions.ignoring import Ignoring
+from ccsync.kinds.sessions.inventory import local_copies
+from ccsync.kinds.sessions.stored import StoredSession, dropped_path
+from ccsync.kinds.work.record import Record, name_for, record_files
+from ccsync.kinds.work.snapshot import ROOT, StoredWork, all_stored
+from ccsync.local.ledger import IGNORED
+from ccsync.projects import checkout
+from ccsync.support import files
+from ccsync.support.errors import ItemFailure
+from ccsync.support.notices import Item
+from ccsync.support.text import Text
+
+_DAY = 86400
+_RECENT = 14 * _DAY
+
+
+class Planner:
+    def __init__(self, context: Context) -> None:
+        self._context, self._machine, self._plan = context, context.machine, context.plan
+        self._records: dict[str, Record] = {}
+        self._turns: dict[str, list[str]] = {}
+        """For each checkout that is in use now, the sessions with new turns there."""
+
+    def plan(self) -> None:
+        context, known = self._context, set()
+        for path in record_files(self._machine):
+            with self._plan.isolating(Item(ROOT, "")):
+                record = Record(path)
+                self._records[record.root] = record
+        for use in (*self._earlier_uses(), *self._plan.uses):
+            with self._plan.isolating(Item(ROOT, use.directory)):
+                self._note(use)
+        for record in self._records.values():
+            with self._plan.isolating(Item(ROOT, record.root)) as attempt:
+                known.add(self._plan_checkout(record))
+            if attempt.failure:
+                known.add(name_for(record.root))
+        ours = {name_for(root) for root in self._records}
+        for stored in all_stored(context.vault):
+            name = stored.path.rpartition("/")[2]
+            if stored.machine == self._machine.id and name in ours and known.isdisjoint((stored.path, name)):
+                self._plan.sends.append(removal(stored))
+
+    def _earlier_uses(self) -> Iterator[Use]:
+        """Of the sessions whose last turn was sent from here while no work was."""
+        context, mark = self._context, self._machine.state("work", "begun")
+        if os.path.exists(mark) and context.selection.kinds is None:
+            return
+        self._plan.remember.append(partial(files.touch, mark))
+        for session, (copy, *_) in local_copies(self._machine).items():
+            with contextlib.suppress(ItemFailure, OSError):
+                recent = self._machine.now() - copy.stamp[1] / 1e9 < _RECENT
+                if recent and StoredSession(context.vault, session).summary.machine == self._machine.id:
+                    directory = self._machine.claude.launch_directory(self._machine.os, copy) or ""
+                    is_known = any(session in record.sessions for record in self._records.values())
+                    yield Use(session, directory, 0 if is_known else copy.stamp[1] / 1e9)
+
+    def _note(self, use: Use) -> None:
+        found = checkout.around(self._machine, use.directory) if use.directory else None
+        is_new = self._machine.now() - use.last_turn < _RECENT
+        if found and os.path.exists(os.path.join(found.git_dir, "HEAD")) and (is_new or found.root in self._records):
+            record = self._records.setdefault(found.root, Record.of(self._machine, found.root))
+            self._turns.setdefault(found.root, []).extend([use.session] if is_new else [])
+            record.used = max(record.used, use.last_turn // _DAY * _DAY)
+
+    def _plan_checkout(self, record: Record) -> str:
+        """Returns the path of its snapshot, or its bare name if whatever the vault has of it is to stay."""
+        context, name = self._context, name_for(record.root)
+        if not checkout.at(self._machine, record.root):
+            return name  # Its disk may be away.
+        key, wanted = context.projects.place_of(record.root).key, context.selection.project
+        if wanted and context.projects.canonical(wanted) != key:
+            return name
+        if record.intent:
+            raise ItemFailure(
+                Text("Putting work in place there was interrupted. Run `ccsync work apply` to finish it.")
+            )
+        self._plan.remember.append(record.save)
+        turns = self._turns.get(record.root, [])
+        self._heed_privacy(record)
+        if not (record.sessions or turns):
+            return ""
+        in_use = record.root in self._turns or not context.open_sessions.isdisjoint(record.sessions)
+        may_have_changed = record.present or record.stays or self._machine.now() - record.used < _RECENT
+        if not in_use and (context.is_hurried or not may_have_changed):
+            return name
+        from ccsync.kinds.work.sending import Sender  # A sync with no work to look at does without it.
+
+        sender = Sender(context, record, key, turns)
+        sender.plan()
+        return sender.stored.path
+
+    def _heed_privacy(self, record: Record) -> None:
+        """Nothing tells an ignored session's edits from the others', so they all stay."""
+        context, os_name = self._context, self._machine.os
+        for session in list(record.sessions):
+            is_private = session in context.privacy.sessions or is_forgotten(context, session)
+            if is_private or context.vault.entry(dropped_path(session)):
+                del record.sessions[session]
+                record.tainted |= is_private
+        for copy in self._ignored_copies:
+            if copy.slug.startswith(slugs.of(record.root)[:200]) and record.released.get(copy.session) != copy.stamp[0]:
+                directory = self._machine.claude.launch_directory(os_name, copy) or record.root
+                found = checkout.around(self._machine, directory)
+                record.tainted |= bool(found and found.root == record.root)
+                record.released[copy.session] = copy.stamp[0]
+
+    @cached_property
+    def _ignored_copies(self) -> list[Copy]:
+        if not self._context.privacy.sessions:
+            return []
+        copies = local_copies(self._machine)
+        ignoring = Ignoring(self._context, copies)
+        ignored = {session for session, each in self._context.ledger.settled.items() if each.project == IGNORED}
+        return [
+            copies[each][0]
+            for each in copies.keys() & {*ignored, *self._context.privacy.sessions}
+            if ignoring.covers(each)
+        ]
+
+
+def removal(stored: StoredWork) -> Send:
+    return Send(stored.item, Text("leaves the vault"), lambda outbox: outbox.remove(stored.path), has_text=False)

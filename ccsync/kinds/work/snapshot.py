@@ -1,0 +1,199 @@
+"""The state of one checkout, and how the vault holds it."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from enum import Enum
+from functools import cached_property
+from typing import NamedTuple
+
+from ccsync.kinds.work.repo import Blob, GitObject
+from ccsync.rules import names, paths
+from ccsync.support.notices import Item, Notices
+from ccsync.support.patterns import lazy
+from ccsync.support.shapes import Shape, fits
+from ccsync.support.text import Text, joined, listed
+from ccsync.vault.store import BLOB_LIMIT, Damaged, Snapshot
+
+ROOT, MANIFEST = "work", "snapshot.json"
+TYPES = ("blob", "tree", "commit")
+_OID = lazy("[0-9a-f]{40}|[0-9a-f]{64}")
+_BLOB = lazy(r"|(100644|100755|120000) ([0-9a-f]{40}|[0-9a-f]{64})")
+_GIT_FOLDER = lazy(r"(\.git|git~1)[. ]*(:.*)?", re.I | re.S)
+_BRANCH = lazy(r"(?![-/.]|HEAD$|.*(\.\.|//|/\.|@\{|\.lock(/|$)|[/.]$))[^\0- \x7f~^:?*\[\\]*")
+
+Seen = dict[str, tuple[int, str]]
+"""For each checkout that a state grew from, itself included: the number and digest of its last state that did."""
+
+
+class Reason(Enum):
+    """Why a file, or all of the work, stays on its machine."""
+
+    SECRET = "secret"
+    SIZE = "size"
+    FILTER = "filter"
+    REPOSITORY = "repository"
+    WAS_IGNORED = "was-ignored"
+    PRIVATE = "private"
+    BUSY = "busy"
+
+
+_WORDS = {
+    Reason.SECRET: Text("{name} (it holds a secret)", name=""),
+    Reason.SIZE: Text("{name} (over the limits)", name=""),
+    Reason.FILTER: Text("{name} (kept by LFS or another filter)", name=""),
+    Reason.REPOSITORY: Text("{name} (a submodule or a repository of its own)", name=""),
+    Reason.WAS_IGNORED: Text("{name} (ignored until lately)", name=""),
+    Reason.PRIVATE: Text("{name} (it may be private)", name=""),
+    Reason.BUSY: Text("{name} (git is in the middle of a merge or rebase)", name=""),
+}
+
+
+def explained(stays: Mapping[str, str]) -> Text:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in sorted(stays.items()):
+        by_reason.setdefault(reason, []).append(name)
+    words = {reason.value: text.template for reason, text in _WORDS.items()}
+    return joined([Text(words.get(reason, "{name}"), name=listed(names, 5)) for reason, names in by_reason.items()])
+
+
+class Change(NamedTuple):
+    """One file in HEAD, in the index and on the disk."""
+
+    committed: Blob
+    staged: Blob
+    present: Blob
+
+
+def digest_of(head: str, changes: Mapping[str, Change]) -> str:
+    """Merely staging a file makes no other state."""
+    content = (
+        f"{name} {present} {'' if staged in (committed, present) else staged}"
+        for name, (committed, staged, present) in sorted(changes.items())
+        if not committed == staged == present
+    )
+    return names.digest([head, *content])[:16]
+
+
+def is_safe(name: str) -> bool:
+    visible = "".join(letter for letter in name if unicodedata.category(letter) != "Cf")
+    return paths.is_safe("linux", name) and not any(map(_GIT_FOLDER.fullmatch, re.split(r"[/\\]", visible)))
+
+
+def _matching(pattern: re.Pattern[str], *, or_empty: bool = False) -> Shape:
+    return lambda value: isinstance(value, str) and ((or_empty and not value) or pattern.fullmatch(value))
+
+
+CHANGES: Shape = {str: (_matching(_BLOB),) * 3}
+SEEN: Shape = {str: (int, str)}
+_SHAPE = {
+    "branch": _matching(_BRANCH),
+    "head": _matching(_OID, or_empty=True),
+    "bases": [_matching(_OID)],
+    "commits": int,
+    "changes": CHANGES,
+    **dict.fromkeys(("stays", "held", "sessions"), {str: str}),  # noqa: RUF024
+    **dict.fromkeys(("ignored", "needs"), [str]),  # noqa: RUF024
+    **dict.fromkeys(("line", "remote", "worktree"), str),
+    "seen": SEEN,
+}
+
+
+class Manifest(NamedTuple):
+    branch: str
+    """Empty for a detached HEAD."""
+    head: str
+    """Empty before the first commit."""
+    bases: list[str]
+    """The newest commits under `head` that a remote is known to have."""
+    commits: int
+    changes: dict[str, Change]
+    stays: dict[str, str]
+    """The files that did not travel, with a `Reason` each."""
+    held: dict[str, str]
+    """What keeps all of the work from travelling."""
+    ignored: list[str]
+    """Files that were part of the work, and that git ignores now."""
+    needs: list[str]
+    """Ignored files such as `.env`, by name alone."""
+    sessions: dict[str, str]
+    """Each with the branch that its last turn here was on."""
+    line: str
+    """This checkout's name in `seen`."""
+    seen: Seen
+    remote: str
+    worktree: str
+    """Its folder within the main checkout, if it is such a worktree."""
+
+    @property
+    def digest(self) -> str:
+        return digest_of(self.head, self.changes)
+
+    @property
+    def revision(self) -> int:
+        return self.seen[self.line][0]
+
+    def summary(self) -> Text:
+        if self.held:
+            return Text("nothing, because of {reason}", reason=explained(self.held))
+        return Text(
+            "{branch}, {commits} unpushed {commits:commit|commits}, {files} changed {files:file|files}",
+            branch=self.branch or self.head[:8],
+            commits=self.commits,
+            files=len(self.changes),
+        )
+
+
+class StoredWork:
+    """One machine's snapshot of one checkout."""
+
+    def __init__(self, vault: Snapshot, path: str) -> None:
+        self.vault, self.path = vault, path
+        self.key, self.machine = path.split("/")[1:3]
+
+    @property
+    def item(self) -> Item:
+        return Item(ROOT, self.key)
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        """Whoever wrote it, it can name nothing outside a checkout's own files."""
+        path = f"{self.path}/{MANIFEST}"
+        saved = self.vault.json(path, BLOB_LIMIT) or {}
+        if not (saved.keys() >= _SHAPE.keys() and fits(saved, _SHAPE) and saved["line"] in saved["seen"]):
+            raise Damaged(path, Text("{key} is not in the form that ccsync writes", key=MANIFEST))
+        for name in (*saved["changes"], *saved["needs"], *filter(None, [saved["worktree"]])):
+            if not is_safe(name):
+                raise Damaged(path, Text("it names {name}, which is no file of a checkout", name=name))
+        saved["changes"] = {name: Change(*change) for name, change in saved["changes"].items()}
+        saved["seen"] = {line: tuple(last) for line, last in saved["seen"].items()}
+        return Manifest(**{field: saved[field] for field in Manifest._fields})
+
+    def paths(self) -> dict[str, str]:
+        """Of its objects, by oid."""
+        folders = (f"{self.path}/{kind}" for kind in TYPES)
+        return {oid: f"{folder}/{oid}" for folder in folders for oid in self.vault.list(folder)}
+
+    def objects(self) -> Iterator[GitObject]:
+        for kind in TYPES:
+            for oid, entry in self.vault.list(f"{self.path}/{kind}").items():
+                yield GitObject(kind, self.vault.content(f"{self.path}/{kind}/{oid}", entry))
+
+
+def all_stored(vault: Snapshot) -> list[StoredWork]:
+    return [
+        StoredWork(vault, f"{ROOT}/{key}/{machine}/{name}")
+        for key in filter(names.is_key, vault.list(ROOT))
+        for machine in filter(names.is_machine_id, vault.list(f"{ROOT}/{key}"))
+        for name in vault.list(f"{ROOT}/{key}/{machine}")
+    ]
+
+
+def readable(vault: Snapshot, notices: Notices) -> Iterator[StoredWork]:
+    for stored in all_stored(vault):
+        with notices.isolating(stored.item) as attempt:
+            stored.manifest  # noqa: B018
+        if not attempt.failure:
+            yield stored
