@@ -4,6 +4,8 @@ import argparse
 import shutil
 import statistics
 import tempfile
+import time
+from pathlib import Path
 
 from benchmark import aging, corpus
 from benchmark.corpus import MB
@@ -113,6 +115,42 @@ def long(new_rig):
     report("turn in a 200 MB session", large, against=short, of="2 MB", limit=1.2)
 
 
+def work(new_rig):
+    """A turn in a checkout of 20,000 files, five of which change each time."""
+    rig = new_rig()
+    ours = Ours(rig, 200, 100 * MB, 1)
+    session, root = ours.sessions[0], Path(ours.sessions[0].cwd)
+    for number in range(20_000):
+        (root / f"d{number // 100}").mkdir(parents=True, exist_ok=True)
+        (root / f"d{number // 100}/f{number}.py").write_text(f"value = {number}\n" * 200)
+    rig.new_remote(rig.folder / "project.git")
+    remote = ("remote", "add", "origin", rig.folder / "project.git")
+    for words in (("init", "-q"), remote, ("add", "-A"), ("commit", "-qm", "all"), ("push", "-qu", "origin", "HEAD")):
+        rig.git("a", "-C", root, *words)
+    time.sleep(2)
+    rig.git("a", "-C", root, "status")
+
+    def turn(switch):
+        rig.ccsync("a", "config", "work", switch)
+        rig.ccsync("a", "push")
+        session.grow()
+        for number in range(5):
+            with (root / f"d0/f{number}.py").open("a") as file:
+                print("more = 1", file=file)
+        before = size_of(rig.remote)
+        return median(1, lambda: rig.ccsync("a", "push")), size_of(rig.remote) - before
+
+    def status():
+        return median(1, lambda: rig.git("a", "-C", root, "--no-optional-locks", "status"))
+
+    rounds = [(*turn("off"), *turn("on"), status()) for _ in range(RUNS)]
+    plain, plain_growth, with_work, growth, one_status = map(statistics.median, zip(*rounds))
+    report("turn without work", plain)
+    report("git status", one_status)
+    report("turn with work", with_work, against=1.5 * plain + one_status, of="1.5 turns and a status", limit=1)
+    report("remote growth for that work", (growth - plain_growth) / 1000, "KB")
+
+
 def memory(new_rig):
     rig = new_rig()
     corpus.build(rig.folder / "a", 1, 700 * MB, 700 * MB)
@@ -144,7 +182,7 @@ def aged(new_rig):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (usual, long, memory, scale, aged)}
+    parts = {part.__name__: part for part in (usual, long, work, memory, scale, aged)}
     parser = argparse.ArgumentParser(prog="tests/bench", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)} (default: all)")
     parser.add_argument("--encrypt", action="store_true", help="on an encrypted vault, which cannot be aged")

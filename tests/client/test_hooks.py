@@ -177,3 +177,27 @@ def test_leaving_a_stale_session_that_was_interrupted_is_no_divergence(model, tm
     assert [row["id"] for row in json.loads(b.ccsync("sessions", "--json"))] == [session]
     b.ask(shop, "go on", "--resume", session, "--no-session-persistence")
     assert "PINEAPPLE" in model.shown()
+
+
+def test_the_work_goes_there_and_back_twice_with_no_command(model, a, b, app, shop, hooked):
+    def git(home, folder, *words):
+        return home.run("git", "-c", "user.name=n", "-c", "user.email=n@example.invalid", *words, cwd=folder)
+
+    for home, folder in ((a, app), (b, shop)):
+        git(home, folder, "init", "-q")
+    git(a, app, "switch", "-qc", "feature")
+    (app / "first.py").write_text("committed")
+    git(a, app, "add", "-A")
+    git(a, app, "commit", "-qm", "first")
+    session = a.ask(
+        app, tool_call("Write", file_path=str(app / "cart.py"), content="0"), "--permission-mode=acceptEdits"
+    )
+    for number, (home, folder, other) in enumerate([(b, shop, a), (a, app, b)] * 2):
+        rest(other)
+        home.ccsync("hook", "autosync")
+        assert not (folder / "cart.py").exists() or (folder / "cart.py").read_text() != str(number)
+        command = tool_call("Bash", command=f"cat cart.py first.py; printf {number + 1} > cart.py")
+        home.ask(folder, command, "--allowedTools=Bash", "--continue")
+        assert f"The checkout {folder} is now as {'ab'[number % 2]} left it: feature" in model.shown()
+        assert f"{number}committed" in model.shown()
+    assert len(said(load(a.transcript(session)))) == 5

@@ -13,7 +13,16 @@ ROOT = Path(__file__).resolve().parents[2]
 SHARED, IGNORED, UNSENT, OTHER, THIRD, FOURTH, FIFTH = (
     f"{n * 8}-{n * 4}-4{n * 3}-8{n * 3}-{n * 12}" for n in "1234678"
 )
-PRIVATE = [b"PLUM-session", b"PLUM-project", b"PLUM-skill", b"PLUM-value", b"PLUM-fact", b"PLUM-4711", b"skunkworks"]
+PRIVATE = [
+    b"PLUM-session",
+    b"PLUM-project",
+    b"PLUM-skill",
+    b"PLUM-value",
+    b"PLUM-fact",
+    b"PLUM-4711",
+    b"skunkworks",
+    b"PLUM-file",
+]
 KNOWN = {"settings.json": "plain17word42", ".claude.json": "plain18word43", "secrets.env": "plain19word44"}
 """Secrets that nothing gives away but the file that each stands in."""
 
@@ -82,8 +91,11 @@ class Household:
         a, b, claude = self.a, self.b, self.a / ".claude"
         self.git("init", "-q", "--bare", self.vault)
         for home in (a, b):
+            self.git("init", "-q", "-b", "main", home / "shop")
             self.put(home / "shop/.git/config", '[remote "origin"]\nurl = https://example.invalid/shop.git\n')
         self.turn(a, "shop", SHARED, "hello")
+        self.put(a / "shop/.gitignore", ".env")
+        self.put(a / "shop/.env", "PLUM-file")
         os.utime(self.turn(b, "notes", OTHER, "from b"), (1e9, 1e9))
         self.put(b / ".claude/CLAUDE.md", "of b")
         self.put(b / ".claude/rules/style.md", "plain")
@@ -106,6 +118,7 @@ class Household:
         self.must(a, "hook", "autosync")
         self.put(b / ".claude/CLAUDE.md", "changed on b")
         self.put(b / ".claude/rules/style.md", "plainer")
+        self.put(b / "shop/cart.py", "of b")
         self.turn(b, "shop", SHARED, "more")
         self.turn(b, "notes", FIFTH, "new on b")
         for project in ("shop", "notes"):
@@ -113,6 +126,7 @@ class Household:
         self.must(b, "sync")
         self.put(claude / "CLAUDE.md", "changed on a")
         self.put(claude / "agents/new.md", "new")
+        self.put(a / "shop/.gitignore", "")
         self.put(self.holder(a, "shop") / "memory/new.md", "new")
         self.put(a / ".ccsync/scopes.json", {"setting": {"model": ["a"]}})
         self.put(claude / "history.jsonl", {"display": "hello", "sessionId": SHARED})

@@ -21,6 +21,7 @@ OTHERS = [
     ".ccsync/*.lock", ".ccsync/ccsync.log", ".ccsync/bin/ccsync", ".ccsync/memory/*", ".ccsync/backups/*[0-9]",
     ".ccsync/cache/last-sync", ".ccsync/cache/scopes-carried", ".ccsync/cache/*.git/HEAD", ".ccsync/cache/*.git/config",
     ".ccsync/cache/*.git/refs/*", ".ccsync/cache/*.git/shallow", ".ccsync/cache/*.git/objects/*",
+    ".ccsync/work/*",
     ".ccsync/chat/*/channel.json", ".ccsync/chat/*/participants/*", ".ccsync/chat/*.md",
 ]  # fmt: skip
 CHANNEL = object()
@@ -32,7 +33,7 @@ EVERY_COMMAND = [
     ["chat", "list"], ["chat", "read", CHANNEL, "--as", "ann"], ["chat", "who", CHANNEL],
     ["chat", "send", CHANNEL, "--as", "ann", "--to", "bob", "--type", "info", "PLUM-4711 " + KNOWN["settings.json"]],
     ["prune", "--older-than", "30", "--yes"], ["forget", SHARED, "--yes"], ["purge", "--yes"], ["import", "."],
-    ["update"], ["refresh"], ["init", "--yes"], ["hook", "SessionStart"], ["uninstall", "--yes"],
+    ["work"], ["work", "apply", "shop"], ["update"], ["refresh"], ["init", "--yes"], ["hook", "SessionStart"], ["uninstall", "--yes"],
 ]  # fmt: skip
 SOME_COMMANDS = [["status"], ["sync"], ["doctor"]]
 

@@ -20,6 +20,7 @@ test_a_turn_goes_there_and_back() {
 
 test_push_only_sends_and_pull_only_receives() {
     shared_session
+    on a config work off && on b config work off && on a sync && on b sync
     turn a "$SHOP_A" "$S1" two
     turn b "$SHOP_B" "$S2" other
     on a push
