@@ -27,6 +27,13 @@ class Copy(NamedTuple):
     has_folder: bool
 
 
+class Client(NamedTuple):
+    """A running client."""
+
+    session: str
+    directory: str
+
+
 def is_log(name: str) -> bool:
     """Whether this file of a session only ever grows by whole records."""
     return name == TRANSCRIPT or (name.startswith("session/subagents/") and name.endswith(".jsonl"))
@@ -93,8 +100,8 @@ class ClaudeFolder:
             os.path.join(self.root, area, session) for area in (CHECKPOINTS, TASKS, "session-env", "image-cache")
         ]
 
-    def open_directories(self) -> dict[str, str]:
-        """Of the open sessions. The client's own list outlives a kill, so each process is checked."""
+    def clients(self) -> dict[int, Client]:
+        """The client's own list outlives a kill, so each process is checked."""
         found = {}
         for entry in files.entries(os.path.join(self.root, "sessions")):
             listed = files.read_hint(entry.path) if entry.name.endswith(".json") else {}
@@ -102,7 +109,7 @@ class ClaudeFolder:
             birth = system.process_birth(pid) if isinstance(pid, int) else None
             # What `procStart` holds is known on Linux only. Elsewhere a reused id merely delays a pull.
             if birth is not None and (system.OS != "linux" or str(listed.get("procStart", birth)) == birth):
-                found[records.text(listed, "sessionId")] = records.text(listed, "cwd")
+                found[listed["pid"]] = Client(records.text(listed, "sessionId"), records.text(listed, "cwd"))
         return found
 
     def retention_days(self) -> float:

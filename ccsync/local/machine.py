@@ -87,7 +87,13 @@ class Machine:
         return found
 
     def open_sessions(self) -> set[str]:
-        return self.claude.open_directories().keys() | self.presence.open_sessions()
+        return {client.session for client in self.claude.clients().values()} | self.presence.open_sessions()
+
+    def open_directories(self) -> dict[str, str]:
+        """Of each open session, or "" if unknown. While it starts, a client lists itself under a passing id."""
+        listed, hooked = self.claude.clients(), self.presence.clients()
+        found = dict.fromkeys(self.open_sessions() - {client.session for client in listed.values()}, "")
+        return {**found, **{hooked.get(pid, client.session): client.directory for pid, client in listed.items()}}
 
 
 def check_profile(config: Config) -> None:

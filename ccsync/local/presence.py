@@ -37,9 +37,13 @@ class Presence:
         marker, birth = _OPEN.load(os.path.join(self._open, pid)), system.process_birth(int(pid))
         return marker.get("session") if birth is not None and birth == marker.get("birth") else None
 
-    def open_sessions(self) -> set[str]:
+    def clients(self) -> dict[int, str]:
+        """The session of each running client."""
         pids = [entry.name for entry in files.entries(self._open) if entry.name.isdecimal()]
-        return set(filter(None, map(self._session_of, pids)))
+        return {int(pid): session for pid in pids if (session := self._session_of(pid))}
+
+    def open_sessions(self) -> set[str]:
+        return set(self.clients().values())
 
     def note_load(self, session: str, client_started: float, size: int) -> None:
         _LOADED.save(os.path.join(self._loaded, session), {"started": client_started, "size": size})

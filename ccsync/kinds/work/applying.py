@@ -29,10 +29,9 @@ def require_idle(context: Context, repo: Repo, session: str) -> None:
     machine, root = context.machine, repo.checkout.root
     if repo.is_mid_operation() or os.path.exists(os.path.join(repo.checkout.git_dir, "index.lock")):
         raise ItemFailure(Text("Git is in the middle of something in {path}.", path=root))
-    open_here = machine.open_sessions() - {session}
-    directories = {name: place for name, place in machine.claude.open_directories().items() if name in open_here}
-    copies = local_copies(machine) if open_here else {}
-    for name in open_here & copies.keys():
+    directories = {name: place for name, place in machine.open_directories().items() if name != session}
+    copies = local_copies(machine) if directories else {}
+    for name in directories.keys() & copies.keys():
         directories[name] = machine.claude.launch_directory(machine.os, copies[name][0]) or ""
     for name, directory in directories.items():
         if directory and (found := checkout.around(machine, directory)) and found.root == root:
