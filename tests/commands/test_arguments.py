@@ -10,7 +10,7 @@ from ccsync.commands import table
 
 VALUES = {
     "--session": UNSENT, "id": SHARED, "--project": "shop", "--only": "notes", "--reason": "why", "--undo": IGNORED,
-    "kind": "memory", "words": "hello", "--forget": "b", "--older-than": "30", "--note": "mine", "--id": "new",
+    "kind": "session", "words": "hello", "--forget": "b", "--older-than": "30", "--note": "mine", "--id": "new",
     "--ignore": "shop", "url": "../../elsewhere.git", "--key": "missing.txt", "key": "start-budget", "value": "5",
     "scope": "b", "switch": "on", "shell": "bash", "pattern": "x+y", "--as": "ann", "--to": "bob", "--type": "request",
     "--timeout": "0", "text": "hello", "event": "autosync", "action": "scope", "path": "../garden",

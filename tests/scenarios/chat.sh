@@ -173,7 +173,7 @@ test_five_writers_lose_nothing() { # slow
     for number in {2..5}; do on a chat join "$CHANNEL" --as "w$number"; done
     for number in {1..5}; do
         HOME=$A PYTHONPATH=$HERE/../.. "$PYTHON" -S -c "
-from ccsync.cli.main import run
+from ccsync.commands.main import run
 for n in range(200):
     assert run(['chat', 'send', '$CHANNEL', '--as', 'w$number', '--to', 'all', '--type', 'info', str(n)]) == 0" >/dev/null &
     done

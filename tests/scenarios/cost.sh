@@ -11,7 +11,7 @@ git cat-file --batch-all-objects --batch-check | awk '$3 > 6000000 { exit 1 }'
 HOOK
     chmod +x "$VAULT/hooks/pre-receive"
     helper chain "$FILE_A" "$SHOP_A" 900 10000 big
-    head -c 7000000 /dev/urandom >blob
+    "$PYTHON" -c 'import random, sys; sys.stdout.buffer.write(random.Random(0).randbytes(7000000))' >blob
     mkdir -p "${FILE_A%.jsonl}/tool-results" && cp blob "${FILE_A%.jsonl}/tool-results/scan.pdf"
     on a push
     local before && before=$(helper size "$VAULT")

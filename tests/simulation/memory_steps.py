@@ -66,11 +66,13 @@ class MemorySteps:
             away = {path.stem for path in Path(computer.state("memory")).glob("*/fact*.md")}
             # A fact that had left every machine for the vault alone goes with a rollback.
             lost = self.facts.keys() - present - away
-            assert not lost or self.schedule.rolled_back, f"facts are lost on {computer.disk.name}: {lost}"
+            assert not lost or self.schedule.world.rolled_back, f"facts are lost on {computer.disk.name}: {lost}"
             assert present == applying - lost, f"the facts disagree with their scopes on {computer.disk.name}"
             for name in present:
                 assert computer.project("shop") in (folder(computer) / f"{name}.md").read_text("utf-8")
             hooks = sorted(re.findall(r"hook-(fact\d+)\.", index(computer)))
-            assert hooks == sorted(present) or self.schedule.rolled_back, f"index lines are lost: {hooks}, {present}"
+            assert hooks == sorted(present) or self.schedule.world.rolled_back, (
+                f"index lines are lost: {hooks}, {present}"
+            )
             notes = sorted(re.findall(r"note-\d+\.", index(computer)))
             assert notes == sorted(self.notes), f"notes are lost or stand twice on {computer.disk.name}: {notes}"

@@ -159,4 +159,4 @@ class SetupSteps:
                 assert word in self.backed_up, f"{word} of {name} is lost"
                 # Every pull makes a backup, so that proves little. Only a rival edit may win, and never in a file.
                 overruled = word in self.disputed and name not in FILES
-                assert overruled or self.schedule.rolled_back, f"{word} of {name} is lost to a backup"
+                assert overruled or self.schedule.world.rolled_back, f"{word} of {name} is lost to a backup"

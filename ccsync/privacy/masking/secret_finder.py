@@ -14,6 +14,7 @@ __all__ = ["PRIVATE_KEY", "Find", "built_in"]
 
 PRIVATE_KEY = "private-key"
 _WORTH_A_SECOND_LOOK = 512
+_TEXT, _TEXT_RUN = bytes(range(32, 127)) + b"\t\r\n", 16
 
 
 def built_in(data: bytes) -> Iterator[Find]:
@@ -23,9 +24,18 @@ def built_in(data: bytes) -> Iterator[Find]:
         anchors[kind].append(anchor)
     yield from ((*span, PRIVATE_KEY) for span in key_bodies(data, anchors[sieve.KEY_EDGE]))
     yield from _first_of_each(data, sieve.long_words(data), tokens_at)
+    if b"\0" in data:
+        for kind in (sieve.CUE, sieve.NAME):
+            anchors[kind] = [anchor for anchor in anchors[kind] if _is_in_text(data, anchor)]
     yield from _first_of_each(data, sorted(anchors[sieve.CUE]), cued_at)
     yield from _first_of_each(data, sorted(anchors[sieve.NAME]), named_at)
     yield from ((*span, "password") for span in url_passwords(data))
+
+
+def _is_in_text(data: bytes, anchor: int) -> bool:
+    """A few megabytes of a picture or an archive hold `pw=` by chance, but no run of text around it."""
+    before, after = data[max(0, anchor - _TEXT_RUN) : anchor], data[anchor : anchor + _TEXT_RUN]
+    return len(before) - len(before.rstrip(_TEXT)) + len(after) - len(after.lstrip(_TEXT)) >= _TEXT_RUN
 
 
 def _first_of_each(

@@ -420,3 +420,10 @@ def test_what_is_random(text, expected):
 def test_each_id_makes_a_record(key):
     data = json.dumps({key: TOKEN, "permissionMode": TOKEN}).encode()
     assert Masker().mask(data, in_json=True) == (data, 0)
+
+
+@pytest.mark.parametrize("seed", [0, 2, 4, 8])
+def test_compressed_data_holds_no_secret_by_chance(seed):
+    noise = random.Random(seed).randbytes(7_000_000)
+    assert Masker().mask(noise, in_json=False)[1] == 0
+    assert Masker().mask(noise[:999] + b"\0DB_PASSWORD=tr0ub4dor3\0" + noise[999:2000], in_json=False)[1] == 1
