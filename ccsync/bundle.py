@@ -31,7 +31,7 @@ def _walk(folder: _Folder, prefix: str) -> Iterator[tuple[str, bytes]]:
     for child in folder.iterdir():
         if child.is_dir():
             yield from _walk(child, f"{prefix}{child.name}/")
-        elif child.name.endswith((".py", ".md", ".json")):
+        elif child.name.endswith((".py", ".md", ".json", ".js")):
             yield prefix + child.name, child.read_bytes().replace(b"\r\n", b"\n")
 
 

@@ -37,7 +37,8 @@ def pip(home, *words):
 def source(tmp_path_factory):
     """A repository with the files as they are now, so that no build writes to the checkout."""
     folder = tmp_path_factory.mktemp("source")
-    shutil.copytree(ROOT, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "__pycache__", "tests"))
+    left_out = shutil.ignore_patterns(".[!c]*", ".ci", "__pycache__", "tests")
+    shutil.copytree(ROOT, folder, dirs_exist_ok=True, ignore=left_out)
     shutil.copy(ROOT / ".gitignore", folder)
     run(folder, "git", "init", "-q")
     run(folder, "git", "add", "-A")

@@ -13,6 +13,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from helpers import other_gits
 
 SKIPPED = 77
 
@@ -53,15 +54,33 @@ ALSO_ENCRYPTED = [
     "projects-bind_offline",
     "retention-an_old_session_stays_in_the_vault_until_it_is_restored",
     "transcripts-two_forks_of_a_long_chain",
+    "work-there_and_back_twice",
 ]
+# These also run over real servers, in a SHA-256 repository, and with the oldest and the newest git.
+EVERY_WAY = [
+    "chat-a_channel_crosses_machines_masked_and_queues_offline",
+    "commands-a_turn_goes_there_and_back",
+    "faults-eight_processes_on_four_machines_push_at_once",
+    "hooks-a_turn_travels_with_no_command",
+    "memory-two_machines_add_offline_and_nothing_conflicts",
+    "transcripts-two_forks_of_a_long_chain",
+    "work-there_and_back_twice",
+    "privacy-purge_clears_history_and_the_others_follow",
+]
+WAYS = {
+    "encrypted": ALSO_ENCRYPTED,
+    **dict.fromkeys(("ssh", "https", "sha256", "old-git", "new-git"), EVERY_WAY),
+    **dict.fromkeys(("sha256-encrypted", "sha256-https", "sha256-ssh", "old-git-https"), EVERY_WAY[1:2]),
+}
 SCENARIOS = [
     *(
-        pytest.param(script, name, False, id=label, marks=[pytest.mark.slow] if slow else [])
+        pytest.param(script, name, "", id=label, marks=[pytest.mark.slow] if slow else [])
         for label, (script, name, slow) in STORIES.items()
     ),
     *(
-        pytest.param(*STORIES[label][:2], True, id=f"{label}-encrypted", marks=pytest.mark.slow)
-        for label in ALSO_ENCRYPTED
+        pytest.param(*STORIES[label][:2], way, id=f"{label}-{way}", marks=pytest.mark.slow)
+        for way, labels in WAYS.items()
+        for label in labels
     ),
 ]
 
@@ -92,8 +111,9 @@ def warm(request, tmp_path_factory, bytecode):
         server.kill()
 
 
-@pytest.mark.parametrize(("script", "name", "encrypted"), SCENARIOS)
-def test_scenario(script, name, encrypted, tmp_path_factory, bytecode, warm):
+@pytest.mark.parametrize(("script", "name", "way"), SCENARIOS)
+def test_scenario(script, name, way, tmp_path_factory, bytecode, warm):
+    encrypted = "encrypted" in way
     if (encrypted or script.stem == "encrypted") and not shutil.which("age"):
         pytest.skip("age is not installed, so encryption is NOT tested")
     folder = tmp_path_factory.mktemp("s").resolve()
@@ -106,6 +126,11 @@ def test_scenario(script, name, encrypted, tmp_path_factory, bytecode, warm):
         "GIT_CONFIG_NOSYSTEM": "1",
         **warm,
     }
+    for word in way.split("-"):
+        if word in ("ssh", "https", "sha256"):
+            environment["VAULT_HASH" if word == "sha256" else "VAULT_SERVER"] = word
+        elif version := {"old": other_gits.OLDEST, "new": other_gits.NEWEST}.get(word):
+            environment["PATH"] = f"{other_gits.folder_of(version)}{os.pathsep}{environment['PATH']}"
     if encrypted:
         environment["VAULT_KEY"] = str(folder / "vault-key")
         subprocess.run(["age-keygen", "-o", environment["VAULT_KEY"]], check=True, capture_output=True)
@@ -129,4 +154,8 @@ def test_scenario(script, name, encrypted, tmp_path_factory, bytecode, warm):
     if encrypted:
         passport = ["git", "--git-dir", min(folder.glob("vault.git*")), "show", "HEAD:ccsync.json"]
         assert b'"encrypted"' in subprocess.check_output(passport, cwd=folder, env=environment)
+    if "VAULT_SERVER" in environment:
+        assert "receive-pack" in (folder / "host/requests").read_text()
+    if "VAULT_HASH" in environment:
+        assert "sha256" in (folder / "vault.git/config").read_text()
     shutil.rmtree(folder, ignore_errors=True)

@@ -32,6 +32,8 @@ class Client(NamedTuple):
 
     session: str
     directory: str
+    status: str
+    """`busy`, `waiting` or `idle`. Empty where the client does not say."""
 
 
 def is_log(name: str) -> bool:
@@ -109,7 +111,7 @@ class ClaudeFolder:
             birth = system.process_birth(pid) if isinstance(pid, int) else None
             # What `procStart` holds is known on Linux only. Elsewhere a reused id merely delays a pull.
             if birth is not None and (system.OS != "linux" or str(listed.get("procStart", birth)) == birth):
-                found[listed["pid"]] = Client(records.text(listed, "sessionId"), records.text(listed, "cwd"))
+                found[listed["pid"]] = Client(*(records.text(listed, key) for key in ("sessionId", "cwd", "status")))
         return found
 
     def retention_days(self) -> float:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+import shlex
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ccsync.claude import client_versions
 from ccsync.support.files import Json
+from ccsync.support.patterns import lazy
 from ccsync.support.shapes import items, mapping
 
 EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd", "CwdChanged", "FileChanged")
@@ -25,9 +29,43 @@ else:sys.exit(main(sys.argv[3],sys.argv[2]))"""
 SIGN = "from ccsync.hooks.entry import"
 
 
+_INTERPRETER = lazy(r"\{\{PYTHON\}\}|(?:/|[A-Za-z]:|\{\{)(?:.*[/\\])?py(?:thon|py)[\d.]*t?(?:\.exe)?")
+_TIMEOUT = 60
+# Such a client would resume at the line that a held prompt leaves, so its prompts are never held.
+_NEVER_HOLD = "CLAUDE_CODE_SESSION_ATTENDED=0 "
+
+
 def _is_ours(hook: object) -> bool:
     """The client drops keys that it does not know from an entry, so ours are known by what they run."""
-    return isinstance(hook, dict) and SIGN in str(hook.get("args"))
+    return isinstance(hook, dict) and (SIGN in f"{hook.get('command')}{hook.get('args')}" or is_stripped(hook))
+
+
+def is_stripped(hook: object) -> bool:
+    """One of ours, after a client that knows no `args` has saved it. A bare Python would run the hook's input."""
+    if not isinstance(hook, dict) or "args" in hook or hook.get("timeout") != _TIMEOUT:
+        return False
+    return bool(_INTERPRETER.fullmatch(str(hook.get("command"))))
+
+
+def events_for(client: str) -> tuple[str, ...]:
+    """An event that an old client does not know makes it ignore the whole file."""
+    return EVENTS[:4] if client_versions.lacks(client, client_versions.POINTERS) else EVENTS
+
+
+def made_for(settings: Json) -> str:
+    """The oldest client on which our entries work, or that has been at them. Empty if they need a current one."""
+    hooks = own(settings).values()
+    if any(str(hook.get("command")).startswith(_NEVER_HOLD) for hook in hooks):
+        return client_versions.OLDEST
+    return client_versions.POINTERS if any("args" not in hook for hook in hooks) else ""
+
+
+def suit(settings: Json, client: str) -> bool:
+    """Whether our entries work on that client."""
+    if any(is_stripped(hook) for _, hook in hooks_in(settings)):
+        return False
+    oldest = made_for(settings) or client_versions.HOOK_ARGUMENTS
+    return not (own(settings) and client_versions.lacks(client, oldest)) or oldest == client_versions.OLDEST
 
 
 def own(settings: Json) -> dict[str, Json]:
@@ -43,8 +81,11 @@ def hooks_in(settings: Json) -> Iterator[tuple[str, Any]]:
 
 def runs(hook: Json) -> tuple[str, str]:
     """The interpreter and the program of one of our entries."""
-    arguments = hook["args"] if isinstance(hook["args"], list) else []
-    return str(hook.get("command")), "".join(map(str, arguments[-3:-2]))
+    words = [str(hook.get("command")), *map(str, items(hook.get("args")))]
+    if "args" not in hook:
+        with contextlib.suppress(ValueError):
+            words = shlex.split(words[0].removeprefix(_NEVER_HOLD).removeprefix("exec ")) or words
+    return words[0], "".join(words[-3:-2])
 
 
 def _without(groups: object, is_unwanted: Callable[[object], bool]) -> object:
@@ -74,15 +115,22 @@ def removed(settings: Json, is_unwanted: Callable[[object], bool] = _is_ours) ->
     }
 
 
-def added(settings: Json, python: str, program: str, state_dir: str) -> Json:
+def added(settings: Json, python: str, program: str, state_dir: str, client: str = "") -> Json:
     """Raises ValueError if the hooks that are there have no shape that can be added to."""
     hooks = removed(settings).get("hooks", {})
     if not isinstance(hooks, dict) or not all(isinstance(hooks.get(event, []), list) for event in EVENTS):
         raise ValueError
     hooks = dict(hooks)
-    for event in EVENTS:
+    for event in events_for(client):
         arguments = ["-I", "-S", "-c", _BOOT, program, state_dir, event]
-        hook = {"type": "command", "command": python, "args": arguments, "timeout": 60}
+        hook = {"type": "command", "command": python, "args": arguments, "timeout": _TIMEOUT}
+        if client_versions.lacks(client, client_versions.HOOK_ARGUMENTS):
+            start = _NEVER_HOLD if client_versions.lacks(client, client_versions.POINTERS) else ""
+            hook = {
+                "type": "command",
+                "command": f"{start}exec {shlex.join([python, *arguments])}",
+                "timeout": _TIMEOUT,
+            }
         hook.update(_WAKING if event == "FileChanged" else {})
         present = settings.get("hooks", {}).get(event, [])
         in_place = {"hooks": [hook]} in present and len(present) == len(hooks.get(event, [])) + 1

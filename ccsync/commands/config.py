@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 
 from ccsync.commands import terminal
-from ccsync.commands.init import first_sync, join_vault
+from ccsync.commands.init import first_sync, join_vault, show_autosync
 from ccsync.commands.table import JSON, SYNCING, Argument, command, value
 from ccsync.install import join, scheduler, update
 from ccsync.local.config import OPTIONS
@@ -62,8 +62,10 @@ def autosync(options: Namespace) -> int:
         update.install_unless_older(machine)
         scheduler.turn_on(machine)
     elif options.switch == "off":
-        scheduler.turn_off(machine)
-    if scheduler.is_on(machine):
+        scheduler.decline(machine)
+    if options.switch == "on":
+        show_autosync(machine)
+    elif scheduler.is_on(machine):
         terminal.say(Text("Autosync is on: every {count} min.", count=machine.config["autosync-minutes"]))
     else:
         terminal.say(Text("Autosync is off."))

@@ -11,9 +11,9 @@ from functools import partial
 from typing import NamedTuple
 
 from ccsync import __version__
-from ccsync.claude import hook_entries, setting_schema, settings, slugs
+from ccsync.claude import client_versions, hook_entries, setting_schema, settings, slugs
 from ccsync.commands.machines import newer_clients
-from ccsync.install import versions
+from ccsync.install import client, versions
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.local.audience import Audience, git_for
 from ccsync.local.machine import Machine
@@ -29,9 +29,9 @@ from ccsync.sync.request import Report
 from ccsync.sync.workspace import Preview, Workspace
 from ccsync.vault import identity
 from ccsync.vault.encrypted import keys
-from ccsync.vault.git import remote
+from ccsync.vault.git import exposure, remote
 from ccsync.vault.git.cache import SEALED
-from ccsync.vault.git.git_store import unreachable
+from ccsync.vault.git.diagnosis import failure_of
 from ccsync.vault.git.process import Git
 from ccsync.vault.store import CacheDamaged
 
@@ -124,7 +124,9 @@ def _remote(machine: Machine) -> _Verdict:
     url = machine.config["remote"]
     done = _git_in(_cache(machine)).connect("ls-remote", "--", url)
     if done.status:
-        raise unreachable(url, done)
+        raise failure_of(url, done)
+    if not machine.config.key_file and (address := exposure.public_address(_git_in(), url)):
+        return WARNING, exposure.warning(address)
     return OK, Text("{url} answers without a prompt.", url=remotes.without_password(url))
 
 
@@ -133,7 +135,10 @@ def _hooks(machine: Machine) -> _Verdict:
     hooks = hook_entries.own(present)
     if not hooks:
         return WARNING, Text("There are none, so it syncs only when asked to. `ccsync init` installs them.")
-    if missing := [event for event in hook_entries.EVENTS if event not in hooks]:
+    if old := client.unsuited_hooks(machine, ask=True):
+        return ERROR, Text("The hooks do not work with Claude Code {version}. Run `ccsync init`.", version=old)
+    made_for = hook_entries.made_for(present)
+    if missing := [event for event in hook_entries.events_for(made_for) if event not in hooks]:
         return ERROR, Text("There is none for {events}. Run `ccsync init`.", events=listed(missing))
     if present.get("disableAllHooks") is True:
         return ERROR, Text(
@@ -142,6 +147,12 @@ def _hooks(machine: Machine) -> _Verdict:
     for python, program in sorted(set(map(hook_entries.runs, hooks.values()))):
         if not versions.version_of(python, program):
             return ERROR, Text("{python} cannot start {path}. Run `ccsync init`.", python=python, path=program)
+    if made_for == client_versions.OLDEST:
+        return WARNING, Text(
+            "They are made for a Claude Code before {version}, so a stale session is not held, and mail wakes none. "
+            "Run `claude update`, send a prompt, and run `ccsync init`.",
+            version=client_versions.POINTERS,
+        )
     return OK, Text("They are installed, and their program starts.")
 
 

@@ -8,13 +8,13 @@ from functools import partial
 from ccsync.commands import classic, reporting, terminal
 from ccsync.commands.projects import project_rows, show_unbound
 from ccsync.commands.table import VERBOSE, YES, command, flag, value
-from ccsync.install import client, join, program, scheduler, update
+from ccsync.install import client, join, program, scheduler, update, versions
 from ccsync.kinds.plan import EVERYTHING
 from ccsync.local.config import Config
 from ccsync.local.machine import Machine
 from ccsync.rules import remotes
-from ccsync.support import system
-from ccsync.support.errors import ItemFailure, explain
+from ccsync.support import files, system
+from ccsync.support.errors import Failure, ItemFailure, explain
 from ccsync.support.text import Text
 from ccsync.sync.request import Request
 from ccsync.sync.workspace import Workspace, locked
@@ -30,6 +30,8 @@ from ccsync.sync.workspace import Workspace, locked
     value("--ignore", "PATH", Text("keep this project out of the first sync and all later ones"), action="append"),
     value("--only", "KEY|PATH", Text("sync only the projects named so"), action="append"),
     flag("--no-hooks", Text("sync only when asked to")),
+    flag("--no-autosync", Text("do not use the system's scheduler")),
+    flag("--allow-public", Text("use a repository that anyone can read")),
     flag("--encrypt", Text("encrypt a new vault, with a key made for it")),
     value("--key", "FILE", Text("the key of an encrypted vault")),
     VERBOSE,
@@ -45,10 +47,34 @@ def init(options: Namespace) -> int:
             options.key,
             options.ignore or (),
             options.only or (),
+            allow_public=options.allow_public,
         )
         here = join_vault(wishes, yes=options.yes)
         trouble = _install(here.machine, hooks=not options.no_hooks)
-        return first_sync(here, verbose=options.verbose) or trouble
+        status = first_sync(here, verbose=options.verbose)
+        reporting.repair_hooks(here.machine)
+    if options.no_autosync:
+        scheduler.decline(here.machine)
+    elif not options.no_hooks and here.machine.config.values.get("autosync") != "off":
+        _start_autosync(here.machine)
+    return status or trouble
+
+
+def _start_autosync(machine: Machine) -> None:
+    """A machine with no scheduler is set up all the same."""
+    try:
+        scheduler.turn_on(machine)
+    except (Failure, OSError) as error:
+        terminal.say(Text("Autosync is off. {reason}", reason=explain(error)))
+    else:
+        show_autosync(machine)
+
+
+def show_autosync(machine: Machine) -> None:
+    minutes = machine.config["autosync-minutes"]
+    terminal.say(Text("Autosync is on: every {count} min. To stop that: `ccsync autosync off`.", count=minutes))
+    if trouble := scheduler.ssh_trouble(machine):
+        terminal.complain(trouble)
 
 
 def join_vault(wishes: join.Wishes, *, yes: bool) -> Workspace:
@@ -87,7 +113,7 @@ def _install(machine: Machine, *, hooks: bool) -> int:
         for path in client.add_commands(machine):
             terminal.complain(Text("{path} is your own file, so that slash command was not installed.", path=path))
         if hooks:
-            client.add_hooks(machine)
+            client.add_hooks(machine, versions.oldest_client(machine, ask=True))
             terminal.say(Text("Claude Code's hooks are installed: from now on it syncs by itself."))
         else:
             client.remove_hooks(machine)
@@ -107,6 +133,8 @@ def uninstall(options: Namespace) -> int:
     client.remove_hooks(machine)
     client.remove_commands(machine)
     scheduler.turn_off(machine)
+    for folder in ("requests", "working"):
+        files.remove_tree(machine.state(folder))  # That ends the worker.
     program.take_off_path(machine.state_dir)
     terminal.say(Text("Done. ccsync's own data is still in {path}.", path=machine.state_dir))
     return 0

@@ -11,12 +11,12 @@ from ccsync.commands.table import JSON, SESSIONS, command, value
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Published, Send
 from ccsync.privacy.policy import Outbox
-from ccsync.projects import machines
+from ccsync.projects import machines, sightings
 from ccsync.rules import names
 from ccsync.support.errors import WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.notices import Item
-from ccsync.support.text import Text
+from ccsync.support.text import Text, duration
 from ccsync.sync.request import Request
 from ccsync.sync.workspace import Preview
 from ccsync.vault.store import Snapshot
@@ -34,11 +34,13 @@ def list_machines(options: Namespace) -> int:
         return _retire(options.forget.lower(), as_json=options.json)
     with workspace().preview() as preview:
         rows = machine_rows(preview)
-    headings = [Text("ID"), Text("OS"), Text("HOME"), Text("CLAUDE CODE"), Text("CCSYNC"), Text("NOTE")]
+    headings = [Text("ID"), Text("OS"), Text("HOME"), Text("CLAUDE CODE"), Text("CCSYNC"), Text("SEEN"), Text("NOTE")]
     cells = [
         [
             Text("{id} (this one)", **row) if row["here"] else row["id"],
-            *(row[field] for field in ("os", "home", "claude_version", "ccsync_version", "note")),
+            *(row[field] for field in ("os", "home", "claude_version", "ccsync_version")),
+            "" if row["seen_seconds"] is None else Text("{age} ago", age=duration(row["seen_seconds"])),
+            row["note"],
         ]
         for row in rows
     ]
@@ -58,6 +60,7 @@ def _plan_retiring(machine_id: str, context: Context) -> None:
     def write(draft: Outbox) -> Published:
         draft.remove(f"machines/{machine_id}.json")
         draft.remove(f"project-map/{machine_id}.json")
+        draft.remove(sightings.path(machine_id))
         context.plan.more_to_send = True  # Tombstones may have waited for it alone.
 
         def published(vault: Snapshot) -> None:
@@ -72,7 +75,13 @@ def _plan_retiring(machine_id: str, context: Context) -> None:
 
 def machine_rows(preview: Preview) -> list[Json]:
     context = preview.context
-    return [{**known._asdict(), "here": known.id == context.machine.id} for known in machines.known(context.vault)]
+    rows = []
+    for known in machines.known(context.vault):
+        seen = sightings.last_seen(context.vault, known.id)
+        age = None if seen is None else max(0, round(context.machine.now() - seen))
+        when = {"last_seen": reporting.timestamp(seen and max(0, seen)), "seen_seconds": age}
+        rows.append({**known._asdict(), "here": known.id == context.machine.id, **when})
+    return rows
 
 
 def newer_clients(preview: Preview) -> list[Text]:

@@ -8,6 +8,7 @@ from argparse import Namespace
 from collections import Counter
 
 from ccsync.commands import terminal
+from ccsync.install import client
 from ccsync.local.machine import Machine
 from ccsync.support.files import Json
 from ccsync.support.notices import NEWS, PROBLEM, Notice
@@ -105,6 +106,11 @@ def show_listing(
     else:
         terminal.say(Text("None found."))
     return 0
+
+
+def repair_hooks(machine: Machine) -> None:
+    if done := client.repair_hooks(machine):
+        terminal.complain(Text("Note: {notice}", notice=done))
 
 
 def workspace() -> Workspace:

@@ -17,7 +17,7 @@ from ccsync.kinds.plan import EVERYTHING, Selection
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.pair import Pair
 from ccsync.kinds.work import arrival, cloning
-from ccsync.projects import binding
+from ccsync.projects import binding, sightings
 from ccsync.rules import paths
 from ccsync.support import system
 from ccsync.support.errors import Failure, ItemFailure, Unreachable, WrongUsage
@@ -124,6 +124,8 @@ def _clone(here: Workspace, session: str, place: str | None) -> None:
 def _bring_work(here: Workspace, session: str) -> None:
     with here.locked(), here.as_last_seen() as context:
         result = arrival.on_resume(context, session, _directory_of(context, session) or "", here.audience)
+        for line in sightings.elsewhere(here.machine, context.vault, session):
+            terminal.complain(line)
     if result.is_news:
         for line in result.lines:
             terminal.complain(line)

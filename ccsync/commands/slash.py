@@ -7,6 +7,7 @@ import io
 import os
 import re
 from argparse import Namespace
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ccsync.commands import main
@@ -41,7 +42,8 @@ def inline(options: Namespace) -> int:
     """For the line in a command's file. On any exit status but 0 the client would drop the output."""
     hooked = os.environ.get("CLAUDE_CODE_SESSION_ID") in Presence(system.state_dir()).open_sessions()
     # Only the prompt hook sees what is to be ignored. Without it, this session is the safe guess.
-    if options.name != "ignore" or not hooked:
+    # And only the hook can hold the prompt if the pull finds that this very session is behind.
+    if options.name not in ("ignore", "pull") or not hooked:
         print(_output_of(_INLINE.get(options.name, ["--help"])))
     return 0
 
@@ -63,6 +65,12 @@ def with_words(prompt: str, directory: str, session: str) -> str | None:
     command, typed = [*prompt.split(None, 1), ""][:2]
     words = _COMMAND_LINES[command](_Typed(typed, directory, session)) if command in _COMMAND_LINES else None
     return f"ccsync {words[0]}: {_output_of(words)}" if words else None
+
+
+def without_words(prompt: str) -> str:
+    """What the line in the command's file prints, for a prompt that is held and so never shows that."""
+    words = _INLINE.get(prompt.split()[0].removeprefix("/sync-"))
+    return _output_of(words) if words else ""
 
 
 class _Typed(NamedTuple):
@@ -116,7 +124,8 @@ def _bind(typed: _Typed) -> list[str] | None:
     return ["bind", "--", key, os.path.join(project, os.path.expanduser(_unquoted(path)))] if key else None
 
 
-_COMMAND_LINES = {
+_COMMAND_LINES: dict[str, Callable[[_Typed], list[str] | None]] = {
+    "/sync-pull": lambda _: ["pull"],
     "/sync-ignore": _ignore,
     "/sync-forget": _forget,
     "/claude-chat": _chat,

@@ -10,7 +10,7 @@ from ccsync.commands.machines import newer_clients
 from ccsync.commands.projects import moved_projects, project_rows, show_unbound
 from ccsync.commands.reporting import timestamp, workspace
 from ccsync.commands.table import JSON, SYNCING, VERBOSE, command
-from ccsync.install import versions
+from ccsync.install import client, versions
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.plan import EVERYTHING
 from ccsync.rules import remotes
@@ -34,6 +34,8 @@ def status(options: Namespace) -> int:
         warnings += upkeep.size_warnings(size) + [text for kind in KINDS for text in kind.warnings(preview.context)]
     if os.path.exists(machine.unsent_chat):
         warnings.append(Text("Shared chat could not reach the vault. What is queued goes with the next sync."))
+    if old := client.unsuited_hooks(machine):
+        warnings.append(Text("The hooks do not work with Claude Code {version}. Run `ccsync init`.", version=old))
     warnings += moved_projects(known, machine) + left
     report, last, vault = preview.report, last_run.last_success(), remotes.without_password(machine.config["remote"])
     earlier = [each for each in last_run.standing if each.notice.text not in [n.text for n in report.notices]]

@@ -58,7 +58,10 @@ def transfer(options: Namespace) -> int:
         dry_run=options.dry_run,
         directories=reporting.whereabouts(),
     )
-    return reporting.show(here.sync(request), dry_run=options.dry_run, as_json=options.json, verbose=options.verbose)
+    report = here.sync(request)
+    if not options.dry_run:
+        reporting.repair_hooks(here.machine)
+    return reporting.show(report, dry_run=options.dry_run, as_json=options.json, verbose=options.verbose)
 
 
 def _look_up(here: Workspace, selection: Selection, find: Callable[[Preview], list[str]]) -> list[str]:

@@ -8,9 +8,10 @@ import time
 from ccsync.hooks import requests
 from ccsync.kinds.plan import Plan
 from ccsync.local.audience import Audience
+from ccsync.local.behind import Behind
 from ccsync.local.config import Config
 from ccsync.local.machine import Machine
-from ccsync.projects import machines
+from ccsync.projects import machines, sightings
 from ccsync.projects.projects import Projects
 from ccsync.support import files
 from ccsync.support.errors import Excluded, Failure, explain
@@ -43,14 +44,15 @@ def after_pull(state_dir: str, request: str | None, began: float, session: str, 
     for_user = _troubles(machine) if request else []
     try:
         with Workspace(machine, Audience()).store() as store:
-            for_model += _whereabouts(Projects(machine, Snapshot(store, store.cached()), Plan()), directory)
+            vault = Snapshot(store, store.cached())
+            for_model += _whereabouts(Projects(machine, vault, Plan()), directory)
+            for_user += sightings.elsewhere(machine, vault, session) if request else []
     except (Failure, OSError):
         pass  # The worker meets the same trouble, and reports it.
-    if machine.presence.is_behind(session):
-        for_user.append(Text("Another machine has newer turns of this conversation."))
-    return "\n".join(map(printable, for_model)), "\n".join(
-        printable(Text("ccsync: {error}", error=t)) for t in for_user
-    )
+    shown = [printable(Text("ccsync: {error}", error=text)) for text in for_user]
+    if session and (alert := Behind(state_dir, session).alert()):
+        shown.append(alert.text)
+    return "\n".join(map(printable, for_model)), "\n".join(shown)
 
 
 def _is_undecided(machine: Machine, request: str) -> bool:
@@ -58,7 +60,8 @@ def _is_undecided(machine: Machine, request: str) -> bool:
     if os.path.exists(request):
         return True
     at_work = any(not entry.name.endswith(".tmp") for entry in files.entries(requests.folder(machine.state_dir)))
-    return at_work and any(each.sending and each.notice.item == VAULT for each in LastRun(machine).problems())
+    failed = (each for each in LastRun(machine).problems() if each.sending and each.notice.item == VAULT)
+    return at_work and not os.path.exists(requests.pausing(machine.state_dir)) and any(failed)
 
 
 def _troubles(machine: Machine) -> list[Text]:

@@ -9,6 +9,7 @@ import os
 import sys
 
 from ccsync.hooks import requests
+from ccsync.local import activity
 
 
 def main(event: str, state_dir: str) -> int:
@@ -20,15 +21,20 @@ def main(event: str, state_dir: str) -> int:
             from ccsync.hooks import worker
 
             requests.leave(state_dir, requests.PULL)
-            worker.work(state_dir)
+            worker.work(state_dir, scheduled=True)
             return 0
         payload = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
+        pid = activity.client_pid()
         if event == "stop":
+            activity.note(state_dir, pid, activity.BACKGROUND if b'"background_tasks":[{' in payload else "")
             requests.ask(state_dir, requests.TURN)
-        if event not in ("stop", "userpromptsubmit") or _may_concern_us(payload, state_dir):
+        unsure = event == "userpromptsubmit" and (requests.pulls(state_dir) or requests.may_have_missed(state_dir, pid))
+        if event not in ("stop", "userpromptsubmit") or unsure or _may_concern_us(payload, state_dir):
             from ccsync.hooks import events
 
             return events.handle(event, payload, state_dir)
+        if event == "userpromptsubmit":
+            requests.watch(state_dir, pid)
     except Exception as error:
         from ccsync.hooks import log
 
@@ -51,7 +57,8 @@ def _tell_of(error: Exception) -> None:
 
 def _may_concern_us(payload: bytes, state_dir: str) -> bool:
     """Whether this is one of our slash commands, or a session that is behind, awaits its work or is in a chat."""
-    places = (("cache", "behind"), ("cache", "arriving"), ("chat", "sessions"))
+    places = (("cache", "alerts"), ("cache", "arriving"), ("chat", "sessions"))
     folders = (os.path.join(state_dir, *place) for place in places)
-    sessions = (os.fsencode(name) for folder in folders if os.path.isdir(folder) for name in os.listdir(folder))
+    names = (name for folder in folders if os.path.isdir(folder) for name in os.listdir(folder))
+    sessions = (os.fsencode(name.partition(".")[0] or name) for name in names if not name.endswith(".told"))
     return any(sign in payload for sign in (b'"/sync-', b'"/claude-chat', *sessions))

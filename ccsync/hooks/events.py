@@ -8,7 +8,9 @@ import sys
 import time
 
 from ccsync.chat.seat import Seat
-from ccsync.hooks import arriving, mail, requests
+from ccsync.hooks import arriving, catching_up, mail, requests
+from ccsync.local import activity, ssh_agent
+from ccsync.local.behind import Behind
 from ccsync.local.config import Config
 from ccsync.local.presence import Presence
 from ccsync.privacy import private_list
@@ -20,6 +22,8 @@ from ccsync.support.text import Text, localised
 
 _WAKE = 2
 """The exit status with which a hook wakes its session."""
+_LOADING = 1
+"""How many seconds before its start hook a running client is taken to have read the transcript."""
 
 
 def handle(event: str, data: bytes, state_dir: str) -> int:
@@ -33,7 +37,11 @@ def handle(event: str, data: bytes, state_dir: str) -> int:
     elif event == "sessionend":
         _end(payload, state_dir)
     elif event == "userpromptsubmit":
-        return _prompt(payload, state_dir)
+        if _prompt(payload, state_dir):
+            requests.watch(state_dir, activity.client_pid())
+    elif event == "idle":
+        session = payload["session_id"]
+        _print({"reload": bool(session) and catching_up.while_idle(state_dir, session, payload.get("cwd", ""))})
     elif payload["session_id"]:
         return _in_chat(event, payload, state_dir)
     return 0
@@ -68,20 +76,23 @@ def _answer(event: str, for_model: str, for_user: str, **more: object) -> None:
 
 
 def _start(payload: dict[str, str], state_dir: str) -> None:
-    began, pid, presence = time.monotonic(), _client_pid(), Presence(state_dir)
+    began, pid, presence = time.monotonic(), activity.client_pid(), Presence(state_dir)
     session, directory = payload["session_id"], payload.get("cwd", "")
-    if session:
-        presence.opened(pid, session)
+    was_running, is_compacting = pid in presence.clients(), payload.get("source") == "compact"
+    if session and not (was_running and is_compacting):
+        presence.opened(pid, session, payload.get("transcript_path", ""), attended=catching_up.is_attended())
+    ssh_agent.remember(state_dir)
     private = session and os.environ.get(private_list.VARIABLE, "").lower() not in ("", "0", "false", "no", "off")
     warning = _keep_private(session, state_dir) if private else ""
     age = system.process_age(pid)
     if session and payload.get("source") == "resume" and age is not None:
         presence.note_load(session, time.time() - age, files.stamp(payload.get("transcript_path", ""))[0])
+        Behind(state_dir, session).loaded(time.time() - (_LOADING if was_running else age))
     resumed = payload.get("transcript_path", "") if payload.get("source") == "resume" else ""
     neighbours = _transcripts_beside(resumed)
     if session and payload.get("source") == "resume" and _has_work_on(state_dir):
         arriving.expect(state_dir, session, directory)
-    request = None if payload.get("source") == "compact" else requests.ask(state_dir, requests.PULL, directory)
+    request = None if is_compacting else requests.ask(state_dir, requests.PULL, directory)
     from ccsync.hooks import briefing
 
     for_model, for_user = briefing.after_pull(state_dir, request, began, session, directory)
@@ -138,43 +149,55 @@ def _end(payload: dict[str, str], state_dir: str) -> None:
         requests.ask(state_dir, requests.CLOSE, payload["session_id"])
 
 
-def _prompt(payload: dict[str, str], state_dir: str) -> int:
+def _prompt(payload: dict[str, str], state_dir: str) -> bool:
+    """Returns whether the prompt goes through."""
     prompt = payload.get("prompt", "").strip()
     session, woken = payload["session_id"], prompt.startswith("<task-notification>")
-    seat = Seat(state_dir, session)
+    seat, is_ours = Seat(state_dir, session), prompt.startswith(("/sync-", "/claude-chat"))
     if session and not woken:
         seat.refill()
-    if prompt.startswith(("/sync-", "/claude-chat")):
-        from ccsync.commands import slash
-
-        if refusal := slash.refusal(prompt):
-            _print({"decision": "block", "reason": localised(refusal)})
-            return 0
-        os.environ.update(CCSYNC_HOME=state_dir, CLAUDE_CODE_SESSION_ID=session)
-        with contextlib.suppress(OSError):
-            os.chdir(payload.get("cwd", ""))
-        if result := slash.with_words(prompt, payload.get("cwd", ""), session):
-            _answer("UserPromptSubmit", result, result)
-        return 0
-    if not session or woken:
-        return 0
     # A script cannot send its prompt again, so it goes on, and at worst both sides are kept.
-    attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
-    if attended and (warning := Presence(state_dir).take_warning(session)):
-        # After exit status 2 the client would show the hook's whole command line before the warning.
-        _print({"decision": "block", "reason": warning.decode("utf-8", "replace")})
-        return 0
-    work = arriving.before_prompt(state_dir, session, attended=attended)
+    can_hold = bool(session) and not woken and catching_up.is_attended()
+    has_past = files.stamp(payload.get("transcript_path", "")) != files.ABSENT or "transcript_path" not in payload
+    unsure = catching_up.check_vault(state_dir, payload.get("cwd", "")) if can_hold and has_past else None
+    if is_ours:
+        return _slash_command(prompt, payload, state_dir, can_hold=can_hold)
+    if not session or woken:
+        return True
+    alert = Behind(state_dir, session).before(prompt, may_insist=True) if can_hold else None
+    if alert and alert.holds:
+        return _hold(alert.text, Text("Or send the same prompt again to go on from here: both sides are kept."))
+    work = arriving.before_prompt(state_dir, session, attended=can_hold)
     if isinstance(work, Text):
-        _print({"decision": "block", "reason": localised(work)})
-        return 0
+        return _hold(work)
     mail.keep_polling(state_dir, seat)
-    for_model, for_user = _lines(mail.unread_note(state_dir, seat), work[0]), _lines(*seat.take_escalations(), work[1])
+    for_model = _lines(mail.unread_note(state_dir, seat), work[0])
+    for_user = _lines(*seat.take_escalations(), work[1], alert.text if alert else "", unsure or "")
     if for_model or for_user:
         _answer("UserPromptSubmit", for_model, for_user)
-    return 0
+    return True
 
 
-def _client_pid() -> int:
-    pid = os.environ.get("CLAUDE_PID", "")
-    return int(pid) if pid.isdecimal() else os.getppid()
+def _slash_command(prompt: str, payload: dict[str, str], state_dir: str, *, can_hold: bool) -> bool:
+    """In a session that is behind it runs all the same, but makes no turn, which would split the conversation."""
+    from ccsync.commands import slash
+
+    if refusal := slash.refusal(prompt):
+        return _hold(refusal)
+    session, directory = payload["session_id"], payload.get("cwd", "")
+    os.environ.update(CCSYNC_HOME=state_dir, CLAUDE_CODE_SESSION_ID=session)
+    with contextlib.suppress(OSError):
+        os.chdir(directory)
+    result = slash.with_words(prompt, directory, session)
+    alert = Behind(state_dir, session).before(prompt, may_insist=False) if can_hold else None
+    if alert and alert.holds:
+        return _hold(result or slash.without_words(prompt), alert.text)
+    if result or alert:
+        _answer("UserPromptSubmit", result or "", _lines(result or "", alert.text if alert else ""))
+    return True
+
+
+def _hold(*reasons: str) -> bool:
+    # After exit status 2 the client would show the hook's whole command line before the reason.
+    _print({"decision": "block", "reason": _lines(*reasons)})
+    return False

@@ -4,24 +4,27 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
-from ccsync.hooks import arriving, log, requests
+from ccsync.hooks import arriving, log, requests, watching
 from ccsync.hooks.requests import CLOSE, PULL, TURN
+from ccsync.install import client
+from ccsync.local import activity, ssh_agent
 from ccsync.local.audience import Audience
 from ccsync.local.config import Config
 from ccsync.local.machine import Machine
-from ccsync.support import files
+from ccsync.support import files, system
 from ccsync.support.errors import Failure, Unreachable, explain
-from ccsync.support.text import Text
+from ccsync.support.text import Text, without_quotes
 from ccsync.sync.last_run import PACE, LastRun
 from ccsync.sync.request import Contact, Report, Request
 from ccsync.sync.workspace import Workspace
 
 _LINES_FOLLOW_STOP = 1.0
 _CLIENT_EXITS = 3.0
-_RETRY_PAUSES = (2, 5, 10)
-_POLL = 0.03
+_FIRST_PAUSE = 2
+_POLL, _SLOW_POLL, _REVIEW = 0.03, 0.15, 1.0
 _EVERYWHERE = "everywhere"
 """A push with any detail also looks at the checkouts that no session is at work in."""
 
@@ -33,19 +36,30 @@ class Waiting(NamedTuple):
     age: float
 
 
-def work(state_dir: str) -> None:
+def work(state_dir: str, *, scheduled: bool = False) -> None:
     os.chdir(state_dir)
-    lock = requests.worker_lock(state_dir)
+    lock, program = requests.worker_lock(state_dir), files.stamp(system.PROGRAM)
+    if not scheduled:
+        ssh_agent.remember(state_dir)
     # A hook holds the lock for an instant to see whether it is free.
-    while _waiting(state_dir) and lock.acquire(0.1):
+    while (_waiting(state_dir) or watching.marks(state_dir)) and lock.acquire(0.1):
         try:
-            Worker(Machine(Config.required(state_dir))).serve()
+            Worker(state_dir, lambda: _is_replaced(program)).serve()
         except Exception:
             log.crash(state_dir, "worker")
             _dismiss(_waiting(state_dir))
+            files.remove_tree(activity.folder(state_dir))
             return
         finally:
             lock.release()
+        if _is_replaced(program):
+            requests.wake(state_dir)
+            return
+
+
+def _is_replaced(program: files.Stamp) -> bool:
+    """After an update, nothing more can be imported from the one-file program."""
+    return os.path.isfile(system.PROGRAM) and files.stamp(system.PROGRAM) != program
 
 
 def _waiting(state_dir: str) -> list[Waiting]:
@@ -66,28 +80,58 @@ def _dismiss(served: list[Waiting]) -> None:
 
 
 class Worker:
-    def __init__(self, machine: Machine) -> None:
-        self._machine, self._workspace = machine, Workspace(machine, Audience())
-        self._pace = PACE.path(machine.state_dir)
-        self._failures, self._retry_at = 0, 0.0
+    def __init__(self, state_dir: str, must_leave: Callable[[], bool]) -> None:
+        self._state_dir, self._must_leave = state_dir, must_leave
+        self._machine = Machine(Config.required(state_dir))
+        self._pace = PACE.path(state_dir)
+        self._reviewed = self._looked = time.time()
+        self._last_sent = 0.0
+        self._failed_at = self._pause = 0.0
+        self._tried: set[str] = set()
+        """The requests that the last failed push was for."""
 
     def serve(self) -> None:
         """A request is removed only after a run that began later than it, so the last turn always goes."""
-        while waiting := _waiting(self._machine.state_dir):
-            pulls = [request for request in waiting if request.kind == PULL]
-            if pulls:
-                starting = [each.detail for each in pulls if each.detail]
-                report = self._run(Request(send=False, directories=starting, is_hurried=bool(starting)))
-                arriving.serve(self._workspace)
-                if report and report.has_unsent:
-                    requests.leave(self._machine.state_dir, TURN, "" if starting else _EVERYWHERE)
-                _dismiss(pulls)
-            elif self._is_due(waiting):
+        state_dir = self._state_dir
+        while ((waiting := _waiting(state_dir)) or watching.marks(state_dir)) and not self._must_leave():
+            if pulls := [request for request in waiting if request.kind == PULL]:
+                self._pull(pulls)
+            elif waiting and self._is_due(waiting):
                 self._push(waiting)
+            elif _since(self._reviewed) >= _REVIEW:
+                self._watch(is_idle=not waiting)
             else:
-                time.sleep(_POLL)
+                time.sleep(_POLL if waiting and not self._pause else _SLOW_POLL)
+
+    def _pull(self, pulls: list[Waiting]) -> None:
+        starting = [each.detail for each in pulls if each.detail]
+        report, failure = self._run(Request(send=False, directories=starting, is_hurried=bool(starting)))
+        arriving.serve(Workspace(self._machine, Audience()))
+        if not starting and (repaired := client.repair_hooks(self._machine)):
+            log.write(self._state_dir, repaired)
+        if not failure:
+            self._stop_pausing()
+        if report.has_unsent:
+            requests.leave(self._state_dir, TURN, "" if starting else _EVERYWHERE)
+        if failure and report.has_unsent:
+            self._pause_after(failure, _waiting(self._state_dir))
+        _dismiss(pulls)
+
+    def _watch(self, *, is_idle: bool) -> None:
+        """What a session writes goes while it works. The vault is not asked unless there is something to send."""
+        self._reviewed = time.time()
+        ended, writing = watching.review(self._machine, self._last_sent)
+        if ended:
+            requests.leave(self._state_dir, TURN)
+        elif writing and is_idle and _since(self._looked) >= max(self._machine.config["push-interval"], 2):
+            self._looked = time.time()
+            if self._run(Request(is_hurried=True).offline())[0].has_unsent:
+                requests.leave(self._state_dir, TURN)
 
     def _is_due(self, waiting: list[Waiting]) -> bool:
+        is_retry = {request.path for request in waiting} <= self._tried
+        if _since(self._failed_at) < (self._pause if is_retry else min(self._pause, _FIRST_PAUSE)):
+            return False
         closing = [request for request in waiting if request.kind == CLOSE]
         if any(each.age < _CLIENT_EXITS and each.detail in self._machine.open_sessions() for each in closing):
             return max(request.age for request in waiting) >= _CLIENT_EXITS and self._has_credit(closing=True)
@@ -98,41 +142,57 @@ class Worker:
         """Pushes keep their distance, but a closing session may go ahead once: the lid may shut next."""
         interval, pace = self._machine.config["push-interval"], PACE.load(self._pace)
         since_last, since_early = (abs(time.time() - pace.get(key, 0)) for key in ("pushed", "early"))
-        return time.monotonic() >= self._retry_at and (
-            since_last >= interval or (closing and since_early >= 4 * interval)
-        )
+        return since_last >= interval or (closing and since_early >= 4 * interval)
 
     def _push(self, waiting: list[Waiting]) -> None:
         pace, began = PACE.load(self._pace), time.time()
         contact = Contact.FETCH if LastRun(self._machine).has_failed() else Contact.HOPE
-        report = self._run(Request(contact=contact, is_hurried=not any(each.detail for each in waiting)))
-        if report is None and self._failures < len(_RETRY_PAUSES):
-            self._retry_at = time.monotonic() + _RETRY_PAUSES[self._failures]
-            self._failures += 1
-            return
-        self._failures = 0
-        if report and report.sent:
+        report, failure = self._run(Request(contact=contact, is_hurried=not any(each.detail for each in waiting)))
+        if failure and report.has_unsent:
+            # One request stands for them all, and is there before the others go.
+            kept = requests.leave(self._state_dir, TURN, _EVERYWHERE if any(each.detail for each in waiting) else "")
+            self._pause_after(failure, [each for each in _waiting(self._state_dir) if each.path == kept])
+        else:
+            self._stop_pausing()
+        if report.sent:
+            self._last_sent = began
             early = abs(began - pace.get("pushed", 0)) < self._machine.config["push-interval"]
             PACE.save(self._pace, {**pace, "pushed": began, **({"early": began} if early else {})})
         _dismiss(waiting)
 
-    def _run(self, request: Request) -> Report | None:
-        """None if the vault was out of reach. Trying again soon helps with no other failure."""
-        state_dir, name = self._machine.state_dir, "sync" if request.send else "pull"
+    def _pause_after(self, failure: Unreachable, tried: list[Waiting]) -> None:
+        self._pause = min(2 * self._pause or _FIRST_PAUSE, failure.longest_pause)
+        self._failed_at, self._tried = time.time(), {request.path for request in tried}
+        files.touch(requests.pausing(self._state_dir))
+
+    def _stop_pausing(self) -> None:
+        self._pause = 0
+        files.remove(requests.pausing(self._state_dir))
+
+    def _run(self, request: Request) -> tuple[Report, Unreachable | None]:
+        """If the vault is out of reach, it goes by the vault as last seen. Trying again helps with no other failure."""
+        state_dir, name = self._state_dir, "sync" if request.send else "pull"
+        self._machine = Machine(Config.required(state_dir))  # The worker may outlive a change of the settings.
+        workspace = Workspace(self._machine, Audience())
+        ssh_agent.adopt(state_dir)
         try:
-            report = self._workspace.sync(request)
+            report = workspace.sync(request)
         except (Failure, OSError) as error:
             log.write(state_dir, f"{name} failed: {explain(error)}")
-            if not isinstance(error, Unreachable):
-                return Report()
-            self._workspace.sync(request.offline())
-            return None
+            if not isinstance(error, Unreachable) or not request.connects:
+                return Report(), None
+            return self._run(request.offline())[0], error
         except Exception:
             text = Text("ccsync met an error of its own. Please report it, with {path}.", path=log.path(state_dir))
             LastRun(self._machine).record_failure(request, text)
             raise
         if report.sent or report.received:
             log.write(state_dir, f"{name}: sent {len(report.sent)}, received {len(report.received)}")
-        for notice in report.notices[:10]:
-            log.write(state_dir, f"{notice.level.value}: {notice.item.kind} {notice.item.id}: {notice.text}")
-        return report
+        for level, item, text in report.notices[:10] if request.connects else ():
+            log.write(state_dir, f"{level.value}: {item.kind} {item.id}: {without_quotes(text)}")
+        return report, None
+
+
+def _since(moment: float) -> float:
+    """By the wall clock, which goes on during sleep, so that whatever is due runs on waking."""
+    return abs(time.time() - moment)

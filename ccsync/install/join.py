@@ -30,7 +30,7 @@ from ccsync.sync.request import Request
 from ccsync.sync.workspace import Workspace
 from ccsync.vault import identity
 from ccsync.vault.encrypted import keys
-from ccsync.vault.git import remote
+from ccsync.vault.git import exposure, remote
 from ccsync.vault.git.cache import SEALED, create_bare, seed
 from ccsync.vault.git.process import Git
 from ccsync.vault.opening import open_store
@@ -51,6 +51,7 @@ class Wishes(NamedTuple):
     only: Sequence[str] = ()
     unattended: bool = False
     """Every question gets a yes, so none can settle whose a default id is."""
+    allow_public: bool = False
 
 
 def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
@@ -81,9 +82,12 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
     try:
         if clone and git.directory != cache:
             seed(os.path.join(git.directory, SEALED) if key else git.directory, clone)
-        create_bare(git.directory)
+        if not os.path.exists(os.path.join(git.directory, "HEAD")):
+            create_bare(git.directory)
         with _on_trial(key if key_is_new else None):
             branch = remote.branch_of(git, url)
+            if not (agreed or key or wishes.allow_public):
+                _refuse_public(git, url)
             with contextlib.closing(open_store(git, url, branch, machine_id, key)) as store:
                 vault = _look(store)
                 vault_id = identity.vault_id(vault)
@@ -94,7 +98,8 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
                 twin = machines.find(vault, machine_id)
                 _restrict(wishes, vault, audience)
         if old and moving and vault_id is None:
-            _copy_vault(Machine(old), url, branch, key, audience)
+            with contextlib.closing(open_store(git, url, branch, old["machine"], key)) as new:
+                _copy_vault(Machine(old), new, url, audience)
             files.touch(Machine(old).unsent_chat)
         elif old and vault_id not in (None, old["vault"]):
             _leave_vault(Machine(old), audience)
@@ -118,6 +123,15 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
     if not old:
         files.touch(given_scopes.carried_mark(Machine(config)))
     return Machine(config)
+
+
+def _refuse_public(git: Git, url: str) -> None:
+    if address := exposure.public_address(git, url):
+        text = Text(
+            "{warning} Or run `ccsync init URL` with --encrypt, or with --allow-public if you mean it.",
+            warning=exposure.warning(address),
+        )
+        raise Failure(text)
 
 
 def _key(wishes: Wishes, old: Config | None, state_dir: str) -> tuple[str | None, bool]:
@@ -228,16 +242,15 @@ def _what_leaves(url: str, state_dir: str, *, encrypted: bool) -> Text:
     )
 
 
-def _copy_vault(machine: Machine, url: str, branch: str, key: str | None, audience: Audience) -> None:
+def _copy_vault(machine: Machine, new: Store, url: str, audience: Audience) -> None:
     """The old vault may hold sessions that no machine has any more, so all of it goes to the new address."""
-    here, git = Workspace(machine, audience), git_for(machine.state("cache", "store.git"), audience)
     never_left = machine.config.has_local_vault
 
     def build(_: Snapshot) -> Outbox:
         outbox = rewritten(context, new, audience.progress, never_left=never_left).outbox
         if never_left and (problems := [each for each in context.plan.notices if each.level == PROBLEM]):
             raise Failure(problems[0].sentence())
-        outbox.changes = {**context.vault.list(""), **outbox.changes}
+        outbox.copy_from(context.vault)
         return outbox
 
     def give_up() -> Snapshot:
@@ -247,7 +260,7 @@ def _copy_vault(machine: Machine, url: str, branch: str, key: str | None, audien
         )
         raise Failure(text)
 
-    with here.preview() as preview, contextlib.closing(open_store(git, url, branch, machine.id, key)) as new:
+    with Workspace(machine, audience).preview() as preview:
         context = preview.context
         publish(Snapshot(new, None), build, give_up, f"Move the vault, from {machine.id}", machine.pause)
 

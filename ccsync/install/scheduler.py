@@ -9,10 +9,14 @@ import zlib
 from typing import NamedTuple
 
 from ccsync.install import program
+from ccsync.local import ssh_agent
 from ccsync.local.machine import Machine
+from ccsync.rules import remotes
 from ccsync.support import files, system
 from ccsync.support.errors import Failure
 from ccsync.support.text import Text
+from ccsync.vault.git.diagnosis import failure_of
+from ccsync.vault.git.process import Git
 
 
 class Job(NamedTuple):
@@ -103,8 +107,33 @@ def is_on(machine: Machine) -> bool:
     return all(map(os.path.exists, job(machine).files))
 
 
+def ssh_trouble(machine: Machine) -> Text | None:
+    """Tries the vault's ssh login as the scheduler will: with no terminal, and only the agent that can be found."""
+    url = machine.config["remote"]
+    if not remotes.is_ssh(url):
+        return None
+    agent = ssh_agent.find(machine.state_dir)
+    git = Git(machine.state("cache", "store.git"), patience=15).only_with(ssh_agent.VARIABLE, agent)
+    if not (done := git.connect("ls-remote", "--", url)).status:
+        return None
+    reason = failure_of(url, done).text
+    if agent:
+        return Text("Autosync cannot log in with the ssh agent {agent}. {reason}", agent=agent, reason=reason)
+    return Text("Autosync finds no ssh agent, and cannot log in without one. {reason}", reason=reason)
+
+
+def decline(machine: Machine) -> None:
+    """Off, and a later `init` leaves it so."""
+    turn_off(machine)
+    machine.config.values["autosync"] = "off"
+    machine.config.save()
+
+
 def turn_on(machine: Machine) -> None:
     turn_off(machine)
+    ssh_agent.remember(machine.state_dir)
+    if machine.config.values.pop("autosync", None):
+        machine.config.save()
     wanted = job(machine)
     for path, content in wanted.files.items():
         files.write(path, [content], mode=0o644)

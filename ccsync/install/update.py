@@ -73,8 +73,8 @@ def _hand_over(machine: Machine, archive: bytes, version: str) -> list[str]:
 
 def refresh(machine: Machine) -> list[str]:
     """The new program's half. Returns the files of the user's own that stand in the way of slash commands."""
-    if hook_entries.own(settings.read(machine.claude.settings_file) or {}):
-        client.add_hooks(machine)
+    if hook_entries.own(present := settings.read(machine.claude.settings_file) or {}):
+        client.add_hooks(machine, hook_entries.made_for(present) or versions.oldest_client(machine, ask=True))
     in_the_way = client.add_commands(machine) if client.has_commands(machine) else []
     # Last, so that an update which failed is still due.
     program.install(machine.state_dir)

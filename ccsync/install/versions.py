@@ -1,11 +1,15 @@
-"""Copies of ccsync other than the running one: the vault's, and the installed one."""
+"""The versions of other programs: the vault's ccsync, the installed copy, and Claude Code."""
 
 from __future__ import annotations
 
+import re
+import shutil
 import subprocess
 
 from ccsync import __version__
 from ccsync.claude import records
+from ccsync.local.machine import Machine
+from ccsync.projects.machines import OwnRecord
 from ccsync.rules import names
 from ccsync.support.text import Text
 from ccsync.vault import identity
@@ -14,15 +18,26 @@ from ccsync.vault.store import Snapshot
 _PATIENCE = 30
 
 
+def _answer_of(*command: str) -> str:
+    try:
+        done = subprocess.run([*command, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE)
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        return ""
+    return "" if done.returncode else done.stdout.decode("utf-8", "replace").strip()
+
+
 def version_of(python: str, program: str) -> str | None:
     """None if it does not start."""
-    command = [python, "-I", "-S", program, "--version"]
-    try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE)
-    except (OSError, ValueError, subprocess.TimeoutExpired):
-        return None
-    name, _, version = done.stdout.decode("utf-8", "replace").strip().partition(" ")
-    return version if name == "ccsync" and not done.returncode else None
+    name, _, version = _answer_of(python, "-I", "-S", program).partition(" ")
+    return version if name == "ccsync" else None
+
+
+def oldest_client(machine: Machine, *, ask: bool) -> str:
+    """Of the one that wrote the newest turn here and, if it may `ask`, the one on the PATH. Empty if unknown."""
+    found = [OwnRecord(machine).newest_turns_client]
+    if ask and (client := shutil.which("claude")):
+        found += re.findall(r"^(\S+) \(Claude Code\)", _answer_of(client))
+    return min(filter(names.version_order, found), key=names.version_order, default="")
 
 
 def newer_in(vault: Snapshot, than: str) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+from ccsync.local.behind import Alert
 from ccsync.privacy.policy import Outbox
 from ccsync.support.notices import Item, Notices
 from ccsync.support.text import Text
@@ -112,5 +113,5 @@ class Plan(Notices):
         self.uses: list[Use] = []
         self.masked = 0
         self.more_to_send = False
-        self.behind: dict[str, Text] = {}
-        """For each open session that lacks turns, what to tell its user before they add one."""
+        self.alerts: dict[str, Alert] = {}
+        """What to tell the user of an open session at their next prompt."""

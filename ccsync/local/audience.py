@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ccsync.support.text import Text
-from ccsync.vault.git.process import Git
+from ccsync.vault.git.process import PATIENCE, Git
 
 
 class Audience(NamedTuple):
@@ -21,7 +21,7 @@ class Audience(NamedTuple):
 NOBODY = Audience()
 
 
-def git_for(cache: str, audience: Audience, patience: float = 60) -> Git:
+def git_for(cache: str, audience: Audience, patience: float = PATIENCE) -> Git:
     def progress(share: str) -> None:
         audience.progress(Text("Transferring {share}", share=share))
 

@@ -89,9 +89,12 @@ class Machine:
     def open_sessions(self) -> set[str]:
         return {client.session for client in self.claude.clients().values()} | self.presence.open_sessions()
 
+    def listening_sessions(self) -> set[str]:
+        return self.presence.listening_sessions()
+
     def open_directories(self) -> dict[str, str]:
         """Of each open session, or "" if unknown. While it starts, a client lists itself under a passing id."""
-        listed, hooked = self.claude.clients(), self.presence.clients()
+        listed, hooked = self.claude.clients(), {pid: each.session for pid, each in self.presence.clients().items()}
         found = dict.fromkeys(self.open_sessions() - {client.session for client in listed.values()}, "")
         return {**found, **{hooked.get(pid, client.session): client.directory for pid, client in listed.items()}}
 

@@ -69,6 +69,10 @@ class OwnRecord:
         if version:
             self._client = max(self._client, (time, version[:32]))
 
+    @property
+    def newest_turns_client(self) -> str:
+        return str(self._client[1])
+
     def _current(self, stored: Json) -> Json:
         machine = self._machine
         version = self._client[1] or records.text(stored, "claude_version")

@@ -33,6 +33,24 @@ def normalise(url: str) -> str | None:
     return address.rstrip("/").removesuffix(".git").rstrip("/") or None
 
 
+def is_ssh(url: str) -> bool:
+    return url.lower().startswith(("ssh://", "git+ssh://")) or ("://" not in url and bool(_SCP.fullmatch(url)))
+
+
+def web_address(url: str) -> str | None:
+    """Where the repository would be served over http, with no user. A plain path on a server has no such place."""
+    if url.lower().startswith(("http://", "https://")):
+        return without_password(url)
+    match = (_URL if "://" in url else _SCP).fullmatch(url) if is_ssh(url) else None
+    path = (match[2] or "").removeprefix("/" if "://" in url else "") if match else ""
+    if not match or not path or path.startswith(("/", "~")) or match[1] in ("localhost", "127.0.0.1", "[::1]"):
+        return None
+    address = f"{match[1]}/{path}"
+    for alias, usual in _SAME_HOST:
+        address = re.sub(alias, usual, address)
+    return f"https://{address}"
+
+
 def match(one: Sequence[str], other: Sequence[str]) -> bool:
     """Each list has its main remote first. Two forks that share only an upstream do not match."""
     return bool(one and other) and (one[0] in other or other[0] in one)

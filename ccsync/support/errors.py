@@ -38,6 +38,15 @@ class Excluded(ItemFailure):
 class Unreachable(Failure):
     """The remote did not answer, or would not let us in."""
 
+    longest_pause = 30
+    """The most seconds between two tries in the background."""
+
+
+class TurnedAway(Unreachable):
+    """The remote answered with a no. Asking often could get the account or the address locked out."""
+
+    longest_pause = 900
+
 
 class Busy(Unreachable):
     def __init__(self) -> None:

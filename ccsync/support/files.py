@@ -126,19 +126,28 @@ def _sweep(folder: str) -> None:
                 remove(entry.path)
 
 
-def append(path: str, content: Iterable[bytes], *, expect: Stamp, modified: float) -> Stamp:
-    """Add to the file: by one write if that is enough, or else by replacing it."""
+def append(
+    path: str, content: Iterable[bytes], *, expect: Stamp, modified: float | None = None, shared: bool = False
+) -> Stamp:
+    """Add to the file: by one write if that is enough, or else by replacing it.
+    A `shared` file, to which another program may be adding, is never replaced or cut back.
+    """
     rest, first = iter(content), bytearray()
     for piece in rest:
         first += piece
-        if len(first) > BLOCK:
+        if len(first) > BLOCK and not shared:
             whole = itertools.chain(blocks(path), [bytes(first)], rest)
             return write(path, whole, expect=expect, modified=modified)
     _check(path, expect)
-    with _undoing(path, lambda: os.truncate(path, expect[0])), open(path, "ab") as file:
+    with _undoing(path, lambda: None if shared else os.truncate(path, expect[0])), open(path, "ab") as file:
         file.write(first)
-    os.utime(path, (modified, modified))
-    return expect[0] + len(first), stamp(path)[1]
+        file.flush()
+        end = file.tell()
+    if end != expect[0] + len(first):
+        raise ChangedMeanwhile(path)
+    if modified is not None:
+        os.utime(path, (modified, modified))
+    return end, stamp(path)[1]
 
 
 def move(source: str, target: str) -> None:

@@ -32,6 +32,18 @@ class Text(str):
         return text
 
 
+class Quoted(str):
+    """Words from a conversation, which no log may hold."""
+
+
+def without_quotes(text: Text) -> Text:
+    return Text(text.template, **{name: _unquoted(value) for name, value in text.values.items()})
+
+
+def _unquoted(value: object) -> object:
+    return without_quotes(value) if isinstance(value, Text) else "…" if isinstance(value, Quoted) else value
+
+
 def localised(text: str) -> str:
     """In the user's language. Anything but a `Text` is the user's own words, and stays."""
     chosen = language.current() if isinstance(text, Text) else None

@@ -6,11 +6,12 @@ from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.context import Context
 from ccsync.kinds.kind import Kind
 from ccsync.kinds.rewriter import Rewriter
+from ccsync.projects import sightings
 from ccsync.support.files import Json
 
 
 class Bookkeeping(Kind):
-    name, folders = "machine", ("machines", "projects", "project-map")
+    name, folders = "machine", ("machines", "projects", "project-map", sightings.FOLDER)
 
     def remask(self, rewriter: Rewriter) -> None:
         """This machine's map is sent again, without the projects that are left out."""
@@ -29,7 +30,9 @@ def due(context: Context) -> dict[str, Json]:
     policy, records = context.policy, changed(context)
     if records and policy.faults:
         return {}
-    return {path: new for path, new in records.items() if context.vault.hint(path) != policy.masked_json(new)}
+    differing = {path: new for path, new in records.items() if context.vault.hint(path) != policy.masked_json(new)}
+    corrections = sightings.corrections(context.machine, context.vault)
+    return differing if corrections and policy.faults else {**differing, **corrections}
 
 
 def all_parts() -> list[Kind]:

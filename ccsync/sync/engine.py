@@ -10,13 +10,14 @@ from functools import partial
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import EVERYTHING, Effect, Published, Receive, Send
+from ccsync.local import behind
 from ccsync.local.ledger import Ledger
 from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Outbox
-from ccsync.projects import binding
+from ccsync.projects import binding, sightings
 from ccsync.support.errors import AnotherVault, Failure
 from ccsync.support.notices import NEWS, PROBLEM, Item, Notice
-from ccsync.support.text import Text, listed, printable
+from ccsync.support.text import Text, listed
 from ccsync.sync import bookkeeping
 from ccsync.sync.request import VAULT, Contact, Report, Request, Step
 from ccsync.vault import identity
@@ -199,6 +200,9 @@ class Engine:
             draft.put_json(path, value)
         self._written = self._written or [(step, None) for step in self._bookkeeping_steps()]
         identity.add_program(draft, vault, self.machine.config["vault"])
+        if draft.changes and not context.policy.faults:
+            carried = [step.item.id for step, _ in self._written]
+            draft.put_json(*sightings.own(self.machine, vault, carried))
         if draft.changes:
             self._progress(Text("Sending to the vault"))
         return draft
@@ -254,7 +258,7 @@ class Engine:
             self.context.own_record.remember(self.context.vault)
         self.context.ledger.save()
         if self._request.selection == EVERYTHING:
-            self.machine.presence.set_behind({name: printable(text) for name, text in plan.behind.items()})
+            behind.keep_only(self.machine.state_dir, plan.alerts, self.machine.open_sessions())
         self.report.has_unsent = not self._request.send and bool(plan.sends or bookkeeping.due(self.context))
 
     def _collect(self, *, final: bool) -> None:

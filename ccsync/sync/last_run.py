@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from ccsync.kinds.plan import EVERYTHING
@@ -82,6 +82,14 @@ class LastRun:
         with self._editing():
             others = [each for each in self.standing if each.notice.item != VAULT or each.notice.level == NEWS]
             self._replace(request, others, [Notice(PROBLEM, VAULT, text)])
+
+    def forget(self, sessions: Collection[str]) -> None:
+        """News of a divergence quotes both sides."""
+        if sessions and self.standing:
+            with self._editing():
+                quoting = (each for each in self.standing if "title" in each.notice.text.values)
+                gone = [each for each in quoting if any(session in each.notice.text for session in sessions)]
+                self.standing = [each for each in self.standing if each not in gone]
 
     def has_failed(self) -> bool:
         return any(each.notice.item == VAULT for each in self.problems())

@@ -19,6 +19,7 @@ from ccsync.sync import upkeep
 from ccsync.sync.engine import Engine
 from ccsync.sync.last_run import LastRun
 from ccsync.sync.request import Contact, Report, Request
+from ccsync.vault.git.process import PATIENCE
 from ccsync.vault.opening import open_store
 from ccsync.vault.store import Snapshot, Store
 
@@ -63,7 +64,7 @@ class Workspace:
     def __init__(self, machine: Machine, audience: Audience) -> None:
         self.machine, self.audience = machine, audience
 
-    def store(self, patience: float = 60) -> contextlib.closing[Store]:
+    def store(self, patience: float = PATIENCE) -> contextlib.closing[Store]:
         machine, config = self.machine, self.machine.config
         git = git_for(machine.state("cache", "store.git"), self.audience, patience)
         store = open_store(git, config["remote"], config["branch"], machine.id, config.key_file)
@@ -79,7 +80,8 @@ class Workspace:
         with self.locked():
             try:
                 with self.store() as store:
-                    report = Engine(self.machine, store, self.audience.progress).run(request)
+                    engine = Engine(self.machine, store, self.audience.progress)
+                    report = engine.run(request)
             except (Failure, OSError) as error:
                 if real:
                     with contextlib.suppress(OSError):
@@ -87,6 +89,7 @@ class Workspace:
                 raise
             if not request.dry_run:
                 LastRun(self.machine).record(request, report, seen=self.audience.present)
+                LastRun(self.machine).forget(engine.context.privacy.forgotten)
             if real and (report.sent or report.received):
                 upkeep.start_if_due(self.machine)
             if real and os.path.exists(self.machine.unsent_chat):

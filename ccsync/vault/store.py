@@ -155,6 +155,21 @@ class Draft:
     def remove(self, path: str) -> None:
         self.changes[path] = None
 
+    def copy_from(self, source: Snapshot) -> None:
+        """Makes these changes, which were meant for `source`, a whole vault in a store that has none of its objects."""
+        changes, self.changes = self.changes, {}
+        found = {
+            path: entry
+            for top, first in source.list("").items()
+            for path, entry in (source.walk(top, f"{top}/") if first.mode == FOLDER else [(top, first)])
+            if not any(changes.get(path[:end], True) is None for end, letter in enumerate(path) if letter == "/")
+        }
+        for path, new in {**found, **changes}.items():
+            if new and new.oid.startswith(":"):
+                self.link(path, new)
+            elif new:
+                self.put_verbatim(path, source.content(path, new), new.mode)
+
     @contextlib.contextmanager
     def all_or_nothing(self) -> Iterator[None]:
         outer, self.changes = self.changes, {}

@@ -65,7 +65,7 @@ class Rig:
 
     def init_words(self, name, *flags):
         key = ["--encrypt", "--key", self.folder / "key"] if self.encrypted else []
-        return ["init", self.remote.as_uri(), "--id", name, "--yes", *key, *flags]
+        return ["init", self.remote.as_uri(), "--id", name, "--yes", "--no-autosync", *key, *flags]
 
     def join_empty(self, name):
         """Set a machine up with nothing to send or receive, so that what follows times the transfer alone."""

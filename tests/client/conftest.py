@@ -5,7 +5,7 @@ import warnings
 
 import pytest
 
-from client.rig import Home, NoClient, install
+from client.rig import Home, NoClient, install, rest
 from client.stub_model import StubModel
 
 
@@ -65,14 +65,14 @@ def new_home(tmp_path, model, client):
 @pytest.fixture
 def a(new_home, vault):
     home = new_home("home/alex")
-    home.ccsync("init", vault, "--id", "a", "--yes", "--no-hooks")
+    home.ccsync("init", vault, "--id", "a", "--yes", "--no-hooks", "--no-autosync")
     return home
 
 
 @pytest.fixture
 def b(new_home, vault):
     home = new_home("Users/bo")
-    home.ccsync("init", vault, "--id", "b", "--yes", "--no-hooks")
+    home.ccsync("init", vault, "--id", "b", "--yes", "--no-hooks", "--no-autosync")
     return home
 
 
@@ -86,3 +86,12 @@ def app(a):
 def shop(b, tmp_path):
     """Where the same project is on B. It is not bound yet."""
     return b.project(tmp_path / "vol" / "Dev" / "My Apps" / "Shop")
+
+
+@pytest.fixture
+def hooked(a, b, shop):
+    b.ccsync("bind", "myapp", shop)
+    for home in (a, b):
+        home.automate()
+    yield
+    rest(a, b)

@@ -23,36 +23,59 @@ class NoClient(Exception):
     pass
 
 
-def install() -> Path:
-    """The client's binary, from its makers' npm package, kept under the temp folder."""
-    prefix = Path(tempfile.gettempdir()) / f"claude-code-{VERSION}"
-    pattern = "node_modules/@anthropic-ai/claude-code-*/claude"
+def install(version: str = VERSION) -> Path:
+    """The client's program, from its makers' npm package, kept under the temp folder."""
+    prefix = Path(tempfile.gettempdir()) / f"claude-code-{version}"
+
+    def program(folder: Path) -> Path | None:
+        """Old versions are a script for Node.js."""
+        makers = folder / "node_modules" / "@anthropic-ai"
+        return next(iter([*makers.glob("claude-code-*/claude"), *makers.glob("claude-code/cli.js")]), None)
+
     with open(f"{prefix}.lock", "a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not any(prefix.glob(pattern)):
+        if not program(prefix):
             if not shutil.which("npm"):
                 raise NoClient("npm is not installed")
             # Installed aside, so that an interrupted download is never taken for the client.
             with tempfile.TemporaryDirectory() as aside:
-                fresh, package = Path(aside) / "client", f"@anthropic-ai/claude-code@{VERSION}"
+                fresh, package = Path(aside) / "client", f"@anthropic-ai/claude-code@{version}"
                 command = ["npm", "install", "--ignore-scripts", "--no-audit", "--prefix", str(fresh), package]
                 done = subprocess.run(command, capture_output=True, text=True)
-                if done.returncode or not any(fresh.glob(pattern)):
+                if done.returncode or not program(fresh):
                     raise NoClient(f"npm could not install {package}: {done.stderr[-300:]}")
                 shutil.rmtree(prefix, ignore_errors=True)
                 fresh.rename(prefix)
-    return next(prefix.glob(pattern))
+    return program(prefix)
+
+
+def until(condition) -> None:
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def rest(*homes: Home) -> None:
+    for home in homes:
+        home.wait_for_worker()
 
 
 class Home:
     """One machine's home folder, set up so that the client shows no first-run dialog."""
 
     def __init__(self, path: Path, model: StubModel, client: Path) -> None:
-        self.path, self.client = path, client
+        self.path = path
         self.claude_dir = path / ".claude"
         self.temp = Path(tempfile.mkdtemp(prefix="t"))  # short: the client puts sockets here
         self.claude_dir.mkdir(parents=True)
-        programs = [sys.executable, *filter(None, map(shutil.which, ["git", "tmux"]))]
+        (self.temp / "bin").mkdir()
+        self.use(client)
+        programs = [
+            self.temp / "bin" / "claude",
+            sys.executable,
+            *filter(None, map(shutil.which, ["git", "tmux", "node"])),
+        ]
         self.env = {
             "HOME": str(path),
             "LANG": "C.UTF-8",
@@ -69,6 +92,12 @@ class Home:
         (path / ".claude.json").write_text(json.dumps(state))
         permissions = {"defaultMode": "default", "allow": ["Bash", "Read", "Edit", "Write", "Agent"]}
         (self.claude_dir / "settings.json").write_text(json.dumps({"permissions": permissions}))
+
+    def use(self, client: Path) -> None:
+        """Makes it the `claude` on the PATH."""
+        self.client = client
+        (self.temp / "bin" / "claude").unlink(missing_ok=True)
+        (self.temp / "bin" / "claude").symlink_to(client)
 
     def close(self) -> None:
         shutil.rmtree(self.temp, ignore_errors=True)
@@ -100,10 +129,16 @@ class Home:
         return str(json.loads(answer)["session_id"])
 
     def wait_for_worker(self) -> None:
-        deadline = time.monotonic() + 60
-        while list(self.path.glob(".ccsync/requests/*")):
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
+        until(lambda: not [*self.path.glob(".ccsync/working/*"), *self.path.glob(".ccsync/requests/*")])
+
+    def automate(self) -> None:
+        """Installs the hooks, which then wait as long as it takes."""
+        self.ccsync("init", "--yes")
+        self.ccsync("config", "start-budget", "50")
+        self.ccsync("config", "push-interval", "0")
+
+    def turn_mods_off(self) -> None:
+        shutil.rmtree(self.claude_dir / "skills" / "ccsync")
 
     def transcript(self, session: str) -> Path:
         (only,) = self.claude_dir.glob(f"projects/*/{session}.jsonl")
@@ -117,7 +152,7 @@ class Terminal:
         self.env, self.socket = home.env, tempfile.mkdtemp(dir=home.temp) + "/tmux"
         self._tmux("new-session", "-d", "-x", "170", "-y", "60", "-c", str(cwd), "env", str(home.client), *options)
         try:
-            self.wait_for("❯", 60)
+            self.wait_for("❯|\n>\\s", 60)
         except TimeoutError:
             self._tmux("kill-server")
             raise
@@ -143,8 +178,11 @@ class Terminal:
                 raise TimeoutError(f"{pattern!r} never appeared in:\n{self.screen()}")
             time.sleep(0.2)
 
-    def say(self, text: str) -> None:
+    def type(self, text: str) -> None:
         self._tmux("send-keys", "-l", "--", text)
+
+    def say(self, text: str) -> None:
+        self.type(text)
         time.sleep(0.4)  # text and Enter together are taken as a paste
         self.press("Enter")
 

@@ -1,40 +1,15 @@
 """With the hooks installed, nobody types a ccsync command again."""
 
 import json
-import os
 import shutil
-import time
 
 import pytest
 from helpers.transcripts import load, said
 
-from client.rig import Terminal
+from client.rig import Terminal, rest, until
 from client.stub_model import tool_call
 
 pytestmark = pytest.mark.slow
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-
-
-def rest(*homes):
-    for home in homes:
-        home.wait_for_worker()
-
-
-@pytest.fixture
-def hooked(a, b, shop):
-    b.ccsync("bind", "myapp", shop)
-    for home in (a, b):
-        home.ccsync("init", "--yes")
-        home.ccsync("config", "start-budget", "50")
-        home.ccsync("config", "push-interval", "0")
-    yield
-    rest(a, b)
 
 
 def test_closing_one_machine_and_opening_the_other_continues(model, a, b, app, shop, hooked):
@@ -46,36 +21,9 @@ def test_closing_one_machine_and_opening_the_other_continues(model, a, b, app, s
     b.ask(shop, "MANGO", "--resume", session)
     assert "PINEAPPLE" in model.shown()
     rest(b)
-    (a.temp / "claude").symlink_to(a.client)
-    a.env["PATH"] += os.pathsep + str(a.temp)
     a.ccsync("resume", session, "--", "-p", "and back")
     assert "MANGO" in model.shown()
     assert said(load(a.transcript(session))) == ["PINEAPPLE", "MANGO", "and back"]
-
-
-def test_a_stale_resume_is_held_once_and_then_keeps_both_sides(model, tmux, a, b, app, shop, hooked):
-    session = a.ask(app, "FIRST")
-    rest(a)
-    b.ccsync("pull")
-    a.ask(app, "PINEAPPLE", "--resume", session)
-    rest(a)
-    with Terminal(b, shop, "--resume", session) as terminal:
-        asked = len(model.turns)
-        terminal.say("MANGO")
-        terminal.wait_for(r"a has 2 newer turns")
-        assert "import sys" not in terminal.screen()
-        assert len(model.turns) == asked
-        terminal.press("Enter")
-        until(lambda: len(model.turns) > asked)
-        terminal.wait_for(r"(?s)MANGO.*● ok")
-        terminal.leave()
-    rest(b)
-    a.ccsync("pull")
-    (fork,) = [row["id"] for row in json.loads(a.ccsync("sessions", "--json")) if row["forked_from"] == session]
-    for home, folder in ((a, app), (b, shop)):
-        for name, own, other in ((session, "PINEAPPLE", "MANGO"), (fork, "MANGO", "PINEAPPLE")):
-            home.ask(folder, "go on", "--resume", name, "--no-session-persistence")
-            assert "FIRST" in model.shown() and own in model.shown() and other not in model.shown()
 
 
 def test_both_sides_keep_their_large_outputs_through_a_compaction(model, a, b, app, shop):
@@ -123,7 +71,7 @@ def test_the_slash_commands_need_no_permission(model, a, b, app, shop):
     a.ask(app, "/sync-status")
     assert "To send" in model.shown()
     a.ask(app, "/sync-push")
-    assert f"session {session}" in model.shown()
+    assert f"session {session[:8]}" in model.shown()
     b.ask(shop, "/sync-pull")
     assert "new session from a" in model.shown()
     shutil.rmtree(a.path.parents[1] / "vault.git")
@@ -168,9 +116,10 @@ def test_leaving_a_stale_session_that_was_interrupted_is_no_divergence(model, tm
     b.ccsync("pull")
     a.ask(app, "PINEAPPLE", "--resume", session)
     rest(a)
+    b.turn_mods_off()
     with Terminal(b, shop, "--resume", session) as terminal:
         terminal.say("MANGO")
-        terminal.wait_for("newer turns")
+        terminal.wait_for("blocked by hook")
         terminal.press("C-u")
         terminal.leave()
     rest(b)

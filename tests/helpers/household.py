@@ -103,7 +103,7 @@ class Household:
         self.put(self.holder(b, "shop") / "memory/vpn.md", "---\nscope: b\n---\nslow")
         self.put(self.holder(a, "shop") / "memory/build.md", "make")
         for home in (b, a):
-            self.must(home, "init", self.vault, "--id", home.name, "--yes")
+            self.must(home, "init", self.vault, "--id", home.name, "--yes", "--no-autosync")
         self.put(b / ".claude/rules/style.md", "plain enough")
         for home in (b, a):
             self.must(home, "sync")

@@ -12,7 +12,9 @@ import pytest
 
 from ccsync.claude import hook_entries
 from ccsync.claude.folder import ClaudeFolder
+from ccsync.hooks import requests
 from ccsync.install import program
+from ccsync.local import behind
 from ccsync.local.config import Config
 from ccsync.local.presence import Presence
 from ccsync.support import files, system
@@ -117,10 +119,13 @@ def test_the_hooks_detach_a_worker_and_speak_utf8(home):
     assert "not synced" in answer["systemMessage"]
     assert answer["hookSpecificOutput"]["watchPaths"] == [os.path.join(state, "chat", "bells", SESSION)]
     assert "pull failed" in Path(state, "ccsync.log").read_text("utf-8")
-    until(lambda: not os.listdir(os.path.join(state, "requests")))
-    Presence(state).set_behind({SESSION: "behind → Юля"})
+    lock = requests.worker_lock(state)  # The worker would go on trying while it has a request.
+    until(lambda: files.remove_tree(requests.folder(state)) or lock.acquire())
+    lock.release()
+    behind.keep_only(state, {SESSION: behind.Alert("behind → Юля", holds=True)}, [SESSION])
     held = fire("UserPromptSubmit", prompt="→")
-    assert (held.returncode, json.loads(held.stdout)) == (0, {"decision": "block", "reason": "behind → Юля"})
+    assert (held.returncode, json.loads(held.stdout)["decision"]) == (0, "block")
+    assert json.loads(held.stdout)["reason"].startswith("behind → Юля\n")
     assert fire("UserPromptSubmit", prompt="→").stdout == b""
 
 

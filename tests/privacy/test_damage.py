@@ -21,7 +21,7 @@ OTHERS = [
     ".ccsync/*.lock", ".ccsync/ccsync.log", ".ccsync/bin/ccsync", ".ccsync/memory/*", ".ccsync/backups/*[0-9]",
     ".ccsync/cache/last-sync", ".ccsync/cache/scopes-carried", ".ccsync/cache/*.git/HEAD", ".ccsync/cache/*.git/config",
     ".ccsync/cache/*.git/refs/*", ".ccsync/cache/*.git/shallow", ".ccsync/cache/*.git/objects/*",
-    ".ccsync/work/*",
+    ".ccsync/work/*", ".ccsync/cache/*.git/hash-fits",
     ".ccsync/chat/*/channel.json", ".ccsync/chat/*/participants/*", ".ccsync/chat/*.md",
 ]  # fmt: skip
 CHANNEL = object()

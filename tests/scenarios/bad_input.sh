@@ -51,12 +51,6 @@ test_no_git() {
     says "Install git"
 }
 
-test_a_sha256_repository_is_named_as_the_cause() {
-    git init -q --bare --object-format=sha256 "$VAULT"
-    init_exits 1 a "$URL" --yes
-    says SHA-1
-}
-
 test_a_remote_that_refuses_the_push() {
     shared_session
     put "$VAULT/hooks/pre-receive" $'#!/bin/sh\necho over quota\nexit 1'

@@ -7,10 +7,11 @@ from pathlib import Path
 
 settings, event, *fields = sys.argv[1:]
 groups = json.loads(Path(settings).read_bytes())["hooks"][event]
-(hook,) = [hook for group in groups for hook in group["hooks"] if "ccsync" in str(hook.get("args"))]
+(hook,) = [hook for group in groups for hook in group["hooks"] if "ccsync.hooks" in str(hook)]
 payload = json.dumps({"hook_event_name": event, **dict(field.split("=", 1) for field in fields)}, ensure_ascii=False)
 # Like the client, this waits for the pipes to close, so a worker that kept one open would hang the test.
-done = subprocess.run([hook["command"], *hook["args"]], input=payload.encode(), capture_output=True)
+command = [hook["command"], *hook["args"]] if "args" in hook else ["sh", "-c", hook["command"]]
+done = subprocess.run(command, input=payload.encode(), capture_output=True)
 sys.stdout.buffer.write(done.stdout)
 sys.stderr.buffer.write(done.stderr)
 sys.exit(done.returncode)

@@ -137,10 +137,8 @@ test_offline_work_is_named_and_goes_by_itself() { # slow
     json "len(j['systemMessage'].splitlines())" 1
     says "not synced for"
     says "Cannot reach the vault"
-    worker_ends a
     has "$A/.ccsync/ccsync.log" "pull failed"
     online
-    start a
     worker_ends a
     start a
     json "'systemMessage' in j" False
@@ -200,64 +198,34 @@ test_one_bad_item_is_named_at_the_next_start() { # slow
     worker_ends a
 }
 
-stale_on_b() {
-    automatic_pair
-    turn a "$SHOP_A" "$S1" two
-    on a push
-    cp "$FILE_B" loaded
-    reopen_on_b
-    cmp loaded "$FILE_B"
-}
-
-test_a_stale_session_holds_the_first_prompt_once() {
-    stale_on_b
-    fire b UserPromptSubmit "session_id=$S2" prompt=elsewhere
-    fire b UserPromptSubmit "session_id=$S1" "prompt=<task-notification>done"
-    with CLAUDE_CODE_SESSION_ATTENDED=0 -- fire b UserPromptSubmit "session_id=$S1" prompt=script
-    fire b UserPromptSubmit "session_id=$S1" prompt=hello
-    json "j['decision']" block
-    says "a has 2 newer turns"
-    says "ccsync resume $S1"
-    exits 3 b pull
-    fire b UserPromptSubmit "session_id=$S1" prompt=hello
-    fire b SessionEnd "session_id=$S1" reason=resume
-    worker_ends b
-    cmp loaded "$FILE_B"
-    fire b SessionEnd "session_id=$S1" reason=prompt_input_exit
-    worker_ends b
-    resumes "$FILE_B" one two
-    reopen_on_b
-    fire b UserPromptSubmit "session_id=$S1" prompt=hello
-    worker_ends b
-}
-
-test_going_on_in_a_stale_session_keeps_both_sides_and_says_so() { # slow
-    stale_on_b
-    turn b "$SHOP_B" "$S1" other
-    fire b SessionEnd "session_id=$S1" reason=other
-    worker_ends b
-    start b
-    says "Both sides are kept"
-    start b
-    never_says "Both sides"
-    resumes "$FILE_B" one two
-    on a sync
-    on a sessions "from b" --json
-    resumes "$(transcript a "$SHOP_A" "$(helper json "$OUT" "j[0]['id']")")" one other
-    worker_ends b
-}
-
 test_a_killed_client_counts_as_closed() {
     automatic_pair
     turn a "$SHOP_A" "$S1" two
     on a push
     sleep 600 &
-    with CLAUDE_PID=$! -- reopen_on_b
+    with CLAUDE_PID=$! CLAUDE_CODE_SESSION_ATTENDED=0 -- reopen_on_b
     exits 3 b pull
     kill -9 $!
     wait $! || true
     on b pull
     resumes "$FILE_B" one two
+}
+
+test_init_turns_autosync_on_unless_told_not_to() {
+    stand_in_scheduler
+    git init -q --bare "$VAULT"
+    init a "$URL"
+    says "Autosync is on"
+    exists "$A/.config/systemd/user/ccsync.timer"
+    on a autosync off
+    init a
+    init b "$URL" --no-autosync
+    init c "$URL" --no-hooks
+    equal "$(find . -name ccsync.timer)" ""
+    touch bin/systemctl.broken
+    init d "$URL"
+    says "Autosync is off"
+    says cron
 }
 
 test_with_kept_paths_the_model_is_told_how_they_map() {
@@ -278,10 +246,8 @@ test_the_log_stays_small() {
 }
 
 test_autosync_installs_a_timer_that_syncs() {
-    [[ $(uname) == Linux ]] || skip "systemd is for Linux"
     automatic_pair
-    put bin/systemctl $'#!/bin/sh\necho "$@" >>"$0.calls"; test ! -e "$0.broken"' && chmod +x bin/systemctl
-    PATH=$SANDBOX/bin:$PATH
+    stand_in_scheduler
     local unit=$B/.config/systemd/user/ccsync
     on b autosync on
     has bin/systemctl.calls "--user enable --now ccsync.timer"

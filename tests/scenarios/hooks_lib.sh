@@ -47,3 +47,9 @@ automatic_pair() {
     local name
     for name in a b; do on $name config start-budget 50 && on $name config push-interval 0; done
 }
+
+stand_in_scheduler() {
+    [[ $(uname) == Linux ]] || skip "systemd is for Linux"
+    put bin/systemctl $'#!/bin/sh\necho "$@" >>"$0.calls"; test ! -e "$0.broken"' && chmod +x bin/systemctl
+    PATH=$SANDBOX/bin:$PATH NO_AUTOSYNC=
+}

@@ -17,6 +17,8 @@ ORIGIN=https://example.invalid/ann/shop.git
 INIT_FLAGS=(--no-hooks)
 # Set for the second run of the stories that test_scenarios.py names in ALSO_ENCRYPTED.
 [[ -z ${VAULT_KEY-} ]] || INIT_FLAGS+=(--key "$VAULT_KEY")
+# The scheduler is the account's, not the sandbox's. A scenario that has put a stand-in on the PATH empties this.
+NO_AUTOSYNC=--no-autosync
 # Variables, then a command, to put before ccsync.
 WITH=()
 
@@ -64,6 +66,7 @@ exits() { # STATUS MACHINE WORDS...
     local wanted=$1 home=$SANDBOX/$2 status=0
     echo "[$2] ccsync ${*:3}" >&2
     [[ -d $home ]] || mkdir -p "$home"
+    [[ ! -e $SANDBOX/host/gitconfig || -e $home/.gitconfig ]] || cp "$SANDBOX/host/gitconfig" "$home/.gitconfig"
     local variables=(HOME="$home" PATH="$PATH" PYTHONPYCACHEPREFIX="$PYTHONPYCACHEPREFIX" GIT_CONFIG_NOSYSTEM=1)
     if is_warm && [[ $PROGRAM == "$HERE/../../bin/ccsync" ]]; then
         warm "$OUT" "$ERR" ${#variables[@]} "${variables[@]}" "$PROGRAM" "${@:3}" || status=$?
@@ -76,7 +79,7 @@ exits() { # STATUS MACHINE WORDS...
 }
 
 on() { exits 0 "$@"; }
-init_exits() { exits "$1" "$2" init "${INIT_FLAGS[@]}" "${@:3}"; }
+init_exits() { exits "$1" "$2" init "${INIT_FLAGS[@]}" ${NO_AUTOSYNC:+"$NO_AUTOSYNC"} "${@:3}"; }
 init() { init_exits 0 "$1" --id "$1" --yes "${@:2}"; }
 
 with() { # VARIABLES... COMMAND... -- on|exits|init ...
@@ -87,7 +90,7 @@ with() { # VARIABLES... COMMAND... -- on|exits|init ...
 
 machines() {
     local name
-    [[ -d $VAULT ]] || git init -q --bare "$VAULT"
+    [[ -d $VAULT ]] || git init -q --bare ${VAULT_HASH:+"--object-format=$VAULT_HASH"} "$VAULT"
     for name; do init "$name" "$URL"; done
 }
 
@@ -136,6 +139,13 @@ edit_vault() { # COMMAND..., run in a clone
     git -C "$SANDBOX/edit" push -q origin HEAD
 }
 
+serve() { # ssh|https: from now on the vault is reached through a real server
+    [[ $1 != ssh || -x /usr/sbin/sshd ]] || skip "sshd is not installed, so ssh is NOT tested"
+    "$PYTHON" "$HERE/../helpers/git_hosts.py" "$1" "$SANDBOX" &
+    until [[ -s $SANDBOX/host/url ]]; do kill -0 $! && sleep 0.05; done
+    URL=$(cat "$SANDBOX/host/url")vault.git
+}
+fault() { echo "${1-}" >"$SANDBOX/host/fault"; }
 offline() { mv "$VAULT" "$VAULT.away"; }
 online() { mv "$VAULT.away" "$VAULT"; }
 
@@ -163,3 +173,6 @@ at_rest() { # MACHINE...: a sync makes no commit and writes no file
         equal "$(tip && helper fingerprint "$SANDBOX/$name/.claude")" "$before"
     done
 }
+
+# Set for the further runs of the stories that test_scenarios.py names in EVERY_WAY.
+[[ -z ${VAULT_SERVER-} ]] || serve "$VAULT_SERVER"

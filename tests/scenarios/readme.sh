@@ -39,7 +39,8 @@ test_the_first_day_goes_as_its_page_shows() { # slow
     local page=$HERE/../../docs/first-day.md desktop=$SANDBOX/desktop laptop=$SANDBOX/laptop machine command
     git init -q --bare "$VAULT"
     mkdir -p bin "$laptop/journal" && ln -s "$PYTHON" bin/python3
-    put bin/claude '#!/bin/sh' && chmod +x bin/claude
+    local program
+    for program in claude systemctl launchctl; do put bin/$program '#!/bin/sh' && chmod +x bin/$program; done
     checkout "$desktop/projects/shop" "$ORIGIN"
     checkout "$laptop/src/shop" "$ORIGIN"
     started_in laptop "$laptop/src/shop"

@@ -2,10 +2,12 @@
 
 import json
 from collections import Counter
+from functools import partial
 
 from helpers import transcripts
 
 from ccsync.kinds.plan import Selection
+from ccsync.local.behind import Behind
 from ccsync.sync import bookkeeping
 from ccsync.sync.request import Contact
 from ccsync.vault.store import Snapshot
@@ -47,7 +49,7 @@ class Schedule:
         self.weights = {
             self.work: 30, self.sync: 26, self.close: 9, self.open_and_close: 4, self.rewind: 4, self.compact: 2,
             self.rename: 3, self.change_directory: 2, self.race_a_pull: 5, self.kill_sync: 10, self.push_together: 4,
-            self.toggle_network: 3, self.bind: 2, self.wipe: 2,
+            self.toggle_network: 3, self.bind: 2, self.wipe: 2, self.catch_up: 12,
             self.roll_back if self.may_roll_back else self.lose_file: 2,
         }  # fmt: skip
 
@@ -174,6 +176,29 @@ class Schedule:
                 self.note(client.session[:4], "grew" if client.path.read_bytes() != before else "")
                 computer.presence.note_load(client.session, client.started, client.path.stat().st_size)
                 computer.register(client)
+
+    def catch_up(self, computer):
+        """A session is left open and goes on elsewhere. Its user may do anything before it is loaded again."""
+        client = self.talked_to(computer)
+        client.listens = True
+        computer.sync()
+        other = self.random.choice([each for each in self.world.computers if each is not computer])
+        other.sync()
+        for path in self.closed_files(other):
+            if path.stem == client.session and transcripts.said(transcripts.load(path)):
+                self.turn(other, elsewhere := other.resume(path))
+                other.close(elsewhere)
+                other.sync()
+        held_prompt = partial(client.link, "system", subtype="informational")
+        meanwhile = [held_prompt, client.point, partial(client.rename, "stale"), partial(self.turn, computer, client)]
+        events = [partial(self.sync, computer), computer.sync, *self.random.sample(meanwhile, self.random.randrange(3))]
+        for event in self.random.sample(events, len(events)):
+            event()
+        behind = Behind(computer.state_dir, client.session)
+        if self.random.random() < 0.8 and (unseen := behind.unseen()) and behind.prepare_reload():
+            self.note("reloaded")
+            shown = [record["uuid"] for record in computer.reload(client).chain]
+            assert unseen.head in shown and not behind.unseen(), "the turns stay hidden after the reload"
 
     def sync(self, computer):
         options = self.random.choice([{}, {}, {"contact": Contact.HOPE}, {"send": False}, {"receive": False}])

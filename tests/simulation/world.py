@@ -14,6 +14,7 @@ from helpers.memory_store import MemoryRemote, MemoryStore
 
 from ccsync import bundle
 from ccsync.kinds.plan import EVERYTHING, NO_DATA
+from ccsync.local.behind import Behind
 from ccsync.local.config import Config
 from ccsync.local.machine import Machine
 from ccsync.projects import binding
@@ -76,6 +77,16 @@ class Computer(Machine):
     def open_sessions(self):
         return {*self.clients, *self.diary_clients}
 
+    def listening_sessions(self):
+        return {session for session, client in self.clients.items() if client.listens}
+
+    def reload(self, client):
+        """`/resume` with its own id, in the process that it had."""
+        fresh = self.load(client.path)
+        Behind(self.state_dir, client.session).loaded(time.time() + 1)
+        self.register(fresh).listens = True
+        return fresh
+
     def transcripts(self, *, diary=False):
         """The project `diary` is kept apart, since its sessions are ignored and forgotten."""
         found = Path(self.claude.projects).glob("*/*.jsonl")
@@ -119,6 +130,7 @@ class Computer(Machine):
 
     def register(self, client):
         self.clients[client.session] = self.witnessed(client)
+        client.listens = False
         return client
 
     def witnessed(self, client):

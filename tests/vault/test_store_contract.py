@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+from helpers import git_hosts
 from helpers.memory_store import MemoryRemote, MemoryStore
 
 from ccsync.vault.encrypted import keys
@@ -42,7 +43,9 @@ class OnGit:
         return self.stores[-1]
 
     def git(self, *words):
-        return subprocess.run(["git", "-C", self.url, *words], capture_output=True, text=True).stdout.strip()
+        return subprocess.run(
+            ["git", "-C", self.folder / "remote.git", *words], capture_output=True, text=True
+        ).stdout.strip()
 
     def tip(self):
         return self.git("rev-parse", "--verify", "--quiet", "main") or None
@@ -59,7 +62,43 @@ class Encrypted(OnGit):
         self.key, _ = keys.own(str(folder))
 
 
-@pytest.fixture(params=[InMemory, OnGit, Encrypted])
+class Sha256(OnGit):
+    def __init__(self, folder):
+        super().__init__(folder)
+        create_bare(self.url, sha256=True)
+
+    def store(self, branch="main"):
+        """A cache learns the hash with its first fetch, which every run on a new one begins with."""
+        store = super().store(branch)
+        store.fetch()
+        store.set_tip(None)
+        return store
+
+
+class OverHttps(OnGit):
+    serve = staticmethod(git_hosts.https)
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        stack = contextlib.ExitStack()
+        start, config = stack.enter_context(self.serve(folder))
+        (folder / ".gitconfig").write_text(config)
+        self.url = start + "remote.git"
+        self.stores.append(stack)
+
+
+class OverSsh(OverHttps):
+    @staticmethod
+    def serve(folder):
+        if not git_hosts.SSHD:
+            pytest.skip("sshd is not installed, so ssh is NOT tested")
+        return git_hosts.ssh(folder)
+
+
+REAL = [pytest.param(each, marks=pytest.mark.slow) for each in (Sha256, OverHttps, OverSsh)]
+
+
+@pytest.fixture(params=[InMemory, OnGit, Encrypted, *REAL])
 def vault(request, tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("GIT_")]:
         monkeypatch.delenv(name)

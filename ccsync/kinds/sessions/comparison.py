@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ccsync.claude import records
+from ccsync.claude import client_versions, records
 from ccsync.claude.folder import PLANS, TRANSCRIPT
 from ccsync.claude.transcript import Line, Transcript
 from ccsync.kinds.context import Context
@@ -72,7 +72,8 @@ class Comparison:
     def _was_shown_the_pull(self, turn: Line) -> bool:
         """Whether the client that wrote `turn` started after the last pull, with no stale record steering it away."""
         loaded = self.machine.presence.loaded_after(self.id, self.base.pulled_at)
-        if loaded is None or turn.offset < loaded:
+        is_old = client_versions.lacks(records.text(turn.record, "version"), client_versions.POINTERS)
+        if loaded is None or turn.offset < loaded or is_old:
             return False
         between = Transcript(self.local.path, (loaded, 0)).lines(self.base.pulled_size)
         return not any(records.uuid(line.record) for line in between)

@@ -8,19 +8,20 @@ from ccsync.claude import records, slugs
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Effect, Receive, Send, Use
-from ccsync.kinds.sessions import duplicates, relocate, split, stored
+from ccsync.kinds.sessions import duplicates, fork_notice, relocate, split, stored
 from ccsync.kinds.sessions.forgetting import Forgetting
 from ccsync.kinds.sessions.ignoring import Ignoring
 from ccsync.kinds.sessions.inventory import Inventory
-from ccsync.kinds.sessions.pair import Pair
+from ccsync.kinds.sessions.pair import KIND, Pair
 from ccsync.kinds.sessions.receive import Receiver, adopt
 from ccsync.kinds.sessions.send import Sender
 from ccsync.kinds.sessions.side_files import SideFiles
 from ccsync.kinds.sessions.stored import StoredSession
+from ccsync.local.behind import Alert
 from ccsync.local.ledger import DROPPED, Settled, signature
 from ccsync.projects.projects import Place
 from ccsync.support.errors import Excluded
-from ccsync.support.notices import NEWS, WAITING
+from ccsync.support.notices import NEWS, WAITING, Item
 from ccsync.support.text import Text
 from ccsync.vault.store import Damaged
 
@@ -124,7 +125,10 @@ class Needs:
         if pair.diverged:
             what = Text("this machine's side, as {fork}", fork=pair.stored.id)
         elif not pair.stored.exists:
-            what = Text("new session")
+            origin = pair.placement.origin
+            what = (
+                Text("new session, copied here from {path}", path=origin.directory) if origin else Text("new session")
+            )
         else:
             what = Text("new turns") if pair.gap.first_own_turn else Text("small changes")
         self._plan.sends.append(Send(pair.item, what, Sender(pair, side).write))
@@ -134,7 +138,7 @@ class Needs:
         place = pair.placement.must_move
         if not (pair.diverged or place or pair.gap.has_missing or side.to_receive):
             return False
-        if pair.is_open():
+        if pair.is_open() and not pair.can_catch_up:
             self._explain_wait(pair)
         elif pair.diverged:
             copies = self._copies.get(pair.stored.id)
@@ -154,26 +158,22 @@ class Needs:
 
     def _explain_wait(self, pair: Pair) -> None:
         if pair.diverged:
-            text = Text(
-                "It was also continued on {machine}. This side is kept as {fork}; "
-                "the files change places when it closes.",
-                machine=StoredSession(self._context.vault, pair.id).summary.machine,
-                fork=pair.stored.id,
-            )
+            text = Text("{notice} Close it here first.", notice=fork_notice.of_own_side(pair))
+            self._plan.alerts[pair.id] = Alert(Text("ccsync: {error}", error=text), holds=False)
         elif count := pair.gap.missing_turns:
             text = Text(
                 "It is open here, and {machine} has {count} newer {count:turn|turns}. They arrive when it closes.",
                 machine=pair.summary.machine,
                 count=count,
             )
-            self._plan.behind[pair.id] = Text(
+            warning = Text(
                 "ccsync: {machine} has {count} newer {count:turn|turns} of this conversation. "
-                "To go on from there, clear the input line, type /exit and run `ccsync resume {id}`. "
-                "Or send your prompt again to go on from here: both sides are kept.",
+                "To go on from there, clear the input line, type /exit and run `ccsync resume {id}`",
                 machine=pair.summary.machine,
                 count=count,
                 id=pair.id,
             )
+            self._plan.alerts[pair.id] = Alert(warning, holds=True)
         elif pair.placement.must_move:
             text = Text("It is open, and moves to its project's folder when it closes.")
         else:
@@ -199,4 +199,14 @@ class Needs:
             receiver = Receiver(pair, SideFiles(pair), fresh=self._selection.restore)
             what = Text("new session from {machine}", machine=summary.machine)
             reads = [part.entry.oid for part in pair.gap.parts]
-            self._plan.receives.append(Receive(pair.item, what, receiver.apply, Effect.ADDS, reads))
+            self._plan.receives.append(
+                Receive(pair.item, what, partial(self._arrive, pair, receiver), Effect.ADDS, reads)
+            )
+
+    def _arrive(self, pair: Pair, receiver: Receiver) -> None:
+        receiver.apply()
+        parent = (
+            StoredSession(self._context.vault, pair.summary.parent) if pair.summary.parent in self._copies else None
+        )
+        if parent and parent.exists and pair.summary.machine != self._machine.id and not self._selection.restore:
+            self._plan.tell(NEWS, Item(KIND, pair.id), fork_notice.of_arriving_side(pair))

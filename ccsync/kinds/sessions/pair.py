@@ -36,9 +36,17 @@ class Pair(Comparison):
     def is_open(self, *, look_again: bool = False) -> bool:
         return self.id in (self.machine.open_sessions() if look_again else self.context.open_sessions)
 
+    @property
+    def can_catch_up(self) -> bool:
+        """Whether newer turns can be added though it is open: its client will be made to load them."""
+        if self.diverged or not self.gap.missing_turns or self.gap.first_own_turn or self.local.stamp == files.ABSENT:
+            return False
+        return not (self.gap.has_holes or self.placement.must_move) and self.id in self.machine.listening_sessions()
+
     @cached_property
     def translator(self) -> Translator:
-        return Translator(self.context, self.placement.place, self.slug, self.id, self.summary.plans)
+        placement = self.placement
+        return Translator(self.context, placement.place, self.slug, self.id, self.summary.plans, placement.origin)
 
     def keep_copy(self, name: str, *, undo: bool = False) -> str:
         """Returns the copy's path, if there is a file to copy."""

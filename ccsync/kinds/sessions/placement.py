@@ -7,6 +7,8 @@ from functools import cached_property
 
 from ccsync.claude import records, slugs
 from ccsync.claude.folder import TRANSCRIPT
+from ccsync.kinds.sessions import adopting
+from ccsync.kinds.sessions.adopting import Origin
 from ccsync.kinds.sessions.comparison import Comparison
 from ccsync.projects.projects import Place
 from ccsync.rules import paths
@@ -54,12 +56,28 @@ class Placement:
         return next((p for p in self.places() if slugs.names(os, self._sides.slug, self.projects.directory(p))), None)
 
     @cached_property
+    def origin(self) -> Origin | None:
+        """Where it began, if it was copied here from another machine."""
+        sides = self._sides
+        if TRANSCRIPT not in sides.stamps or (sides.summary.project and self.known_place):
+            return None
+        if self.launch_directory and slugs.names(self.machine.os, sides.slug, self.launch_directory):
+            recorded = self.launch_directory
+        else:
+            directories = list(sides.local.recorded_directories())
+            fitting = (each for each in directories if slugs.of(each).lower() == sides.slug.lower())
+            recorded = next(fitting, None) or self.launch_directory or "".join(directories[:1])
+        return adopting.origin_of(self.projects, sides.slug, recorded)
+
+    @cached_property
     def place(self) -> Place:
         other_side_moved = self._sides.left and not self._sides.stored.exists and not self.known_place
         if self._sides.summary.project and not self.moved_here and not other_side_moved:
             unsent = self._sides.nearest_gap.unsent() if self._sides.nearest_gap.has_unsent else ()
             self._meet_projects(records.text(line.record, "relocatedCwd") for line in unsent)
             return self.known_place or self._unlisted_place()
+        if self.origin:
+            return self.origin.place
         if not self.launch_directory:
             raise ItemFailure(
                 Text(
@@ -108,6 +126,8 @@ class Placement:
         if self._sides.summary.project and not self.moved_here and not self.known_place:
             return home if self._moved_elsewhere else None
         if paths.same(self.machine.os, place.root, home.root):
+            return None
+        if self.origin:
             return None
         if place.root not in projects.checkouts(place.key):
             return home if place.root in map(projects.stand_in, projects.aliases(place.key)) else None

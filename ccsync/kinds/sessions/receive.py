@@ -13,6 +13,7 @@ from ccsync.kinds.sessions import lineage
 from ccsync.kinds.sessions.gap import Gap, mark_at, parsed
 from ccsync.kinds.sessions.pair import Pair
 from ccsync.kinds.sessions.side_files import SideFiles
+from ccsync.local.behind import Behind, Unseen
 from ccsync.privacy.masking import masks
 from ccsync.support import files
 from ccsync.support.errors import ChangedMeanwhile, ItemFailure
@@ -49,15 +50,19 @@ class Receiver:
     """`fresh` gives the files today's date, so that the client does not sweep a restored session at once."""
 
     def __init__(self, pair: Pair, side: SideFiles, *, fresh: bool) -> None:
-        self._pair, self._side = pair, side
+        self._pair, self._side, self._is_open = pair, side, False
         now, own_time = pair.machine.now(), pair.local.stamp[1] / 1e9
         self._modified = now if fresh else max(own_time, min(now, pair.summary.modified or now))
 
     def apply(self) -> None:
         """The transcript comes last: once it is there, all that it points to is too."""
         pair, base, side = self._pair, self._pair.base, self._side
-        if pair.is_open(look_again=True):
-            raise ChangedMeanwhile(pair.local.path)
+        self._is_open, behind = pair.is_open(look_again=True), Behind(pair.machine.state_dir, pair.id)
+        if self._is_open:
+            if not pair.can_catch_up:
+                raise ChangedMeanwhile(pair.local.path)
+            summary = pair.summary
+            behind.expect(Unseen(pair.local.path, pair.gap.end, summary.head, summary.machine, pair.gap.missing_turns))
         base.file_as(pair.id)
         for name in (*side.incoming, *side.logs):
             with pair.context.plan.isolating(pair.item) as attempt:
@@ -69,6 +74,8 @@ class Receiver:
         if TRANSCRIPT not in pair.stamps:
             pair.placement.make_stand_in(pair.placement.place)
         self._extend(TRANSCRIPT, pair.gap)
+        if self._is_open:
+            behind.arrived()
         adopt(pair, side)
 
     def _write_file(self, name: str) -> None:
@@ -116,7 +123,7 @@ class Receiver:
         else:
             torn = local.size and local.read(local.size - 1, local.size) != b"\n"
             content = itertools.chain([b"\n"] if torn else [], content)
-            stamp = files.append(local.path, content, expect=local.stamp, modified=self._modified)
+            stamp = files.append(local.path, content, expect=local.stamp, modified=self._modified, shared=self._is_open)
         pair.stamps[name] = stamp
         if name == TRANSCRIPT:
             _note_pull(pair)
@@ -127,7 +134,7 @@ class Receiver:
 
     def _closing_lines(self, gap: Gap) -> list[bytes]:
         pair, ending = self._pair, lineage.Ending()
-        if not (gap.has_holes):
+        if not gap.has_holes:
             for record in gap.missing_records():
                 ending.see(record)
         head = pair.summary.head

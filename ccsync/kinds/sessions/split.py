@@ -9,8 +9,8 @@ from functools import partial
 from ccsync.claude import records
 from ccsync.claude.folder import TRANSCRIPT, is_log
 from ccsync.claude.transcript import Transcript
-from ccsync.kinds.sessions import lineage, side_files
-from ccsync.kinds.sessions.pair import Pair
+from ccsync.kinds.sessions import fork_notice, lineage, side_files
+from ccsync.kinds.sessions.pair import KIND, Pair
 from ccsync.kinds.sessions.receive import in_vault_order
 from ccsync.kinds.sessions.relocate import carried
 from ccsync.kinds.sessions.send import batches, inherited_parts
@@ -20,8 +20,7 @@ from ccsync.kinds.sessions.translator import Translator, fork_plan
 from ccsync.rules import paths
 from ccsync.support import files
 from ccsync.support.errors import ChangedMeanwhile
-from ccsync.support.notices import NEWS
-from ccsync.support.text import Text
+from ccsync.support.notices import NEWS, Item
 
 
 def is_safe(pair: Pair, existing: str | None) -> bool:
@@ -37,22 +36,18 @@ def drop_side(pair: Pair) -> None:
         pair.local.last_turn()
     )
     _give_id_back(pair, write_own_side=False)
-    if not (unsent):
+    if not unsent:
         for saved in next(iter(pair.context.backups.pulls()), ()):
             if saved.about["item"] == pair.id:
                 saved.discard()
 
 
 def split(pair: Pair, existing: str | None) -> None:
+    text = fork_notice.of_own_side(pair)
     parent = _give_id_back(pair, write_own_side=existing is None)
     pair.context.ledger.waiting.add(pair.stored.id)
-    text = Text(
-        "It was continued both here and on {other}. Both sides are kept: this machine's is now the session {fork}.",
-        other=parent.summary.machine,
-        fork=pair.stored.id,
-    )
     if parent.exists:
-        pair.context.plan.tell(NEWS, pair.item, text)
+        pair.context.plan.tell(NEWS, Item(KIND, pair.id), text)
 
 
 def _give_id_back(pair: Pair, *, write_own_side: bool) -> StoredSession:

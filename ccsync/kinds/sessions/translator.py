@@ -10,6 +10,7 @@ from functools import cache
 from ccsync.claude import fields
 from ccsync.claude.folder import CHECKPOINTS, is_log
 from ccsync.kinds.context import Context
+from ccsync.kinds.sessions.adopting import Origin
 from ccsync.projects.projects import STAND_INS, Place
 from ccsync.rules import tokens
 from ccsync.rules.spellings import SLUG, Spelling
@@ -45,7 +46,16 @@ def _plan_stem(plan: str) -> str:
 class Translator:
     """For the local session `session`, whose file lies in the folder `slug`."""
 
-    def __init__(self, context: Context, place: Place, slug: str, session: str, plans: Sequence[str]) -> None:
+    def __init__(
+        self,
+        context: Context,
+        place: Place,
+        slug: str,
+        session: str,
+        plans: Sequence[str],
+        origin: Origin | None = None,
+    ) -> None:
+        self._origin = origin
         self._context, self._vocabulary, self._place, self._slug = context, context.vocabulary, place, slug
         self._session, self._plans = session, plans
         self._machine = context.machine
@@ -61,6 +71,8 @@ class Translator:
         sealed = fields.sealed_spans(data) if in_json else []
         masked, count = self._context.masker.mask(data, in_json=in_json, untouched=fields.binary_spans(data, sealed))
         self.masked += count
+        if self._origin:
+            return self._tokenized(name, self._origin.as_local(self._context.projects, masked, in_json=in_json))
         return self._tokenized(name, masked, None if count else sealed)
 
     def _tokenized(self, name: str, data: bytes, sealed: Sequence[Span] | None = None) -> Segment:

@@ -25,7 +25,7 @@ from ccsync.rules.threeway import Base
 from ccsync.support import files
 from ccsync.support.errors import ChangedMeanwhile, ItemFailure
 from ccsync.support.files import Json
-from ccsync.support.shapes import mapping, strings
+from ccsync.support.shapes import items, mapping, strings
 from ccsync.support.text import Text
 
 PATH, KIND = "tools/settings.template.json", "setting"
@@ -171,8 +171,10 @@ class Settings(Collection):
         )
 
     def reach(self, name: str) -> Reach:
-        local = self.read(name)
-        if self._templates.is_purged(self.in_vault.get(name).value, local and self._hide(name, local)[0]):
+        local, stored = self.read(name), self.in_vault.get(name).value
+        if stored and any(map(hook_entries.is_stripped, items(mapping(stored.content).get("hooks")))):
+            return UNSYNCED  # Release 1.0.0 sends these.
+        if self._templates.is_purged(stored, local and self._hide(name, local)[0]):
             return UNSYNCED
         return self._given_scopes.reach(self.scope(name))
 

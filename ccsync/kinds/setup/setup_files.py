@@ -101,7 +101,7 @@ class SetupFiles(FileCollection):
         return self._paths
 
     def _is_ours(self, name: str, path: str) -> bool:
-        if not name.startswith(("commands/sync-", "skills/claude-chat/")):
+        if not name.startswith(("commands/sync-", "skills/claude-chat/", "skills/ccsync")):
             return False
         with contextlib.suppress(OSError, UnicodeEncodeError), open(path, "rb") as file:
             return setup_files.OWN_MARK in file.read(1 << 16)

@@ -31,7 +31,7 @@ class Chain(NamedTuple):
 
 
 def _is_oid(value: object) -> bool:
-    return isinstance(value, str) and bool(re.fullmatch("[0-9a-f]{40}", value))
+    return isinstance(value, str) and bool(re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", value))
 
 
 _FILE = StateFile(

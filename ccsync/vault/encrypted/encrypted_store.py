@@ -168,7 +168,7 @@ class EncryptedStore(Cache):
         super().tidy()
         self._outer.tidy()
 
-    def reset(self) -> None:
+    def reset(self, *, other_hash: bool = False) -> None:
         files.remove(self._chain_file)
         super().reset()
         self._outer.reset()

@@ -20,19 +20,21 @@ from ccsync.vault.git.read_ahead import ReadAhead
 from ccsync.vault.store import BLOB_LIMIT, CacheDamaged, Entry
 
 TIP, _DRAFT = "refs/vault/tip", "refs/vault/draft"
-_TREE_ENTRY = lazy(rb"(\d+) ([^\0]*)\0(.{20})", re.S)
+_TREE_ENTRY = {2 * size: lazy(rb"(\d+) ([^\0]*)\0(.{%d})" % size, re.S) for size in (20, 32)}
+"""By the length of an oid."""
 NO_ROOM = lazy(r"No space left|quota exceeded|File too large|died of signal 25", re.I)
 SEALED = "sealed.git"
 """Where, inside an encrypted vault's cache, the ciphertext is."""
+_SHA256 = b"[extensions]\n\tobjectformat = sha256\n"
 _FEW_OBJECTS, _WORTH_READING_AHEAD = 100, 40
 
 
-def create_bare(directory: str, branch: str = "main") -> None:
+def create_bare(directory: str, branch: str = "main", *, sha256: bool = False) -> None:
     """Made by hand, so that no template, hook, hash or ref format from the user's configuration applies."""
     for folder in ("objects", "refs"):
         files.make_folder(os.path.join(directory, folder))
-    config = b"[core]\n\trepositoryformatversion = 0\n\tbare = true\n\thooksPath = hooks\n"
-    files.write(os.path.join(directory, "config"), [config])
+    config = b"[core]\n\trepositoryformatversion = %d\n\tbare = true\n\thooksPath = hooks\n" % sha256
+    files.write(os.path.join(directory, "config"), [config, _SHA256 if sha256 else b""])
     files.write(os.path.join(directory, "HEAD"), [f"ref: refs/heads/{branch}\n".encode()])
 
 
@@ -43,11 +45,11 @@ def seed(directory: str, clone: str) -> None:
     # A whole clone would bring history along, and a partial one lacks objects that its commit promises.
     if not os.path.exists(shallow) or any(pack.name.endswith(".promisor") for pack in packs):
         return
-    create_bare(directory)
+    boundary = files.read(shallow)
+    create_bare(directory, sha256=len(boundary.partition(b"\n")[0]) == 64)
     for pack in packs:
         if pack.name.endswith((".pack", ".idx")):
             files.write(os.path.join(directory, "objects", "pack", pack.name), files.blocks(pack.path), durable=False)
-    boundary = files.read(shallow)
     files.write(os.path.join(directory, "shallow"), [boundary])
     files.write(os.path.join(directory, _DRAFT), boundary.splitlines(keepends=True)[:1])
 
@@ -81,10 +83,10 @@ class Cache:
 
     def root(self, commit: str) -> str | None:
         found = self._object(commit, "commit")
-        return found[1][5:45].decode() if found and found[1] else None
+        return found[1][5 : 5 + len(found[0])].decode() if found and found[1] else None
 
     def tree(self, oid: str) -> Mapping[str, Entry]:
-        entries = _TREE_ENTRY.findall(self._needed(oid, "tree", BLOB_LIMIT) or b"")
+        entries = _TREE_ENTRY[len(oid)].findall(self._needed(oid, "tree", BLOB_LIMIT) or b"")
         return {name.decode("utf-8", "surrogateescape"): Entry(mode.decode(), raw.hex()) for mode, name, raw in entries}
 
     def blob(self, oid: str, limit: int) -> bytes | None:
@@ -212,12 +214,13 @@ class Cache:
             if (done := self._git.run(*words)).status:
                 raise self._no_room() if NO_ROOM.search(done.complaint) else self._damaged(done.complaint)
 
-    def reset(self) -> None:
+    def reset(self, *, other_hash: bool = False) -> None:
         self.close()
+        sha256 = os.path.isfile(self._path("config")) and _SHA256 in files.read(self._path("config"))
         files.remove(self._path("HEAD"))
         files.remove(self._path(TIP))
         files.remove_tree(self._git.directory)
-        create_bare(self._git.directory)
+        create_bare(self._git.directory, sha256=sha256 != other_hash)
 
     def _sweep(self) -> None:
         """Remove what an import that did not finish has left."""

@@ -7,14 +7,14 @@ import re
 from collections.abc import Mapping
 
 from ccsync.rules import remotes
+from ccsync.support import files
 from ccsync.support.errors import Failure, Unreachable
 from ccsync.support.patterns import lazy
 from ccsync.support.text import Text
-from ccsync.vault.git.cache import NO_ROOM, TIP, Cache, create_bare
+from ccsync.vault.git.cache import NO_ROOM, TIP, Cache
+from ccsync.vault.git.diagnosis import failure_of
 from ccsync.vault.git.process import LOCAL_UPLOAD_PACK, Git, Outcome
-from ccsync.vault.store import Entry, Overtaken
-
-__all__ = ["GitStore", "create_bare", "unreachable"]
+from ccsync.vault.store import CacheDamaged, Entry, Overtaken
 
 _LOST_RACE = lazy(
     r"stale info|fetch first|non-fast-forward|cannot lock ref|failed to (update|lock)|"
@@ -24,7 +24,14 @@ _BROKEN_CACHE = lazy(
     r"bad object|corrupt|unable to (read|unpack)|did not send all necessary|unresolved delta|not a git repository|"
     r"bad config|is empty|too small|broken|bad shallow|packfile|index file|\.(pack|idx)\b"
 )
-_OTHER_HASH = lazy(r"hash algorithm|mismatched algorithms|object format")
+_OTHER_HASH = lazy(r"support this repository's hash|mismatched algorithms|support our object format|algorithm '?sha")
+
+
+_HASH_FITS = "hash-fits"
+
+
+class _OtherHash(CacheDamaged):
+    """The cache names its objects by SHA-1 and the remote by SHA-256, or the other way round."""
 
 
 class GitStore(Cache):
@@ -35,6 +42,13 @@ class GitStore(Cache):
         self._url, self._ref = url, f"refs/heads/{branch}"
 
     def fetch(self) -> str | None:
+        try:
+            return self._fetch()
+        except _OtherHash:
+            self.reset(other_hash=True)
+            return self._fetch()
+
+    def _fetch(self) -> str | None:
         self._stop_reader()
         self._clear_stale_locks()
         shallow = [] if os.path.exists(self._path(TIP)) else ["--depth=1"]
@@ -44,10 +58,20 @@ class GitStore(Cache):
         done = self._git.connect("fetch", *options, *shallow, "--", self._url, f"+{self._ref}:{TIP}")
         if "couldn't find remote ref" in done.complaint:
             self.set_tip(None)
+            self._check_hash()
             return None
         if done.status:
             raise self._failure(done)
         return self.cached()
+
+    def _check_hash(self) -> None:
+        """With nothing to fetch, only a push shows which hash the remote uses."""
+        if not os.path.exists(self._path(_HASH_FITS)):
+            done = self._git.connect("push", "--dry-run", "--no-verify", "--", self._url, ":refs/heads/ccsync-probe")
+            if _OTHER_HASH.search(done.errors):
+                raise self._failure(done)
+            if not done.status or "remote ref does not exist" in done.errors:
+                files.touch(self._path(_HASH_FITS))
 
     def publish(
         self, parent: str | None, changes: Mapping[str, Entry | None], message: str, *, orphan: bool = False
@@ -68,10 +92,10 @@ class GitStore(Cache):
     def _push_failure(self, done: Outcome, orphan: bool) -> Exception:
         verdict = next((line.rpartition("\t")[2] for line in done.output.splitlines() if line.startswith("!")), "")
         forbidden = orphan and "remote rejected" in verdict and "non-fast-forward" in verdict
-        if _LOST_RACE.search(verdict) and not forbidden:
+        if _LOST_RACE.search(verdict) and not forbidden and not NO_ROOM.search(done.errors):
             return Overtaken(done.complaint)
-        if not verdict:
-            return self._failure(done)
+        if not verdict or "remote failure" in verdict:
+            return self._failure(done, pushing=True)
         if orphan:
             return Failure(
                 Text(
@@ -81,41 +105,23 @@ class GitStore(Cache):
                     reason=done.complaint or verdict,
                 )
             )
-        return Failure(
-            Text(
-                "{url} refused the push: {reason}. "
-                "Check the repository's rules, its free space and your right to write.",
-                url=remotes.without_password(self._url),
-                reason=done.complaint or verdict,
-            )
-        )
+        return failure_of(self._url, done, verdict=verdict, pushing=True)
 
-    def _failure(self, done: Outcome) -> Failure:
+    def _failure(self, done: Outcome, *, pushing: bool = False) -> Failure:
         # Git quotes addresses and paths, whose words are no diagnosis.
-        words = re.sub(r"(?<!\w)'[^']*'", "", done.complaint)
-        if NO_ROOM.search(re.sub(r"remote: [^;]*", "", words)):
+        words = re.sub(r"(?<!\w)'[^'\n]*'", "", done.errors)
+        if not pushing and NO_ROOM.search(re.sub(r"remote: .*", "", words)):
             self._sweep()
             return self._no_room()
-        if _OTHER_HASH.search(words):
-            return Failure(
-                Text(
-                    "{url} is not a SHA-1 repository. Give `ccsync init` one that is, as most hosts make by default.",
-                    url=remotes.without_password(self._url),
-                )
+        if _OTHER_HASH.search(done.errors):
+            return _OtherHash(
+                Text("Git cannot agree on a hash with the vault. Upgrade git, or use a SHA-1 repository.")
             )
         if _BROKEN_CACHE.search(words):
             # Git uses the same words for either end, and if it is the remote, the cache may be the last good copy.
             damaged = self._damaged(done.complaint)
-            return damaged if self._git.run("fsck", "--no-dangling").status else Unreachable(damaged.text)
-        return unreachable(self._url, done)
-
-
-def unreachable(url: str, done: Outcome) -> Unreachable:
-    return Unreachable(
-        Text(
-            "Cannot reach the vault at {url}: {reason}. "
-            "Check the network and the address, and that `git ls-remote` opens it without asking for a password.",
-            url=remotes.without_password(url),
-            reason=done.complaint,
-        )
-    )
+            if self._git.run("fsck", "--no-dangling").status:
+                return damaged
+            if not re.search("unexpected disconnect while reading sideband|RPC failed", words) or "corrupt" in words:
+                return Unreachable(damaged.text)
+        return failure_of(self._url, done, pushing=pushing)

@@ -52,10 +52,18 @@ _NO_PROMPTS = {
 _PROGRESS = lazy(r"(remote: )?((Enumerating|Counting|Compressing|Receiving|Writing|Unpacking) objects|Total |Resolv)")
 
 
+SILENCE = "ccsync heard nothing"
+PATIENCE = 45
+_FIRST_WORD = 20
+"""A connection that is not up by then will not be. After a change of network, a new one is quicker."""
+
+
 class Outcome(NamedTuple):
     status: int
     output: str
     complaint: str
+    errors: str = ""
+    """All that git and the remote said, of which `complaint` is the start."""
 
 
 class Git:
@@ -68,7 +76,7 @@ class Git:
         directory: str,
         *,
         attended: bool = False,
-        patience: float = 60,
+        patience: float = PATIENCE,
         progress: Callable[[str], None] = lambda _: None,
     ) -> None:
         self.directory = directory
@@ -84,6 +92,12 @@ class Git:
         other = copy.copy(self)
         other.directory = directory
         other._options = [*self._options, *(word for setting in settings for word in ("-c", setting))]
+        return other
+
+    def only_with(self, variable: str, value: str | None) -> Git:
+        other = copy.copy(self)
+        other._environment = {name: each for name, each in self._environment.items() if name != variable}
+        other._environment.update({} if value is None else {variable: value})
         return other
 
     def where(self) -> tuple[list[str], str]:
@@ -126,9 +140,12 @@ class Git:
                     if shares := re.findall(rb"(?:Receiving|Writing) objects: +(\d+%)", news):
                         self._progress(shares[-1].decode())
 
+        def patience() -> float:
+            return self._patience if errors else min(self._patience, _FIRST_WORD)
+
         def watch() -> None:
-            while not finished.wait(heard[0] + self._patience - time.monotonic()):
-                if time.monotonic() - heard[0] >= self._patience:
+            while not finished.wait(heard[0] + patience() - time.monotonic()):
+                if time.monotonic() - heard[0] >= patience():
                     stalled.set()
                     return system.kill_group(process.pid)
             return None
@@ -143,8 +160,10 @@ class Git:
         finished.set()
         # A shared ssh connection can hold the pipe open long after git has gone.
         listener.join(1 if status else 0)
-        silence = Text("no answer for {seconds} s", seconds=round(self._patience))
-        return Outcome(status, output.decode("utf-8", "replace"), silence if stalled.is_set() else summarise(errors))
+        printed = output.decode("utf-8", "replace")
+        if stalled.is_set():
+            return Outcome(status, printed, Text("no answer for {seconds} s", seconds=round(patience())), SILENCE)
+        return Outcome(status, printed, summarise(errors), errors[-20000:].decode("utf-8", "replace") if status else "")
 
 
 def pipe(stream: IO[bytes] | None) -> IO[bytes]:
@@ -155,5 +174,12 @@ def summarise(errors: bytes | bytearray) -> str:
     """Git's complaint on one line, without its progress and advice."""
     lines = dict.fromkeys(line.strip() for line in re.split(r"[\r\n]", errors.decode("utf-8", "replace")))
     noise = ("hint:", "Please make sure", "and the repository exists", "error: failed to push", "Delta compression")
-    kept = [line for line in lines if line and not _PROGRESS.match(line) and not line.startswith(noise)]
+    kept = [
+        line
+        for line in lines
+        if line
+        and re.search(r"\w", line.removeprefix("remote:"))
+        and not _PROGRESS.match(line)
+        and not line.startswith(noise)
+    ]
     return remotes.without_password("; ".join(line.removeprefix("fatal: ").rstrip(".") for line in kept[:3]))[:400]

@@ -10,7 +10,7 @@ from ccsync.support import files, system
 from ccsync.support.errors import Failure, WrongUsage
 from ccsync.support.text import Text
 from ccsync.vault import identity
-from ccsync.vault.git.git_store import unreachable
+from ccsync.vault.git.diagnosis import failure_of
 from ccsync.vault.git.process import Git
 
 CHAT_BRANCH = "ccsync-chat"
@@ -46,7 +46,7 @@ def branch_of(git: Git, url: str) -> str:
     """The branch that holds the vault, or should: the one that a clone checks out."""
     done = git.connect("ls-remote", "--symref", "--", url)
     if done.status:
-        raise unreachable(url, done)
+        raise failure_of(url, done)
     default = re.findall(r"^ref: refs/heads/(\S+)\tHEAD$", done.output, re.M)
     branches = re.findall(r"^\w+\trefs/heads/(\S+)$", done.output, re.M)
     default, branches = ([name for name in found if name != CHAT_BRANCH] for found in (default, branches))

@@ -1,0 +1,73 @@
+"""When each machine last wrote to the vault, and which sessions it had open. This goes along with other changes."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+
+from ccsync.local.machine import Machine
+from ccsync.projects import machines
+from ccsync.support.files import Json
+from ccsync.support.shapes import fits
+from ccsync.support.text import Text, duration
+from ccsync.vault.store import Snapshot
+
+FOLDER = "seen"
+_WORKING, _OPEN = "working", "open"
+
+
+def path(machine_id: str) -> str:
+    return f"{FOLDER}/{machine_id}.json"
+
+
+def _read(vault: Snapshot, machine_id: str) -> Json:
+    record = vault.hint(path(machine_id))
+    return record if fits(record, {"time": int, "sessions": {str: str}}) else {}
+
+
+def _tag(session: str) -> str:
+    """A forgotten session's id must not stay behind here."""
+    return hashlib.sha256(session.encode("utf-8", "replace")).hexdigest()
+
+
+def own(machine: Machine, vault: Snapshot, carried: Iterable[str] = ()) -> tuple[str, Json]:
+    """A session is named only once a commit has `carried` it, so an ignored one never is."""
+    named = {*_read(vault, machine.id).get("sessions", ()), *map(_tag, carried)}
+    working = machine.presence.working_sessions()
+    states = {_tag(each): _WORKING if each in working else _OPEN for each in sorted(machine.presence.open_sessions())}
+    sessions = {tag: state for tag, state in states.items() if tag in named}
+    return path(machine.id), {"time": int(machine.now()), "sessions": sessions}
+
+
+def corrections(machine: Machine, vault: Snapshot) -> dict[str, Json]:
+    """The record, if it claims a session that has ended or come to rest. Mere time is no reason for a commit."""
+    if not (claimed := _read(vault, machine.id).get("sessions")):
+        return {}
+    place, record = own(machine, vault)
+    is_true = all(record["sessions"].get(tag) in (state, _WORKING) for tag, state in claimed.items())
+    return {} if is_true else {place: record}
+
+
+def last_seen(vault: Snapshot, machine_id: str) -> int | None:
+    return _read(vault, machine_id).get("time")
+
+
+def elsewhere(machine: Machine, vault: Snapshot, session: str) -> list[Text]:
+    """What to say of the other machines that have this session open."""
+    lines = []
+    for other in (each.id for each in machines.known(vault) if each.id != machine.id):
+        record = _read(vault, other)
+        state, age = record.get("sessions", {}).get(_tag(session)), duration(machine.now() - record.get("time", 0))
+        if state == _WORKING:
+            text = Text(
+                "This conversation was still running on {machine} {age} ago. If it goes on in both places, "
+                "both sides are kept.",
+                machine=other,
+                age=age,
+            )
+            lines.append(text)
+        elif state:
+            lines.append(
+                Text("This conversation is also open on {machine}, last seen {age} ago.", machine=other, age=age)
+            )
+    return lines
