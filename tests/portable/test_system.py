@@ -121,12 +121,12 @@ def test_the_hooks_detach_a_worker_and_speak_utf8(home):
     assert "pull failed" in Path(state, "ccsync.log").read_text("utf-8")
     lock = requests.worker_lock(state)  # The worker would go on trying while it has a request.
     until(lambda: files.remove_tree(requests.folder(state)) or lock.acquire())
-    lock.release()
     behind.keep_only(state, {SESSION: behind.Alert("behind → Юля", holds=True)}, [SESSION])
     held = fire("UserPromptSubmit", prompt="→")
     assert (held.returncode, json.loads(held.stdout)["decision"]) == (0, "block")
     assert json.loads(held.stdout)["reason"].startswith("behind → Юля\n")
     assert fire("UserPromptSubmit", prompt="→").stdout == b""
+    lock.release()
 
 
 def test_local_chat_keeps_its_text_whatever_the_code_page(home):
