@@ -15,6 +15,7 @@ LAYERS = [
     ["commands"],
     ["install", "classic"],
     ["sync"],
+    ["search"],
     ["kinds", "chat"],
     ["projects"],
     ["privacy"],

@@ -32,6 +32,8 @@ STORIES = {
 }
 # These run a second time, with every `init` given a key.
 ALSO_ENCRYPTED = [
+    "archive-a_session_that_only_the_vault_has_is_found_and_read_offline",
+    "archive-redact_reaches_every_copy_and_stores_no_value",
     "care-doctor_finds_each_fault_of_a_machine",
     "care-update_installs_a_newer_program_on_request",
     "chat-a_channel_crosses_machines_masked_and_queues_offline",

@@ -9,24 +9,29 @@ from functools import partial
 from ccsync.commands import reporting, terminal
 from ccsync.commands.ignore import WHICH_SESSION, named_session, readable_list
 from ccsync.commands.reporting import workspace
+from ccsync.commands.sessions import session_rows
 from ccsync.commands.table import DRY_RUN, PRIVACY, YES, amount, command, flag, value
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.context import Context
-from ccsync.kinds.plan import NO_DATA, Selection
+from ccsync.kinds.plan import EVERYTHING, NO_DATA, Selection
+from ccsync.kinds.rewriter import Rewriter
 from ccsync.kinds.sessions import ignore_list
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.privacy.policy import Policy
-from ccsync.support.errors import Unreachable, WrongUsage
+from ccsync.rules import names
+from ccsync.support.errors import Contradiction, Unreachable, WrongUsage
 from ccsync.support.notices import WAITING, Item
 from ccsync.support.text import Text, listed
 from ccsync.sync.purge import purge_everything
 from ccsync.sync.request import Request
+from ccsync.sync.workspace import Preview
 
 
 @command(
     "forget",
     Text("delete a session from the vault and from every machine"),
     *WHICH_SESSION,
+    value("--project", "KEY", Text("all sessions of this project")),
     flag("--keep-local", Text("keep this machine's copy")),
     YES,
     group=PRIVACY,
@@ -36,15 +41,16 @@ def forget(options: Namespace) -> int:
     here = workspace()
     readable_list(here.machine)
     with here.locked():
-        with here.preview() as preview:
-            target = ignore_list.forgetting_target(preview.context, named_session(options))
+        with here.preview(EVERYTHING if options.project else NO_DATA) as preview:
+            targets, subject = _targets(preview, options)
         if options.keep_local:
-            statement = Text("{item} will be deleted from the vault and the other machines.", item=target.item.label())
+            statement = Text("{item} will be deleted from the vault and the other machines.", item=subject)
         else:
-            statement = Text("{item} will be deleted from the vault and from every machine.", item=target.item.label())
+            statement = Text("{item} will be deleted from the vault and from every machine.", item=subject)
         terminal.confirm(statement, Text("Go on?"), yes=options.yes)
-        ignore_list.forget(preview.context, target, keep_local=options.keep_local)
-        request, report = Request(selection=Selection(["session"], target.item.id)), None
+        ignore_list.forget(preview.context, *targets, keep_local=options.keep_local)
+        only = None if options.project else targets[0].item.id
+        request, report = Request(selection=Selection(["session"], only)), None
         with contextlib.suppress(Unreachable):
             report = here.sync(request)
         if report is None:
@@ -53,14 +59,35 @@ def forget(options: Namespace) -> int:
     for notice in report.notices:
         terminal.say(notice.text if notice.level == WAITING else reporting.describe(notice))
     terminal.say(Text("Forgotten. The repository's history still holds its text, until you run `ccsync purge`."))
-    if target.relatives:
+    if options.project:
+        terminal.say(
+            Text("Its memory stays, and new sessions sync, until you delete the facts and ignore the project.")
+        )
+    if relatives := sorted({each for one in targets for each in one.relatives} - {one.item.id for one in targets}):
         terminal.say(
             Text(
                 "These copies begin with the same words, and stay until you forget them: {names}.",
-                names=listed(target.relatives),
+                names=listed(relatives),
             )
         )
     return reporting.PARTLY_DONE if any(n.level != WAITING for n in report.unfinished()) else 0
+
+
+def _targets(preview: Preview, options: Namespace) -> tuple[list[ignore_list.Target], Text]:
+    if not options.project:
+        target = ignore_list.forgetting_target(preview.context, named_session(options))
+        return [target], target.item.label()
+    if options.session or options.id:
+        raise Contradiction("--project", options.session or options.id)
+    projects = preview.context.projects
+    key = projects.canonical(options.project if names.is_key(options.project) else names.key_from(options.project))
+    sessions = [row for row in session_rows(preview, []) if row["project"] == key]
+    if not sessions:
+        raise WrongUsage(
+            Text('There is no session of a project "{key}". `ccsync sessions` lists them.', key=options.project)
+        )
+    targets = [ignore_list.Target(Item("session", row["id"], row["title"]), [], []) for row in sessions]
+    return targets, Text("The {count} {count:session|sessions} of {key}, with their work,", count=len(targets), key=key)
 
 
 @command("purge", Text("replace the vault's history with its present state"), YES, group=PRIVACY)
@@ -72,7 +99,10 @@ def purge(options: Namespace) -> int:
         "The other machines follow by themselves."
     )
     terminal.confirm(statement, Text("Go on?"), yes=options.yes)
-    result = purge_everything(here)
+    return show_purge(purge_everything(here))
+
+
+def show_purge(result: Rewriter) -> int:
     terminal.say(Text("Purged, with {masked} new {masked:mask|masks}.", masked=result.masked))
     if result.withheld:
         terminal.say(

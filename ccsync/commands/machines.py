@@ -16,7 +16,7 @@ from ccsync.rules import names
 from ccsync.support.errors import WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.notices import Item
-from ccsync.support.text import Text, duration
+from ccsync.support.text import Text, duration, timestamp
 from ccsync.sync.request import Request
 from ccsync.sync.workspace import Preview
 from ccsync.vault.store import Snapshot
@@ -79,7 +79,7 @@ def machine_rows(preview: Preview) -> list[Json]:
     for known in machines.known(context.vault):
         seen = sightings.last_seen(context.vault, known.id)
         age = None if seen is None else max(0, round(context.machine.now() - seen))
-        when = {"last_seen": reporting.timestamp(seen and max(0, seen)), "seen_seconds": age}
+        when = {"last_seen": timestamp(seen and max(0, seen)), "seen_seconds": age}
         rows.append({**known._asdict(), "here": known.id == context.machine.id, **when})
     return rows
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from argparse import Namespace
 from collections import Counter
 
@@ -115,10 +114,6 @@ def repair_hooks(machine: Machine) -> None:
 
 def workspace() -> Workspace:
     return Workspace(Machine.current(), terminal.audience())
-
-
-def timestamp(moment: float | None) -> str | None:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(min(moment, 2**32))) if moment else None
 
 
 def offline_note(reason: Text) -> Text:

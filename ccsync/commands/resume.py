@@ -46,7 +46,7 @@ def restore(options: Namespace) -> int:
                 terminal.say(line)
             return reporting.PARTLY_DONE if left else 0
     with here.preview(EVERYTHING) as preview:
-        session = _choose(find_session(preview, [options.id]))
+        session = choose(find_session(preview, [options.id]))
     return reporting.show(_bring_back(here, session))
 
 
@@ -69,8 +69,8 @@ def resume(options: Namespace) -> int:
     except Unreachable as error:
         terminal.complain(reporting.offline_note(error.text))
     with here.preview(EVERYTHING, fetch=False) as preview:
-        rows = find_session(preview, options.words) if options.words else session_rows(preview, [])
-    session = _choose(rows, always_ask=not options.words)
+        rows = find_session(preview, options.words, by_content=True) if options.words else session_rows(preview, [])
+    session = choose(rows, always_ask=not options.words)
     _clone(here, session, options.clone)
     report = _bring_back(here, session)
     _bring_work(here, session)
@@ -82,7 +82,7 @@ def resume(options: Namespace) -> int:
     return system.hand_over([client, "--resume", session, *options.passed_on], folder)
 
 
-def _choose(rows: list[Json], *, always_ask: bool = False) -> str:
+def choose(rows: list[Json], *, always_ask: bool = False) -> str:
     if not rows:
         raise WrongUsage(Text("There are no sessions yet."))
     if len(rows) == 1 and not always_ask:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 from argparse import Namespace
+from collections.abc import Callable
 
 from ccsync.claude import records
 from ccsync.claude.folder import TRANSCRIPT, Copy
 from ccsync.commands import reporting, terminal
-from ccsync.commands.reporting import timestamp, workspace
+from ccsync.commands.reporting import workspace
 from ccsync.commands.table import JSON, SESSIONS, command, value
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import EVERYTHING
@@ -21,7 +22,7 @@ from ccsync.local.ledger import DROPPED, IGNORED
 from ccsync.support.errors import ItemFailure, WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.notices import NEWS, PROBLEM
-from ccsync.support.text import Text, duration
+from ccsync.support.text import Text, duration, timestamp
 from ccsync.sync.last_run import LastRun
 from ccsync.sync.workspace import Preview
 
@@ -133,10 +134,18 @@ def _summary(context: Context, session: str, here: Copy | None) -> Summary:
     return summary
 
 
-def find_session(preview: Preview, words: list[str]) -> list[Json]:
-    """An id, or its start, goes before a match in a title."""
-    found = session_rows(preview, words)
+def find_session(
+    preview: Preview, words: list[str], *, by_content: bool = False, hidden: Callable[[str], bool] = lambda _: False
+) -> list[Json]:
+    """An id, or its start, goes before a match in a title, and that before one in what was said."""
+    found = [row for row in session_rows(preview, words) if not hidden(row["id"])]
     found = [row for row in found if len(words) == 1 and row["id"].startswith(words[0].lower())] or found
+    if by_content and not found:
+        from ccsync.commands import search
+
+        hits = search.find(preview.context.machine, search.as_typed(words), may_see=lambda each: not hidden(each.id))
+        rows = {row["id"]: row for row in session_rows(preview, [])}
+        found = [rows[hit["id"]] for hit in hits if not hit["missing"] and hit["id"] in rows]
     if not found:
         raise WrongUsage(Text('No session matches "{words}". `ccsync sessions` lists them.', words=" ".join(words)))
     return found

@@ -118,6 +118,13 @@ def _work(typed: _Typed) -> list[str] | None:
     return ["work", *before.split(), *([option, _unquoted(path.strip(" ="))] if option else [])] if typed.text else None
 
 
+def _search(typed: _Typed) -> list[str] | None:
+    before, *options = re.split(r"(?:^|\s+)(?=--(?:project|machine|since|file|limit)\b)", typed.text)
+    given = [_FLAG_AND_VALUE.findall(option)[0] for option in options]
+    words = re.findall(r'"[^"]*"|\S+', before)
+    return ["search", *(f"{flag}={_unquoted(value)}" for flag, value in given), "--", *words] if typed.text else None
+
+
 def _bind(typed: _Typed) -> list[str] | None:
     key, path = [*typed.text.split(None, 1), "", ""][:2]
     project = os.environ.get("CLAUDE_PROJECT_DIR") or typed.directory
@@ -126,6 +133,7 @@ def _bind(typed: _Typed) -> list[str] | None:
 
 _COMMAND_LINES: dict[str, Callable[[_Typed], list[str] | None]] = {
     "/sync-pull": lambda _: ["pull"],
+    "/sync-search": _search,
     "/sync-ignore": _ignore,
     "/sync-forget": _forget,
     "/claude-chat": _chat,

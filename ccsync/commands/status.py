@@ -8,14 +8,14 @@ from argparse import Namespace
 from ccsync.commands import reporting, terminal
 from ccsync.commands.machines import newer_clients
 from ccsync.commands.projects import moved_projects, project_rows, show_unbound
-from ccsync.commands.reporting import timestamp, workspace
+from ccsync.commands.reporting import workspace
 from ccsync.commands.table import JSON, SYNCING, VERBOSE, command
 from ccsync.install import client, versions
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.plan import EVERYTHING
 from ccsync.rules import remotes
 from ccsync.support.notices import PROBLEM
-from ccsync.support.text import Text, duration
+from ccsync.support.text import Text, duration, timestamp
 from ccsync.sync import upkeep
 from ccsync.sync.last_run import LastRun
 from ccsync.sync.request import VAULT

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ccsync.kinds.kind import Kind
 from ccsync.kinds.memory.kind import Memory
+from ccsync.kinds.redactions.kind import Redactions
 from ccsync.kinds.sessions.kind import Sessions
 from ccsync.kinds.setup.kind import SetupKind
 from ccsync.kinds.work.kind import Work
@@ -14,4 +15,5 @@ KINDS: list[Kind] = [
     SetupKind(),
     Memory(),
     Work(),
+    Redactions(),  # Last, so that it also covers the backups that the others' receives make.
 ]

@@ -10,6 +10,8 @@ from ccsync.privacy.masking.masks import Masker
 from ccsync.projects.machines import OwnRecord
 from ccsync.projects.projects import Projects
 from ccsync.projects.translation import Vocabulary
+from ccsync.rules import names
+from ccsync.vault import identity
 from ccsync.vault.store import Snapshot
 
 
@@ -37,6 +39,12 @@ class Context:
     @property
     def masker(self) -> Masker:
         return self.policy.masker
+
+    def erasures(self) -> str:
+        """Changes with each forget, purge and redaction. What was derived before may hold what they removed."""
+        here = [*sorted(self.privacy.forgotten), *sorted(self.privacy.redacted)]
+        there = [str(self.vault.entry(folder)) for folder in ("forgotten", "redactions")]
+        return names.digest([*here, *there, str(identity.purges(self.vault)), self.machine.config["vault"]])
 
     def circumstances(self) -> list[object]:
         """What decides how a value reads here, and whether it applies here."""

@@ -74,6 +74,16 @@ class Use(NamedTuple):
     """When its newest unsent turn was written, or 0."""
 
 
+class Arrival(NamedTuple):
+    """The bytes that a pull added to a transcript, and where the session runs."""
+
+    session: str
+    directory: str
+    path: str
+    start: int
+    end: int
+
+
 class Side(Enum):
     MINE = auto()
     THEIRS = auto()
@@ -111,6 +121,7 @@ class Plan(Notices):
         self.forgotten: list[str] = []
         """The sessions that the sends take out of the vault for good."""
         self.uses: list[Use] = []
+        self.arrivals: list[Arrival] = []
         self.masked = 0
         self.more_to_send = False
         self.alerts: dict[str, Alert] = {}

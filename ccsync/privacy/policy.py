@@ -4,47 +4,68 @@ from __future__ import annotations
 
 import codecs
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 from ccsync.local.machine import Machine
 from ccsync.privacy import known_secrets, renames
+from ccsync.privacy.masking import redacted
 from ccsync.privacy.masking.masks import Masker
+from ccsync.privacy.masking.redacted import Print
 from ccsync.privacy.private_list import PrivateList
 from ccsync.rules import paths
-from ccsync.rules.tokens import Span
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure, explain
+from ccsync.support.shapes import items
 from ccsync.support.text import Text
-from ccsync.vault.store import FILE, Draft, Store
+from ccsync.vault.store import FILE, Draft, Snapshot, Store
 
-
-class _NoMasks(Masker):
-    def mask(self, data: bytes, *, in_json: bool, untouched: Sequence[Span] = ()) -> tuple[bytes, int]:
-        return data, 0
+REDACTIONS = "redactions"
 
 
 class Policy:
     """While it cannot read all that it needs, it still helps to receive, and its outbox takes no text."""
 
-    def __init__(self, machine: Machine) -> None:
-        self._machine = machine
+    def __init__(self, machine: Machine, vault: Snapshot | None = None) -> None:
+        self._machine, self._vault = machine, vault
         self.private = PrivateList(machine.claude.root)
         self._renamed: dict[str, tuple[str, str] | None] = {}
         """For each folder that was looked at, the ignored project and the identity that it was recognised by."""
 
     @cached_property
+    def redactions(self) -> dict[str, list[Print]]:
+        """This machine's and the vault's. One that cannot be read is named by `doctor`."""
+        vault = self._vault
+        listed = {name: vault.hint(f"{REDACTIONS}/{name}") for name in vault.list(REDACTIONS)} if vault else {}
+        entries = {**{name.removesuffix(".json"): entry for name, entry in listed.items()}, **self.private.redacted}
+        found = {name: list(filter(redacted.is_print, items(entry.get("prints")))) for name, entry in entries.items()}
+        return {name: list(map(Print._make, rows)) for name, rows in found.items() if rows}
+
+    @cached_property
     def _masks(self) -> tuple[Masker, list[Text]]:
         if self._machine.config["masking"] == "off":
-            return _NoMasks(), []
+            return Masker(prints=self._prints(), detects=False), []
+        return self._all_masks()
+
+    def _prints(self) -> list[Print]:
+        return [each for prints in self.redactions.values() for each in prints]
+
+    def _all_masks(self) -> tuple[Masker, list[Text]]:
         reasons: list[Text] = []
         values = known_secrets.known(self._machine, lambda error: reasons.append(explain(error)))
         try:
-            return Masker(values, self.private.patterns), reasons
+            return Masker(values, self.private.patterns, self._prints()), reasons
         except ValueError as error:
             text = Text("A pattern in {path} is faulty ({reason}). Correct it.", path=self.private.path, reason=error)
-            return Masker(values), [*reasons, text]
+            return Masker(values, (), self._prints()), [*reasons, text]
+
+    def export_masker(self) -> Masker:
+        """For text that is handed out. It masks also where syncing does not, and raises unless it knows all."""
+        masker, faults = self._all_masks()
+        if fault := self.private.fault or next(iter(faults), None):
+            raise ItemFailure(fault)
+        return masker
 
     @property
     def masker(self) -> Masker:

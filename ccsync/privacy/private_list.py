@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 
 from ccsync.claude import settings
+from ccsync.privacy.masking import redacted
 from ccsync.rules import paths, remotes
 from ccsync.support.errors import ItemFailure, explain
 from ccsync.support.files import Json
@@ -28,6 +29,7 @@ _TABLES = {
     "only": optional(_PROJECTS),
     "forgotten": {str: dict},
     "patterns": [str],
+    "redacted": {str: {"prints": [redacted.is_print], "open": [str]}},
     "scopes": {str: {str: {"local": bool, "since": str}}},
 }
 _FILE = StateFile(NAME, _TABLES, required=("format",), remedy=Text("Correct it."))
@@ -40,6 +42,7 @@ class PrivateList:
     only:      the same for the projects that alone may sync, or null
     forgotten: id -> {}, for good, so that a restored vault forgets it again
     patterns:  the user's own masks
+    redacted:  name -> the `prints` of a value, and once it is struck out here the sessions that were `open` then
     scopes:    kind -> name -> whether it is `local`; `since` which commit, if it was the vault that said so
     """
 
@@ -60,6 +63,7 @@ class PrivateList:
         self.only: dict[str, Json] | None = saved.get("only")
         self.forgotten: dict[str, Json] = saved.get("forgotten", {})
         self.patterns: list[str] = saved.get("patterns", [])
+        self.redacted: dict[str, Json] = saved.get("redacted", {})
         self.scopes: dict[str, dict[str, Json]] = saved.get("scopes", {})
 
     @contextlib.contextmanager

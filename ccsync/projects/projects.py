@@ -34,7 +34,7 @@ class Projects:
 
     def __init__(self, machine: Machine, vault: Snapshot, plan: Notices) -> None:
         self.machine, self.vault, self.os = machine, vault, machine.os
-        self.policy = Policy(machine)
+        self.policy = Policy(machine, vault)
         self.privacy = self.policy.private
         self.home = machine.resolve(machine.home)
         self.bindings = Bindings(machine)

@@ -150,6 +150,18 @@ def append(
     return end, stamp(path)[1]
 
 
+def overwrite(path: str, spans: Iterable[tuple[int, int]], filler: bytes) -> None:
+    """In place, so that its size and date stay, and a program that has it open goes on."""
+    before = stamp(path)
+    with open(path, "r+b", buffering=0) as file:
+        for start, end in spans:
+            file.seek(start)
+            file.write(filler * (end - start))
+        os.fsync(file.fileno())
+    if stamp(path)[0] == before[0]:
+        os.utime(path, ns=(before[1], before[1]))
+
+
 def move(source: str, target: str) -> None:
     make_folder(os.path.dirname(target))
     system.replace(source, target)

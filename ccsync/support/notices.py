@@ -25,7 +25,7 @@ _KINDS: dict[str, str] = {
     kind: kind
     for kind in (
         Text("session"), Text("project"), Text("machine"), Text("folder"), Text("file"), Text("setting"), Text("fact"),
-        Text("memory"), Text("scopes"), Text("work"),
+        Text("memory"), Text("scopes"), Text("work"), Text("redaction"),
     )
 }  # fmt: skip
 

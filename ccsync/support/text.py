@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Callable, Mapping, Sequence
 
 from ccsync.support import language
@@ -79,3 +80,7 @@ def listed(names: Sequence[str], limit: int = 8) -> Text:
 
 def joined(texts: Sequence[Text]) -> Text:
     return Text("{first}; {second}", first=texts[0], second=joined(texts[1:])) if texts[1:] else texts[0]
+
+
+def timestamp(moment: float | None) -> str | None:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(min(moment, 2**32))) if moment else None

@@ -12,6 +12,7 @@ from ccsync.kinds.context import Context
 from ccsync.kinds.plan import NO_DATA, Selection
 from ccsync.local.audience import Audience, git_for
 from ccsync.local.machine import Machine
+from ccsync.search import place
 from ccsync.support import files, system
 from ccsync.support.errors import Busy, Failure, Unreachable, explain
 from ccsync.support.text import Text
@@ -82,6 +83,8 @@ class Workspace:
                 with self.store() as store:
                     engine = Engine(self.machine, store, self.audience.progress)
                     report = engine.run(request)
+                    if place.exists(self.machine.state_dir):
+                        place.keep_only(self.machine.state_dir, engine.context.erasures())
             except (Failure, OSError) as error:
                 if real:
                     with contextlib.suppress(OSError):

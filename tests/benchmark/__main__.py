@@ -5,6 +5,7 @@ import shutil
 import statistics
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from benchmark import aging, corpus
@@ -171,6 +172,34 @@ def scale(new_rig):
     report("1 GB: sync with nothing new", large.idle(), against=idle, of="100 MB", limit=2)
 
 
+def search(new_rig):
+    rig = new_rig()
+    sessions = corpus.build(rig.folder / "a", 2000, 1000 * MB)
+    rig.new_remote()
+    rig.join_empty("a")
+    rig.ccsync("a", "push")
+    start = time.perf_counter()
+    peak = rig.peak_memory("a", "search", "first")
+    report("first index of 1 GB", time.perf_counter() - start, limit=60)
+    report("its peak memory", peak, "MB", limit=200)
+    data = size_of(rig.folder / "a/.claude/projects")
+    report("its size", 100 * size_of(rig.folder / "a/.ccsync/cache/search") / data, "% of the data", limit=15)
+
+    def compare(work, words, before=lambda: None):
+        grep = ["rg", "-il", "--", words[-1].strip('"'), rig.folder / "a/.claude/projects"]
+        bare = [PYTHON, "-I", "-S", "-c", "pass"]
+        commands = (rig.command("search", *words), bare, *([grep] if shutil.which("rg") else []))
+        rounds = [[median(1, partial(rig.run, "a", *each), before) for each in commands] for _ in range(21)]
+        ours, *others = map(statistics.median, zip(*rounds))
+        for seconds, (name, limit) in zip(others, (("bare Python", 4), ("rg", 1))):
+            report(work, ours, against=seconds, of=name, limit=limit)
+
+    compare("search for a rare word", ["zoneinfo"])
+    compare("search for two words", ["proxy", "timeout"])
+    compare("search for a phrase of common words", ['"return the value"'])
+    compare("search after a new turn", ["proxy", "timeout"], sessions[0].grow)
+
+
 def aged(new_rig):
     ours = Ours(new_rig(), 200, 100 * MB, 1)
     measures = {"one turn": ours.turn, "start hook": ours.start_hook, "bootstrap": ours.bootstrap}
@@ -182,7 +211,7 @@ def aged(new_rig):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (usual, long, work, memory, scale, aged)}
+    parts = {part.__name__: part for part in (usual, long, work, memory, scale, search, aged)}
     parser = argparse.ArgumentParser(prog="tests/bench", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)} (default: all)")
     parser.add_argument("--encrypt", action="store_true", help="on an encrypted vault, which cannot be aged")

@@ -17,6 +17,8 @@ VALUES = {
     "tools name": "rules", "settings name": "model", "mcp name": "db", "memory name": "build", "diff name": "other",
     "resolve name": "CLAUDE.md", "mask action": "add", "bind key": "notes", "restore id": OTHER, "slash name": "status",
     "ignore id": FOURTH, "pull --session": FIFTH, "pull --project": "shop",
+    "search words": "in", "--machine": "b", "--since": "1999-01-01", "--file": "x.py", "--limit": "1",
+    "show words": SHARED, "--format": "md", "--around": "nowhere", "--output": "out.txt",
     "--from": "a", "--worktree": "../side", "--clone": "../clone", "work action": "apply", "work key": "notes",
     "chat new --as": "cy", "chat join --as": "cy", "chat remove --older-than": "0",
 }  # fmt: skip

@@ -144,3 +144,9 @@ class Client:
             self.note("custom-title", customTitle=self.title)
         self.note("mode", mode="normal")
         self.point()
+
+    def use(self, tool, output="", *, failed=False, **given):
+        call = {"type": "tool_use", "id": self.new_id(), "name": tool, "input": given}
+        self.link("assistant", message={"role": "assistant", "content": [call]})
+        result = {"type": "tool_result", "tool_use_id": call["id"], "content": output, "is_error": failed}
+        self.link("user", message={"role": "user", "content": [result]})

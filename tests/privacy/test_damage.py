@@ -33,6 +33,7 @@ EVERY_COMMAND = [
     ["chat", "list"], ["chat", "read", CHANNEL, "--as", "ann"], ["chat", "who", CHANNEL],
     ["chat", "send", CHANNEL, "--as", "ann", "--to", "bob", "--type", "info", "PLUM-4711 " + KNOWN["settings.json"]],
     ["prune", "--older-than", "30", "--yes"], ["forget", SHARED, "--yes"], ["purge", "--yes"], ["import", "."],
+    ["search", "hello"], ["show", SHARED], ["redact"],
     ["work"], ["work", "apply", "shop"], ["update"], ["refresh"], ["init", "--yes"],
     ["hook", "SessionStart"], ["uninstall", "--yes"],
 ]  # fmt: skip

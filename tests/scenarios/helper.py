@@ -61,6 +61,10 @@ def messages(path):
         print(json.dumps(record.get("message")))
 
 
+def edit(path, directory, file):
+    transcripts.Client(path, directory).use("Edit", file_path=file)
+
+
 def said(path):
     for prompt in transcripts.said(transcripts.resumed(transcripts.load(path))):
         print(prompt)

@@ -51,5 +51,5 @@ automatic_pair() {
 stand_in_scheduler() {
     [[ $(uname) == Linux ]] || skip "systemd is for Linux"
     put bin/systemctl $'#!/bin/sh\necho "$@" >>"$0.calls"; test ! -e "$0.broken"' && chmod +x bin/systemctl
-    PATH=$SANDBOX/bin:$PATH NO_AUTOSYNC=
+    PATH=$SANDBOX/bin:$PATH NO_AUTOSYNC=''
 }

@@ -72,7 +72,7 @@ test_a_prompt_is_held_once_while_the_work_is_on_its_way() { # slow
     fire b UserPromptSubmit "session_id=$S1" prompt=go
     json "j['decision']" block
     open_gate && worker_ends b
-    rm "$B/.ccsync/cache/behind/$S1"
+    rm "$B/.ccsync/cache/alerts/$S1".*
     fire b UserPromptSubmit "session_id=$S1" prompt=go
     says "is now as a left it"
     alike
@@ -380,7 +380,7 @@ test_the_first_release_keeps_syncing_beside_it() { # slow
     git -C "$HERE/../.." archive e9c829c | tar -x -C first || skip "this checkout lacks the commit of release 1.0.0"
     two_checkouts
     busy_day && leave_a
-    as_first_release() { local PROGRAM=$SANDBOX/first/bin/ccsync && "$@"; }
+    as_first_release() { local PROGRAM=$SANDBOX/first/bin/ccsync NO_AUTOSYNC='' && "$@"; }
     as_first_release init c "$URL"
     turn c "$C/claude-sessions/shop" "$S2" "from 1.0.0"
     as_first_release on c sync

@@ -153,8 +153,9 @@ class Computer(Machine):
         os.utime(client.path, (self.now(), self.now()))
 
     def file_of(self, session):
-        (path,) = [path for path in self.transcripts() if path.stem == session]
-        return path
+        found = [path for path in self.transcripts() if path.stem == session]
+        assert len(found) == 1, f"{self.disk.name} lacks {session}, or has it twice"
+        return found[0]
 
     def said(self, session):
         return transcripts.said(transcripts.resumed(transcripts.load(self.file_of(session))))

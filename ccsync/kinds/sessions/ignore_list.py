@@ -171,16 +171,17 @@ def forgetting_target(context: Context, wanted: str) -> Target:
     )
 
 
-def forget(context: Context, target: Target, *, keep_local: bool) -> None:
-    privacy = context.privacy
+def forget(context: Context, *targets: Target, keep_local: bool) -> None:
+    privacy, set_aside = context.privacy, context.backups.set_aside()
     with privacy.editing():
-        privacy.forgotten[target.item.id] = {}
-        for session in target.unsent:
-            privacy.sessions.setdefault(session, COPY_OF_FORGOTTEN)
-        if keep_local:
-            privacy.sessions[target.item.id] = KEPT_AFTER_FORGETTING
-        else:
-            privacy.sessions.get(target.item.id, {}).pop("kept", None)
-    if not (keep_local):
-        for saved in context.backups.set_aside().get(target.item.id, ()):
+        for target in targets:
+            privacy.forgotten[target.item.id] = {}
+            for session in target.unsent:
+                privacy.sessions.setdefault(session, COPY_OF_FORGOTTEN)
+            if keep_local:
+                privacy.sessions[target.item.id] = KEPT_AFTER_FORGETTING
+            else:
+                privacy.sessions.get(target.item.id, {}).pop("kept", None)
+    for target in () if keep_local else targets:
+        for saved in set_aside.get(target.item.id, ()):
             saved.discard()

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 
 from ccsync.claude import records
+from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.context import Context
 from ccsync.kinds.sessions import relatives
+from ccsync.kinds.sessions.inventory import local_copies
+from ccsync.kinds.sessions.pair import Pair
 from ccsync.kinds.sessions.relatives import Copies
+from ccsync.kinds.sessions.stored import StoredSession
+from ccsync.support.errors import ItemFailure
 
 
 class Ignoring:
@@ -33,3 +39,24 @@ class Ignoring:
         if self._families and (first_uuid or session in self._copies):
             first_uuid = first_uuid or relatives.first_uuid(self._context.machine, self._copies[session])
         return session in self._privacy.sessions or first_uuid in self._families
+
+
+def is_private(context: Context) -> Callable[[str], bool]:
+    """Whether a session's words must stay out of whatever syncs, for its own sake or its project's."""
+    copies, privacy = local_copies(context.machine), context.privacy
+    ignoring = Ignoring(context, copies)
+
+    def judge(session: str) -> bool:
+        try:
+            summary = StoredSession(context.vault, session).summary
+            if session in copies and (privacy.projects or privacy.only is not None):
+                copy = copies[session][0]
+                placement = Pair(context, session, copy.slug, {TRANSCRIPT: copy.stamp}).placement
+                context.projects.admit(placement.place.key, *filter(None, [placement.launch_directory]))
+            elif summary.project:
+                context.projects.admit(summary.project)
+            return ignoring.covers(session, summary.first_uuid)
+        except (ItemFailure, OSError):
+            return True
+
+    return judge if privacy.sessions or privacy.projects or privacy.only is not None else lambda _: False

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 
 from ccsync.claude import records
 from ccsync.claude.folder import TITLE_FILE, TRANSCRIPT
+from ccsync.kinds.plan import Arrival
+from ccsync.kinds.sessions import prompts
 from ccsync.kinds.sessions.comparison import Comparison
 from ccsync.kinds.sessions.placement import Placement
 from ccsync.kinds.sessions.translator import Translator
@@ -47,6 +49,12 @@ class Pair(Comparison):
     def translator(self) -> Translator:
         placement = self.placement
         return Translator(self.context, placement.place, self.slug, self.id, self.summary.plans, placement.origin)
+
+    def note_arrival(self, start: int, end: int) -> None:
+        plan, directory = self.context.plan, self.projects.directory(self.placement.place)
+        if not plan.arrivals:
+            plan.after_receiving.append(partial(prompts.recall, self.context))
+        plan.arrivals.append(Arrival(self.id, directory, self.local.path, start, end))
 
     def keep_copy(self, name: str, *, undo: bool = False) -> str:
         """Returns the copy's path, if there is a file to copy."""

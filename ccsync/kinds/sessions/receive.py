@@ -127,6 +127,7 @@ class Receiver:
         pair.stamps[name] = stamp
         if name == TRANSCRIPT:
             _note_pull(pair)
+            pair.note_arrival(0 if gap.has_holes else local.size, stamp[0])
         if not gap.has_unsent:
             pair.base.marks[name] = mark_at(pair.log(name), stamp[0], gap.stored)
         elif gap.has_holes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from ccsync.claude import slugs
+from ccsync.claude import history, slugs
 from ccsync.claude.folder import TRANSCRIPT, is_log
 from ccsync.kinds.sessions import side_files
 from ccsync.kinds.sessions.pair import Pair
@@ -47,6 +47,7 @@ def move(pair: Pair, place: Place) -> None:
     pair.context.ledger.keep(pair.id)
     pair.context.ledger.save()
     files.move(pair.local.path, target)
+    history.move(claude.root, pair.id, pair.projects.directory(place))
     if left := pair.projects.left_in_stand_in(place.key):
         pair.context.plan.tell(NEWS, Item("project", place.key), left)
     if not pair.placement.moved_here:

@@ -64,6 +64,8 @@ def _give_id_back(pair: Pair, *, write_own_side: bool) -> StoredSession:
     for name in sorted({*pair.stamps, *theirs} - {TRANSCRIPT}):
         _become_parents(pair, parent, name, pair.log(name), pair.stamps.get(name, files.ABSENT))
     _become_parents(pair, parent, TRANSCRIPT, Transcript(aside, pair.local.stamp), files.ABSENT)
+    if parent.exists:
+        pair.note_arrival(0, files.stamp(pair.local.path)[0])
     for session in (pair.id, pair.stored.id) if write_own_side else (pair.id,):
         pair.context.ledger.base(session).misplaced = True
         pair.context.ledger.keep(session)

@@ -7,15 +7,17 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 
+from ccsync.privacy.masking import redacted
+from ccsync.privacy.masking.redacted import Print
 from ccsync.privacy.masking.refilling import CUSTOM, KNOWN, MASK, SIGN, Refill
 from ccsync.privacy.masking.secret_finder import built_in
 from ccsync.privacy.masking.secret_values import Find
 from ccsync.rules import json_text
 from ccsync.rules.tokens import Span
 
-__all__ = ["SIGN", "Masker"]
+__all__ = ["SHORTEST_KNOWN", "SIGN", "Masker", "forms"]
 
-_SHORTEST_KNOWN = 8
+SHORTEST_KNOWN = 8
 _MOST_ROUNDS = 8
 _OURS = MASK + rb"|\{\{(?:!|(?:HOME|CLAUDE|PYTHON|P:|SLUG:|ENV:)[^{}\s\"\\]{0,250}\}\})"
 
@@ -23,11 +25,19 @@ _OURS = MASK + rb"|\{\{(?:!|(?:HOME|CLAUDE|PYTHON|P:|SLUG:|ENV:)[^{}\s\"\\]{0,25
 class Masker:
     """`known` are values to mask wherever they stand, and `patterns` the user's own regular expressions.
 
-    Raises ValueError with a pattern that does not compile.
+    `prints` stand for redacted values. Raises ValueError with a pattern that does not compile.
     """
 
-    def __init__(self, known: Iterable[str] = (), patterns: Iterable[str] = ()) -> None:
-        self._known = sorted({form for value in known if len(value) >= _SHORTEST_KNOWN for form in _forms(value)})
+    def __init__(
+        self,
+        known: Iterable[str] = (),
+        patterns: Iterable[str] = (),
+        prints: Sequence[Print] = (),
+        *,
+        detects: bool = True,
+    ) -> None:
+        self._prints, self._detects = prints, detects
+        self._known = sorted({form for value in known if len(value) >= SHORTEST_KNOWN for form in forms(value)})
         self._patterns = [_compiled(pattern) for pattern in patterns]
 
     def mask(self, data: bytes, *, in_json: bool, untouched: Sequence[Span] = ()) -> tuple[bytes, int]:
@@ -47,7 +57,7 @@ class Masker:
 
     def find(self, data: bytes, *, in_json: bool, untouched: Sequence[Span] = ()) -> list[Find]:
         """What `mask` replaces: sorted, and apart from each other."""
-        finds = [*built_in(data), *self._known_in(data)]
+        finds = self._found_in(data)
         if not finds and not self._patterns:
             return []
         if not in_json:
@@ -79,7 +89,7 @@ class Masker:
             text = _with_masks(data, settled)
             masks, old = _mask_spans(settled), [(a, b) for a, b, _ in settled]
             sealed = [(_moved(a, old, masks), _moved(b, old, masks)) for a, b in untouched]
-            finds = [*built_in(text), *self._known_in(text)]
+            finds = self._found_in(text)
         return settled
 
     def _allowed(self, data: bytes, finds: list[Find], untouched: Sequence[Span], in_json: bool) -> list[Find]:
@@ -96,6 +106,10 @@ class Masker:
         edges = [0, *(edge for span in texts for edge in span), len(data)]
         fixed = [*zip(edges[::2], edges[1::2]), *untouched, *(ours.span() for ours in re.finditer(_OURS, data))]
         return list(_without(_joined(finds), _joined([(a, b, "") for a, b in fixed])))
+
+    def _found_in(self, data: bytes) -> list[Find]:
+        struck = ((*span, redacted.LABEL) for span in redacted.spans(data, self._prints))
+        return [*(built_in(data) if self._detects else ()), *self._known_in(data), *struck]
 
     def _known_in(self, data: bytes) -> Iterator[Find]:
         for value in self._known:
@@ -123,12 +137,12 @@ def _compiled(pattern: str) -> re.Pattern[str]:
         raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
 
 
-def _forms(value: str) -> set[bytes]:
+def forms(value: str) -> set[bytes]:
     """As it is, in a JSON string, and in JSON inside a JSON string."""
-    forms = {value}
+    found = {value}
     for _ in range(2):
-        forms |= {json.dumps(form, ensure_ascii=escaped)[1:-1] for form in forms for escaped in (False, True)}
-    return {form.encode("utf-8", "surrogatepass") for form in forms}
+        found |= {json.dumps(form, ensure_ascii=escaped)[1:-1] for form in found for escaped in (False, True)}
+    return {form.encode("utf-8", "surrogatepass") for form in found}
 
 
 def _lines(data: bytes, finds: Sequence[Find] | None) -> Iterator[Span]:
@@ -182,7 +196,7 @@ def _joined(finds: Iterable[Find]) -> list[Find]:
             joined += [(start, end, label)] if start < end else []
         elif end > joined[-1][1]:
             # `refill` trusts a built-in label to have the extent that its detector gives.
-            joined[-1] = joined[-1][0], end, label if label in (CUSTOM, KNOWN) else joined[-1][2]
+            joined[-1] = joined[-1][0], end, label if label in (CUSTOM, KNOWN, redacted.LABEL) else joined[-1][2]
     return joined
 
 

@@ -1,0 +1,129 @@
+"""`redact`."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import sys
+from argparse import Namespace
+from collections import Counter
+
+from ccsync.commands import reporting, terminal
+from ccsync.commands.forget import show_purge
+from ccsync.commands.table import PRIVACY, YES, command
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import Selection
+from ccsync.kinds.redactions import striking
+from ccsync.privacy.masking import masks, redacted
+from ccsync.privacy.masking.redacted import Print
+from ccsync.privacy.policy import Policy
+from ccsync.projects import machines, sightings
+from ccsync.rules import names
+from ccsync.support.errors import Failure, ItemFailure, WrongUsage
+from ccsync.support.notices import Item
+from ccsync.support.text import Text
+from ccsync.sync.purge import purge_everything
+from ccsync.sync.request import Request
+from ccsync.vault.store import FOLDER
+
+_LONGEST = 16_000
+_SHOWN = 20
+
+
+@command(
+    "redact",
+    Text("remove a secret from the vault, its history and every machine"),
+    YES,
+    group=PRIVACY,
+    examples=["redact", "redact --yes < leaked-key.txt"],
+)
+def redact(options: Namespace) -> int:
+    here = reporting.workspace()
+    Policy(here.machine).require_masks()
+    prints = redacted.prints_of(sorted(masks.forms(_read_value())), os.urandom(16).hex())
+    with here.locked():
+        with here.preview() as preview:
+            context = preview.context
+            _show(Text("On this machine:"), _found_here(context, prints))
+            _show(Text("In the vault:"), _found_in_vault(context, prints))
+        statement = Text(
+            "This strikes the value out of every machine's conversations and memory, with no backup, and replaces the "
+            "vault's whole history. It cannot be undone. Revoke the secret first."
+        )
+        terminal.confirm(statement, Text("Go on?"), yes=options.yes)
+        with context.privacy.editing():
+            context.privacy.redacted[prints[0].salt] = {"prints": prints}
+        trouble = reporting.show_notices(here.sync(Request(selection=Selection(["redaction"])).offline()).notices)
+        try:
+            result = purge_everything(here)
+        except Failure as error:
+            text = Text(
+                "It is struck out here, but the vault may still hold it. {reason} Then run `ccsync purge`.",
+                reason=error.text,
+            )
+            raise Failure(text) from None
+    trouble = show_purge(result) or trouble
+    terminal.say(Text("Each other machine strikes it out at its next sync."))
+    for other in machines.known(context.vault):
+        is_first_release = sightings.last_seen(context.vault, other.id) is None
+        if other.id != here.machine.id and is_first_release:
+            terminal.complain(Text("{machine} does so only after `ccsync update` there.", machine=other.id))
+    return trouble
+
+
+def _read_value() -> str:
+    """Never from the command line, which the shell's history and other users can see."""
+    if terminal.interactive():
+        value = terminal.ask_secret(Text("The value to remove (it is not shown):"))
+    else:
+        value = sys.stdin.buffer.read(8 * _LONGEST).decode("utf-8-sig", "replace") if sys.stdin else ""
+    value = value.strip().replace("\r\n", "\n")
+    if not masks.SHORTEST_KNOWN <= len(value) <= _LONGEST:
+        text = Text(
+            "The value must have from {least} to 16,000 characters. A shorter one would match other text: "
+            "use `ccsync forget` on its session.",
+            least=masks.SHORTEST_KNOWN,
+        )
+        raise WrongUsage(text)
+    return value
+
+
+def _owner(path: str) -> str:
+    """The session that a file belongs to, or else the file."""
+    return next(iter(re.findall(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?=[/\\]|\.jsonl)", path)[-1:]), path)
+
+
+def _found_here(context: Context, prints: list[Print]) -> Counter[str]:
+    found: Counter[str] = Counter()
+    for path in (*striking.records(context.machine), *striking.set_up(context.machine)):
+        with contextlib.suppress(OSError):  # Striking names what it cannot read.
+            found[_owner(path)] += striking.count(path, prints)
+    return +found
+
+
+def _found_in_vault(context: Context, prints: list[Print]) -> Counter[str]:
+    found: Counter[str] = Counter()
+    vault = context.vault
+    for top in (name for name, entry in vault.list("").items() if entry.mode == FOLDER):
+        for path, entry in vault.walk(top, f"{top}/"):
+            with contextlib.suppress(ItemFailure):
+                found[_owner(path)] += len(set(redacted.spans(vault.content(path, entry), prints)))
+    return +found
+
+
+def _show(heading: Text, found: Counter[str]) -> None:
+    terminal.say(heading, style=terminal.BOLD)
+    for place, count in found.most_common(_SHOWN):
+        terminal.say(
+            Text(
+                "{place}: {count} {count:time|times}",
+                place=Item("session", place).label() if names.is_session_id(place) else place,
+                count=count,
+            ),
+            indent=2,
+        )
+    if len(found) > _SHOWN:
+        terminal.say(Text("and in {count} more", count=len(found) - _SHOWN), indent=2)
+    if not found:
+        terminal.say(Text("None found."), indent=2)

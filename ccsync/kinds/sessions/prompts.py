@@ -1,0 +1,47 @@
+"""Prompts from other machines, for the up arrow. They are read from the transcripts that a pull has just written."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterator
+
+from ccsync.claude import conversation, history, records
+from ccsync.claude.transcript import Transcript
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import Arrival
+from ccsync.support import files
+from ccsync.support.files import Json
+from ccsync.support.notices import Item
+
+_PER_PROJECT = 100
+"""As many as the up arrow reaches."""
+_LONGEST = 10_000
+
+
+def recall(context: Context) -> None:
+    arrivals, context.plan.arrivals = context.plan.arrivals, []
+    entries: list[Json] = []
+    counts: Counter[str] = Counter()
+    with context.plan.isolating(Item("file", "history.jsonl")):
+        for arrival in sorted(arrivals, key=lambda each: -files.stamp(each.path)[1]):
+            for _, entry in zip(range(_PER_PROJECT - counts[arrival.directory]), _newest_first(arrival)):
+                counts[arrival.directory] += 1
+                entries.append(entry)
+        whole = {each.session for each in arrivals if not each.start}
+        history.add(context.machine.claude.root, reversed(entries), maybe_typed_here=whole)
+
+
+def _newest_first(arrival: Arrival) -> Iterator[Json]:
+    from datetime import datetime
+
+    transcript = Transcript(arrival.path, files.stamp(arrival.path))
+    for line in transcript.lines_before(min(arrival.end, transcript.size)):
+        record = line.record
+        if line.offset < arrival.start:
+            return
+        is_script = records.text(record, "entrypoint").startswith("sdk-")
+        if not is_script and 0 < len(prompt := conversation.as_typed(record)) <= _LONGEST:
+            with contextlib.suppress(ValueError, OverflowError, OSError):
+                moment = datetime.fromisoformat(records.text(record, "timestamp").replace("Z", "+00:00")).timestamp()
+                yield history.entry(prompt, round(moment * 1000), arrival.directory, arrival.session)

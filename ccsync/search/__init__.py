@@ -1,0 +1,1 @@
+"""Finding a conversation by its words, and reading it."""

@@ -1,0 +1,286 @@
+"""Bringing the index up to date. A session is read from its files here, or else from the vault."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import json
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ccsync.claude import conversation, records
+from ccsync.claude.folder import TRANSCRIPT, Copy, is_log
+from ccsync.claude.transcript import Transcript
+from ccsync.kinds.context import Context
+from ccsync.kinds.sessions import stored
+from ccsync.kinds.sessions.forgetting import is_forgotten
+from ccsync.kinds.sessions.inventory import local_copies
+from ccsync.kinds.sessions.pair import Pair
+from ccsync.kinds.sessions.stored import StoredSession
+from ccsync.kinds.sessions.summary import Summary
+from ccsync.rules import names, paths
+from ccsync.rules.words import Terms
+from ccsync.search import passages
+from ccsync.search.index import FIELD_BITS, FIELDS, PIECE_BITS, TITLE, TOOL, Index, edited, storable
+from ccsync.support import files
+from ccsync.support.errors import ItemFailure
+from ccsync.support.files import Json
+from ccsync.support.notices import Item
+from ccsync.support.text import Text
+
+_PIECE = 32 << 10
+_SESSIONS_PER_COMMIT = 200
+
+
+class _Line(NamedTuple):
+    source: str
+    """A file's path, or a blob's oid."""
+    start: int
+    end: int
+    record: Json
+
+
+class _Rewritten(Exception):
+    """What was indexed is no longer the start of the log."""
+
+
+class _Reader:
+    """One session's logs. `marks` says how far each has been read, and moves on as they are."""
+
+    def __init__(self, context: Context, session: str, copy: Copy | None, marks: Json) -> None:
+        self._context, self._copy, self.marks = context, copy, marks
+        self._stored = StoredSession(context.vault, session)
+
+    def lines(self) -> Iterator[_Line]:
+        copy, claude = self._copy, self._context.machine.claude
+        names = claude.side_files(copy.slug, copy.session, ()) if copy else self._stored.side_names()
+        for name in (TRANSCRIPT, *sorted(filter(is_log, names))):
+            yield from self._local(claude.path(copy.slug, copy.session, name), name) if copy else self._in_vault(name)
+
+    def _local(self, path: str, name: str) -> Iterator[_Line]:
+        log, (start, proof) = Transcript(path, files.stamp(path)), self.marks.get(name, (0, ""))
+        if start and (start > log.size or log.fingerprint(start) != proof):
+            raise _Rewritten
+        end = log.end()
+        for line in log.lines(start):
+            yield _Line(path, line.offset, line.offset + len(line.data), line.record)
+        self.marks[name] = end, log.fingerprint(end)
+
+    def _in_vault(self, name: str) -> Iterator[_Line]:
+        log, (first, proof) = self._stored.log(name), self.marks.get(name, (0, ""))
+        if first and log.digest(first) != proof:
+            raise _Rewritten
+        for part in log.parts_after(first):
+            blob, first = io.BytesIO(self._context.vault.content(log.path, part.entry)), part.first
+            end = len(blob.readline())
+            for data in blob:
+                end += len(data)
+                yield _Line(part.entry.oid, end - len(data), end, records.parse(data) or {})
+        self.marks[name] = first, log.digest(first)
+
+
+class Feeder:
+    def __init__(self, index: Index, context: Context, progress: Callable[[Text], None]) -> None:
+        self._index, self._db, self._context, self._progress = index, index.db, context, progress
+        self._copies = {
+            name: max(each, key=lambda copy: copy.stamp) for name, each in local_copies(context.machine).items()
+        }
+        projects, self._terms = context.projects, Terms()
+        self._folders = {f"P:{key}": projects.root(key) for key in projects.records}
+        self._folders.update(HOME=context.machine.home, CLAUDE=context.machine.claude_dir)
+
+    def feed(self, sources: str) -> None:
+        """It commits as it goes, so that an interrupted first run is not begun again."""
+        db = self._db
+        db.execute("PRAGMA cache_size = -20000")
+        db.execute("BEGIN IMMEDIATE")
+        db.execute("INSERT INTO terms(terms, rank) VALUES ('hashsize', ?)", [8 << 20])
+        due = self._due()
+        total, done = len(due), 0
+        while due:
+            session, done = due.pop(), done + 1
+            share = min(20, 20 * done // total)
+            self._progress(
+                Text(
+                    "Indexing [{bar}] {number} of {total}",
+                    bar=("#" * share).ljust(20),
+                    number=min(done, total),
+                    total=total,
+                )
+            )
+            with self._context.plan.isolating(Item("session", session)):
+                try:
+                    self._add(session)
+                except _Rewritten:
+                    due += self._in_order(self._drop_family(session))
+            if done % _SESSIONS_PER_COMMIT == 0:
+                db.execute("COMMIT")
+                db.execute("BEGIN IMMEDIATE")
+        if total > _SESSIONS_PER_COMMIT:
+            db.execute("INSERT INTO terms(terms) VALUES ('optimize')")
+        self._index.set_note("sources", sources)
+        db.execute("COMMIT")
+
+    def _where(self, session: str) -> str:
+        return self._copies[session].slug if session in self._copies else ""
+
+    def _version(self, session: str) -> str:
+        entry = self._context.vault.entry(stored.path_of(session))
+        return f"{self._copies[session].stamp if session in self._copies else ''} {entry.oid if entry else ''}"
+
+    def _due(self) -> list[str]:
+        context, folders = self._context, json.dumps(self._folders)
+        kept = {name for name, entry in context.privacy.sessions.items() if entry.get("kept")}
+        everything = {*self._copies, *stored.all_ids(context.vault)}
+        wanted = {name for name in everything if name in kept or not is_forgotten(context, name)}
+        known = {name: json.loads(reading) for name, reading in self._db.execute("SELECT id, reading FROM sessions")}
+        before = json.loads(self._index.note("folders") or "{}")
+        is_rebound = any(self._folders.get(token) != folder for token, folder in before.items())
+        self._index.set_note("folders", folders)
+        for name, reading in list(known.items()):
+            if name not in wanted or reading["where"] != self._where(name) or (is_rebound and not reading["where"]):
+                for dropped in self._drop_family(name):
+                    known.pop(dropped, None)
+        return self._in_order([name for name in wanted if known.get(name, {}).get("version") != self._version(name)])
+
+    def _in_order(self, sessions: list[str]) -> list[str]:
+        """Last comes what is to be read first: the original before its forks and copies."""
+
+        def lateness(session: str) -> tuple[bool, float, str]:
+            summary, copy = self._summary(session), self._copies.get(session)
+            return bool(summary.parent), summary.modified or (copy.stamp[1] / 1e9 if copy else 0), session
+
+        return sorted(sessions, key=lateness, reverse=True)
+
+    def _summary(self, session: str) -> Summary:
+        with contextlib.suppress(ItemFailure):
+            return StoredSession(self._context.vault, session).summary
+        return Summary({})
+
+    def _drop_family(self, session: str) -> list[str]:
+        """Its forks rely on it for what they share. Their terms stay behind, under numbers that nothing has."""
+        family = "SELECT number, id FROM sessions WHERE id = ?1 OR shares = (SELECT number FROM sessions WHERE id = ?1)"
+        dropped = [session]
+        for number, name in self._db.execute(family, [session]).fetchall():
+            if name != session:
+                dropped += self._drop_family(name)
+                continue
+            first, after = number << PIECE_BITS, number + 1 << PIECE_BITS
+            self._db.execute("DELETE FROM pieces WHERE number >= ? AND number < ?", [first, after])
+            self._db.execute("DELETE FROM edits WHERE session = ?", [number])
+        self._db.execute("DELETE FROM sessions WHERE id = ?", [session])
+        return dropped
+
+    def _add(self, session: str) -> None:
+        db, copy = self._db, self._copies.get(session)
+        blank = json.dumps({"where": self._where(session)})
+        db.execute("INSERT OR IGNORE INTO sessions VALUES (NULL, ?, '', '', '', 0, 0, 0, '', ?)", [session, blank])
+        columns = "number, title, project, pieces, shares, family, reading"
+        row = db.execute(f"SELECT {columns} FROM sessions WHERE id = ?", [session]).fetchone()
+        number, title, project, count, shares, family = row[:-1]
+        reading = json.loads(row[-1])
+        reader, own = _Reader(self._context, session, copy, reading.get("marks", {})), Summary(reading.get("own", {}))
+        pieces, shared = _Pieces(self._index, self._terms, number, count), set[str]()
+        try:
+            for line in reader.lines():
+                uuid = records.uuid(line.record)
+                if uuid and not family:
+                    family = uuid
+                    shares, shared = self._indexed_of(family)
+                own.note(line.record, self._context.machine.id)
+                if renamed := records.custom_title(line.record):
+                    own.rename(renamed)
+                if uuid and uuid not in shared:
+                    pieces.add(line, {} if copy else self._folders)
+            pieces.close()
+            if (new_title := self._title(session, own)) != title:
+                pieces.put(TITLE, new_title)
+                pieces.close()
+        finally:
+            db.execute("UPDATE sessions SET pieces = ? WHERE number = ?", [pieces.count, number])
+        summary = self._summary(session)
+        is_ahead = copy and own.head != summary.head and (not summary.head or own.time >= summary.time)
+        modified = copy.stamp[1] / 1e9 if copy and is_ahead else summary.modified
+        machine = self._context.machine.id if is_ahead else summary.machine
+        project = self._context.projects.canonical(summary.project) or project or self._project_of(copy)
+        reading.update(version=self._version(session), marks=reader.marks, own=own.encode())
+        db.execute(
+            "UPDATE sessions SET (title, project, machine, modified, shares, family, reading) = (?, ?, ?, ?, ?, ?, ?) "
+            "WHERE number = ?",
+            [
+                *map(storable, (new_title, project, machine)),
+                modified,
+                shares,
+                storable(family),
+                json.dumps(reading),
+                number,
+            ],
+        )
+
+    def _title(self, session: str, own: Summary) -> str:
+        theirs = self._summary(session).title
+        return storable(own.custom_title if session in self._copies and own.custom_title else theirs or own.title)[:200]
+
+    def _indexed_of(self, family: str) -> tuple[int, set[str]]:
+        """The latest session that begins with the same record, and all the records that such sessions have."""
+        query = "SELECT number, id FROM sessions WHERE family = ? ORDER BY number"
+        members = self._db.execute(query, [storable(family)]).fetchall()
+        readers = (_Reader(self._context, session, self._copies.get(session), {}) for _, session in members)
+        return members[-1][0] if members else 0, {
+            records.uuid(line.record) for each in readers for line in each.lines()
+        }
+
+    def _project_of(self, copy: Copy | None) -> str:
+        """An ignored project has no key, and goes by its folder's name."""
+        if copy is None:
+            return ""
+        with contextlib.suppress(ItemFailure):
+            return Pair(self._context, copy.session, copy.slug, {TRANSCRIPT: copy.stamp}).placement.place.key
+        machine = self._context.machine
+        return names.key_from(
+            "".join(paths.parts(machine.os, machine.claude.launch_directory(machine.os, copy) or "")[-1:])
+        )
+
+
+class _Pieces:
+    """Gathers one session's lines into pieces, and writes each."""
+
+    def __init__(self, index: Index, terms: Terms, session: int, count: int) -> None:
+        self._db, self._terms, self._session, self.count = index.db, terms, session, count
+        self._texts: list[list[str]] = [[] for _ in FIELDS]
+        self._spans: dict[str, list[int]] = {}
+        self._size = 0
+
+    def put(self, field: int, text: str) -> None:
+        self._texts[field].append(text)
+
+    def add(self, line: _Line, folders: dict[str, str]) -> None:
+        found = list(passages.of(line.record))
+        for field, text in found:
+            self.put(field, passages.with_folders(text, folders) if folders else text)
+        if not found:
+            return
+        if any(field == TOOL for field, _ in found):
+            self._note_edits(line.record, folders)
+        spans = self._spans.setdefault(line.source, [])
+        spans[-1:] = [line.end] if spans[-1:] == [line.start] else [*spans[-1:], line.start, line.end]
+        self._size += line.end - line.start
+        if self._size >= _PIECE:
+            self.close()
+
+    def _note_edits(self, record: Json, folders: dict[str, str]) -> None:
+        for kind, path, block in conversation.said(record):
+            if kind == conversation.CALL and block.get("name") in conversation.EDITING_TOOLS:
+                here = edited(passages.with_folders(path, folders) if folders else path)
+                self._db.execute("INSERT OR IGNORE INTO edits VALUES (?, ?)", [here, self._session])
+
+    def close(self) -> None:
+        if not any(self._texts):
+            return
+        piece, self.count = self._session << PIECE_BITS | self.count, self.count + 1
+        self._db.execute("INSERT INTO pieces VALUES (?, ?)", [piece, json.dumps(self._spans, separators=(",", ":"))])
+        for field, texts in enumerate(self._texts):
+            if texts:
+                terms = self._terms.of("\n".join(texts))
+                self._db.execute("INSERT INTO terms(rowid, text) VALUES (?, ?)", [piece << FIELD_BITS | field, terms])
+        self._texts, self._spans, self._size = [[] for _ in FIELDS], {}, 0

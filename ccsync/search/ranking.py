@@ -1,0 +1,158 @@
+"""Which sessions answer a query. The index proposes some, and reading their best pieces decides."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from ccsync.claude import records
+from ccsync.rules import words
+from ccsync.rules.words import Query, Wanted
+from ccsync.search import excerpts, passages
+from ccsync.search.excerpts import LOOSE, Excerpt
+from ccsync.search.index import ANSWER, FIELD_BITS, PIECE_BITS, PROMPT, TITLE, TOOL, Index, Listed
+
+_WEIGHTS = {TITLE: 1.1, PROMPT: 1.0, ANSWER: 0.9, TOOL: 0.5}
+_FIELD, _SESSION = (1 << FIELD_BITS) - 1, FIELD_BITS + PIECE_BITS
+_SPARE = 10
+"""How many more sessions are read than are shown."""
+_COMMON = 2000
+"""A word in more rows than this is not looked up by its stem too."""
+
+
+class Hit(NamedTuple):
+    session: Listed
+    field: int
+    excerpt: Excerpt
+    missing: list[str]
+    """The words and phrases that it lacks."""
+
+
+class Search:
+    def __init__(self, index: Index, query: Query, read_blob: Callable[[str], bytes]) -> None:
+        self._index, self._query, self._read_blob = index, query, read_blob
+        self._phrases = list(map(excerpts.phrase_pattern, query.phrases))
+        self._rows = {word: self._look_up(word) for word in query.words}
+        self._having = {word: {row >> _SESSION for row in rows} for word, rows in self._rows.items()}
+        self._weights: dict[Wanted, float] = {}
+
+    def _look_up(self, word: Wanted) -> dict[int, float]:
+        exact = self._index.rows(word.whole)
+        loose = (
+            self._index.rows(word.stem, start=True)
+            if word.stem and (len(exact) < _COMMON or word.stem != word.whole)
+            else []
+        )
+        loose += self._index.rows(*word.parts) if word.parts else []
+        return {**dict.fromkeys(loose, LOOSE), **dict.fromkeys(exact, 1.0)}
+
+    def hits(self, among: Iterable[Listed], limit: int, *, of: int) -> list[Hit]:
+        """Those with every word, or if there is none the nearest. `of` is the number of all sessions."""
+        listed = {each.number: each for each in among}
+        if not self._rows:
+            newest = sorted(listed.values(), key=lambda each: -each.modified)[:limit]
+            return [Hit(each, TITLE, Excerpt("", [], 0), []) for each in newest]
+        self._weights = {word: math.log(1.3 + of / (len(having) + 1)) for word, having in self._having.items()}
+        some = listed.keys() & set().union(*self._having.values())
+        complete = some.intersection(*self._having.values())
+        complete |= {each for each in some - complete if listed[each].shares and self._is_completed(each, listed)}
+        found = self._ranked({number: listed[number] for number in complete}, limit, strict=True)
+        return found or self._ranked({number: listed[number] for number in some}, limit, strict=False)
+
+    def _is_completed(self, number: int, listed: dict[int, Listed]) -> bool:
+        """Whether a fork has the words that it lacks in the part that it shares, and is no mere repeat of that."""
+        having, original = self._having.values(), listed[number].shares
+        return all(number in each or original in each for each in having) and not all(
+            original in each for each in having
+        )
+
+    def _ranked(self, sessions: dict[int, Listed], limit: int, *, strict: bool) -> list[Hit]:
+        scored: list[tuple[float, Hit]] = []
+        for prior, session, pieces in self._proposed(sessions):
+            field, excerpt, lacking = self._read(session, pieces, every_phrase=strict)
+            if not (strict and lacking):
+                absent = [word.whole for word, having in self._having.items() if session.number not in having]
+                hit = Hit(session, field, excerpt, [] if strict else absent or lacking)
+                scored.append((prior + 2 * _WEIGHTS[field] * excerpt.worth, hit))
+            if len(scored) >= limit + _SPARE:
+                break
+        return [hit for _, hit in sorted(scored, key=lambda each: (-each[0], -each[1].session.modified))[:limit]]
+
+    def _proposed(self, sessions: dict[int, Listed]) -> Iterator[tuple[float, Listed, list[int]]]:
+        """Best first, each with its pieces, best first. A long session has most words somewhere, which says little."""
+        pieces: dict[int, float] = {}
+        worth = dict.fromkeys(sessions, 0.0)
+        for word, rows in self._rows.items():
+            weights = [self._weights[word] * _WEIGHTS[field] for field in sorted(_WEIGHTS)]
+            # Of a piece's rows the weightiest field has the lowest number, so it is written last.
+            mine = sorted((row for row in rows if row >> _SESSION in sessions), reverse=True)
+            best = {row >> FIELD_BITS: weights[row & _FIELD] * rows[row] for row in mine}
+            for piece, value in best.items():
+                pieces[piece] = pieces.get(piece, 0) + value
+            for number, value in {
+                piece >> PIECE_BITS: best[piece] for piece in sorted(best, key=best.__getitem__)
+            }.items():
+                worth[number] += value / 2
+        by_session: dict[int, list[int]] = {}
+        for piece in sorted(pieces, key=pieces.__getitem__, reverse=True):
+            by_session.setdefault(piece >> PIECE_BITS, []).append(piece)
+        for number, own in by_session.items():
+            density = len(own) / max(len(own), sessions[number].pieces)
+            worth[number] = (worth[number] + pieces[own[0]]) * (0.8 + 0.2 * density)
+        for number in sorted(by_session, key=lambda each: (-worth[each], -sessions[each].modified)):
+            yield worth[number], sessions[number], by_session[number]
+
+    def _read(self, session: Listed, pieces: list[int], *, every_phrase: bool) -> tuple[int, Excerpt, list[str]]:
+        """The best passage, and the phrases that were not found."""
+        texts, lacking = [(TITLE, session.title), *self._passages(pieces[0])], []
+        if len(texts) == 1 and pieces[1:]:
+            texts += self._passages(pieces[1])
+        for phrase, pattern in zip(self._query.phrases, self._phrases):
+            wanted = [self._rows[word] for word in self._query.words if word.whole in phrase]
+            likely = (
+                p for p in pieces[1:] if all(any(p << FIELD_BITS | f in rows for f in _WEIGHTS) for rows in wanted)
+            )
+            further = (each for piece in (likely if every_phrase else ()) for each in self._passages(piece))
+            found = next((each for each in chain(texts, further) if pattern.search(words.fold(each[1]))), None)
+            if found:
+                texts.append(found)
+            else:
+                lacking.append(f'"{" ".join(phrase)}"')
+        if every_phrase and lacking:
+            return TITLE, Excerpt("", [], 0), lacking
+        # The title is shown anyway, so it is the passage only if nothing else is as good.
+        texts.sort(key=lambda each: (-self._rough_worth(*each), each[0] == TITLE))
+        read = [(field, excerpts.best(text, self._weights, self._phrases)) for field, text in texts[:2]]
+        return (*max(read, key=lambda each: _WEIGHTS[each[0] or PROMPT] * each[1].worth), lacking)
+
+    def _rough_worth(self, field: int, text: str) -> float:
+        folded = words.fold(text)
+        phrases = sum(bool(pattern.search(folded)) for pattern in self._phrases)
+        return _WEIGHTS[field or PROMPT] * excerpts.rough_worth(folded, self._weights) * (1 + 9 * phrases)
+
+    def _passages(self, piece: int) -> Iterator[tuple[int, str]]:
+        for source, edges in self._index.spans(piece).items():
+            spans, is_local = list(zip(edges[::2], edges[1::2])), os.path.isabs(source)
+            if is_local:
+                runs = _runs_in_file(source, spans)
+            else:
+                blob, folders = self._read_blob(source), json.loads(self._index.note("folders"))
+                runs = [blob[start:end] for start, end in spans]
+            for line in b"".join(runs).split(b"\n"):
+                for field, text in passages.of(records.parse(line) or {}) if line else ():
+                    yield field, text if is_local else passages.with_folders(text, folders)
+
+
+def _runs_in_file(path: str, spans: list[tuple[int, int]]) -> list[bytes]:
+    """None if the file has gone since it was indexed."""
+    runs = []
+    with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
+        for start, end in spans:
+            file.seek(start)
+            runs.append(file.read(end - start))
+    return runs
