@@ -47,6 +47,8 @@ def redact(options: Namespace) -> int:
             context = preview.context
             _show(Text("On this machine:"), _found_here(context, prints))
             _show(Text("In the vault:"), _found_in_vault(context, prints))
+            others = [each.id for each in machines.known(context.vault) if each.id != here.machine.id]
+            outdated = [name for name in others if sightings.last_seen(context.vault, name) is None]
         statement = Text(
             "This strikes the value out of every machine's conversations and memory, with no backup, and replaces the "
             "vault's whole history. It cannot be undone. Revoke the secret first."
@@ -65,10 +67,8 @@ def redact(options: Namespace) -> int:
             raise Failure(text) from None
     trouble = show_purge(result) or trouble
     terminal.say(Text("Each other machine strikes it out at its next sync."))
-    for other in machines.known(context.vault):
-        is_first_release = sightings.last_seen(context.vault, other.id) is None
-        if other.id != here.machine.id and is_first_release:
-            terminal.complain(Text("{machine} does so only after `ccsync update` there.", machine=other.id))
+    for name in outdated:
+        terminal.complain(Text("{machine} does so only after `ccsync update` there.", machine=name))
     return trouble
 
 

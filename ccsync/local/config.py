@@ -123,6 +123,10 @@ class Config:
         return self.values.get(key, OPTIONS[key].default) if key in OPTIONS else self.values[key]
 
     @property
+    def is_set_up(self) -> bool:
+        return "remote" in self.values
+
+    @property
     def key_file(self) -> str | None:
         """None if the vault is not encrypted."""
         return os.path.join(os.path.dirname(self.path), self["key"]) if "key" in self.values else None

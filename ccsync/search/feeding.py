@@ -194,7 +194,9 @@ class Feeder:
                     pieces.add(line, {} if copy else self._folders)
             pieces.close()
             if (new_title := self._title(session, own)) != title:
-                pieces.put(TITLE, new_title)
+                # A fork's title is its original's, unless it was given another.
+                is_inherited = shares and any(new_title.startswith(each) for each in self._titles_of(family, number))
+                pieces.put(TITLE, "" if is_inherited else new_title)
                 pieces.close()
         finally:
             db.execute("UPDATE sessions SET pieces = ? WHERE number = ?", [pieces.count, number])
@@ -220,6 +222,10 @@ class Feeder:
     def _title(self, session: str, own: Summary) -> str:
         theirs = self._summary(session).title
         return storable(own.custom_title if session in self._copies and own.custom_title else theirs or own.title)[:200]
+
+    def _titles_of(self, family: str, but: int) -> list[str]:
+        query = "SELECT title FROM sessions WHERE family = ? AND number < ? AND title != ''"
+        return [title for (title,) in self._db.execute(query, [storable(family), but])]
 
     def _indexed_of(self, family: str) -> tuple[int, set[str]]:
         """The latest session that begins with the same record, and all the records that such sessions have."""

@@ -21,7 +21,7 @@ from ccsync.sync.engine import Engine
 from ccsync.sync.last_run import LastRun
 from ccsync.sync.request import Contact, Report, Request
 from ccsync.vault.git.process import PATIENCE
-from ccsync.vault.opening import open_store
+from ccsync.vault.opening import NoVault, open_store
 from ccsync.vault.store import Snapshot, Store
 
 _LOCK_PATIENCE = 900
@@ -67,6 +67,8 @@ class Workspace:
 
     def store(self, patience: float = PATIENCE) -> contextlib.closing[Store]:
         machine, config = self.machine, self.machine.config
+        if not config.is_set_up:
+            return contextlib.closing(cast(Store, NoVault()))
         git = git_for(machine.state("cache", "store.git"), self.audience, patience)
         store = open_store(git, config["remote"], config["branch"], machine.id, config.key_file)
         for kind in KINDS:
@@ -106,6 +108,7 @@ class Workspace:
         self, selection: Selection = NO_DATA, directories: Sequence[str] = (), *, fetch: bool = True
     ) -> Iterator[Preview]:
         """While another sync is at work, it goes by the vault as last seen."""
+        fetch = fetch and self.machine.config.is_set_up
         lock = locked(self.machine.state_dir, self.audience, needed=False) if fetch else contextlib.nullcontext(False)
         with lock as may_fetch, self.store(_PREVIEW_PATIENCE) as store:
             engine, offline = Engine(self.machine, store, self.audience.progress), None
@@ -120,6 +123,5 @@ class Workspace:
     @contextlib.contextmanager
     def as_last_seen(self) -> Iterator[Context]:
         """The vault with no lock and no connection. Before `init` it is empty."""
-        with contextlib.ExitStack() as stack:
-            store = stack.enter_context(self.store()) if "remote" in self.machine.config.values else None
-            yield Context(self.machine, Snapshot(cast(Store, store), store.cached() if store else None))
+        with self.store() as store:
+            yield Context(self.machine, Snapshot(store, store.cached()))

@@ -7,6 +7,15 @@ from ccsync.vault.git.process import Git
 from ccsync.vault.store import Store
 
 
+class NoVault:
+    """Stands in before `init`. A vault with no commit is asked nothing else."""
+
+    def cached(self) -> None:
+        return None
+
+    fetch = close = cached
+
+
 def open_store(git: Git, url: str, branch: str, author: str, key_file: str | None) -> Store:
     """All that the store keeps on this machine is in `git.directory`, so each branch needs a folder of its own."""
     if key_file is None:

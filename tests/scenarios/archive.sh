@@ -14,7 +14,7 @@ recalls() { # MACHINE PROJECT PROMPTS
 test_a_session_that_only_the_vault_has_is_found_and_read_offline() {
     shared_session
     turn a "$SHOP_A" "$S1" "the proxy timeout in $SHOP_A/nginx.conf"
-    helper edit "$FILE_A" "$SHOP_A" "$SHOP_A/nginx.conf"
+    helper use_edit "$FILE_A" "$SHOP_A" "$SHOP_A/nginx.conf"
     on a sync
     on b sync
     on b search proxy
@@ -74,6 +74,7 @@ test_redact_reaches_every_copy_and_stores_no_value() {
     on b sync
     on a sync
     nowhere_in "$A" "$B"
+    git -C "$VAULT" gc -q --prune=now # As a host does in time.
     local store
     for store in "$VAULT" {"$A","$B"}/.ccsync/cache/store.git; do objects "$store" | nowhere_in -; done
     resumes "$FILE_B" one "use *************** now" "unsent ***************"

@@ -61,7 +61,7 @@ def messages(path):
         print(json.dumps(record.get("message")))
 
 
-def edit(path, directory, file):
+def use_edit(path, directory, file):
     transcripts.Client(path, directory).use("Edit", file_path=file)
 
 

@@ -4,7 +4,8 @@ from html.parser import HTMLParser
 import pytest
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
-HOSTILE = '<script>alert(1)</script> <img src="//x.invalid/a"> ![p](//x.invalid/b) \x1b[2J\x9b\u202e `<b>` \\`<i>`\n```\n</pre><p>'
+HOSTILE = '<script>alert(1)</script> <img src="//x.invalid/a"> ![p](//x.invalid/b) '
+HOSTILE += "\x1b[2J\x9b\u202e `<b>` \\`<i>`\n```\n</pre><p>"
 
 
 @pytest.fixture
