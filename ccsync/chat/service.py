@@ -15,7 +15,8 @@ from ccsync.chat.message import CLOSE, EVERYONE, RESPONSE, TASK, TEXT_LIMIT, Mes
 from ccsync.chat.relay import Relay, channel_ids
 from ccsync.chat.rules import OutOfRounds, Refused
 from ccsync.chat.seat import Seat
-from ccsync.local.audience import Audience, git_for
+from ccsync.local.attended_git import git_for
+from ccsync.local.audience import Audience
 from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Outbox, Policy
 from ccsync.support import files

@@ -15,7 +15,8 @@ from ccsync.claude import client_versions, hook_entries, setting_schema, setting
 from ccsync.commands.machines import newer_clients
 from ccsync.install import client, versions
 from ccsync.kinds.all_kinds import KINDS
-from ccsync.local.audience import Audience, git_for
+from ccsync.local.attended_git import git_for
+from ccsync.local.audience import Audience
 from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Policy
 from ccsync.rules import remotes

@@ -15,7 +15,8 @@ from ccsync.kinds.plan import Selection
 from ccsync.kinds.sessions import ignore_list
 from ccsync.kinds.setup import given_scopes
 from ccsync.local import machine as this_machine
-from ccsync.local.audience import Audience, git_for
+from ccsync.local.attended_git import git_for
+from ccsync.local.audience import Audience
 from ccsync.local.config import Config, local_vault
 from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Outbox

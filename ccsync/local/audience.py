@@ -1,4 +1,4 @@
-"""Git as a run's audience needs it: able to ask a person, or sure never to."""
+"""Whether a person is watching a run, and can be asked."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ccsync.support.text import Text
-from ccsync.vault.git.process import PATIENCE, Git
 
 
 class Audience(NamedTuple):
@@ -19,10 +18,3 @@ class Audience(NamedTuple):
 
 
 NOBODY = Audience()
-
-
-def git_for(cache: str, audience: Audience, patience: float = PATIENCE) -> Git:
-    def progress(share: str) -> None:
-        audience.progress(Text("Transferring {share}", share=share))
-
-    return Git(cache, attended=audience.can_answer, patience=patience, progress=progress)

@@ -18,6 +18,12 @@ _ENDINGS = (
     "ами", "ями", "ого", "его", "ому", "ыми", "ов", "ев", "ах", "ях", "ам", "ом", "ем", "ой", "ей", "ый", "ий", "ая",
     "ые", "ую", "ть", *"аеиоуыьюяй",
 )  # fmt: skip
+_ASKING = (
+    "a about an and are did discuss discussed do does fix fixed for how i in is it of on talk talked that the this to "
+    "was we were what when where which why with you в где и как когда мы на о обсуждали почему про с то ты чинили что "
+    "это этот я"
+)
+"""What makes a question of some words. It says nothing of the answer."""
 _APART = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == 95 else 32 for byte in range(256))
 
 
@@ -123,4 +129,5 @@ def query(typed: str) -> Query:
             for run in _runs(token):
                 is_start = token.endswith(run + "*")
                 wanted.update({each.whole: each for each in _wanted(run, is_exact=is_quoted, is_start=is_start)})
-    return Query(list(wanted.values()), phrases)
+    idle = set(_ASKING.split()).difference(*phrases) if len(wanted) > 3 else set()
+    return Query([each for each in wanted.values() if each.whole not in idle] or list(wanted.values()), phrases)

@@ -33,12 +33,17 @@ def phrase_pattern(phrase: Sequence[str]) -> re.Pattern[str]:
     return re.compile(start + rest + ("" if words.is_unspaced(phrase[-1][-1]) else r"(?![^\W_])"))
 
 
+def phrase_in_json(phrase: Sequence[str]) -> re.Pattern[bytes]:
+    """For a line of JSON in lower case. It may find too much, but misses nothing in plain ASCII."""
+    return re.compile(rb"(?:\W|(?<=\\)[nrtbf])+".join(re.escape(word.encode("utf-8", "replace")) for word in phrase))
+
+
 def rough_worth(folded: str, weights: dict[Wanted, float]) -> float:
     """No less than `best` will find."""
     return sum(weight for word, weight in weights.items() if any(needle in folded for needle in word.needles))
 
 
-def _places(text: str, needle: str) -> Iterator[int]:
+def places(text: str, needle: str) -> Iterator[int]:
     at = text.find(needle)
     while at >= 0:
         yield at
@@ -52,8 +57,8 @@ def best(text: str, weights: dict[Wanted, float], phrases: Sequence[re.Pattern[s
         folded = "".join(words.fold(letter)[:1] or " " for letter in text)
     starts = [found.start() for phrase in phrases if (found := phrase.search(folded))]
     for word in () if starts else sorted(weights, key=weights.__getitem__, reverse=True)[:3]:
-        places = (at for needle in word.needles for at in _places(folded, needle))
-        starts += (at for _, at in zip(range(_TRIES), places))
+        found_at = (at for needle in word.needles for at in places(folded, needle))
+        starts += (at for _, at in zip(range(_TRIES), found_at))
     windows = [(max(0, min(at - _BEFORE, len(text) - _WIDTH)), at) for at in starts or [0]]
     windows.sort(key=lambda window: -rough_worth(folded[window[0] : window[0] + _WIDTH], weights))
     return max((_excerpt(text, folded, *window, weights) for window in windows[:2]), key=lambda each: each.worth)
@@ -73,7 +78,7 @@ def _excerpt(text: str, folded: str, start: int, anchor: int, weights: dict[Want
         if any(-1 <= second[0] - first[1] <= 1 for first in one for second in other):
             worth += _SIDE_BY_SIDE * weights[word]
     marks: list[tuple[int, int]] = []
-    for first, last, _ in sorted(each for places in found.values() for each in places):
+    for first, last, _ in sorted(each for some in found.values() for each in some):
         joins = bool(marks) and first <= marks[-1][1]
         marks.append((marks[-1][0], max(last, marks.pop()[1])) if joins else (first, last))
     return Excerpt(shown, marks, worth)
@@ -91,7 +96,7 @@ def _occurrences(shown: str, plain: str, word: Wanted) -> Iterator[tuple[int, in
         return apart or hump or words.is_unspaced(left) or words.is_unspaced(right)
 
     for needle in dict.fromkeys((word.whole, *word.needles)):
-        for start in filter(is_edge, _places(plain, needle)):
+        for start in filter(is_edge, places(plain, needle)):
             end = start + len(needle)
             if is_edge(end) and needle == word.whole:
                 yield start, end, 1

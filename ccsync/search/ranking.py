@@ -7,7 +7,7 @@ import json
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from ccsync.claude import records
@@ -21,6 +21,8 @@ _WEIGHTS = {TITLE: 1.1, PROMPT: 1.0, ANSWER: 0.9, TOOL: 0.5}
 _FIELD, _SESSION = (1 << FIELD_BITS) - 1, FIELD_BITS + PIECE_BITS
 _SPARE = 10
 """How many more sessions are read than are shown."""
+_GLANCES, _NEAR = 400, 60
+"""If no passage has every word, so many more pieces are skimmed for the two rarest within so many letters."""
 _COMMON = 2000
 """A word in more rows than this is not looked up by its stem too."""
 
@@ -33,12 +35,19 @@ class Hit(NamedTuple):
     """The words and phrases that it lacks."""
 
 
+class _Proposal(NamedTuple):
+    worth: float
+    session: Listed
+    pieces: list[int]
+
+
 class Search:
     def __init__(self, index: Index, query: Query, read_blob: Callable[[str], bytes]) -> None:
         self._index, self._query, self._read_blob = index, query, read_blob
         self._phrases = list(map(excerpts.phrase_pattern, query.phrases))
         self._rows = {word: self._look_up(word) for word in query.words}
         self._having = {word: {row >> _SESSION for row in rows} for word, rows in self._rows.items()}
+        self._needles = [needle.encode("utf-8", "replace") for word in query.words for needle in word.needles]
         self._weights: dict[Wanted, float] = {}
 
     def _look_up(self, word: Wanted) -> dict[int, float]:
@@ -72,8 +81,36 @@ class Search:
         )
 
     def _ranked(self, sessions: dict[int, Listed], limit: int, *, strict: bool) -> list[Hit]:
+        proposed = list(self._proposed(sessions))
+        scored = self._scored(proposed, limit, strict=strict)
+        is_good = any(self._has_every_word(hit.excerpt) for _, hit in scored)
+        if len(self._rows) > 1 and not (is_good or self._phrases):
+            scored += self._scored(self._with_words_together(proposed), limit, strict=strict)
+        best: dict[int, Hit] = {}
+        for _, hit in sorted(scored, key=lambda each: (-each[0], -each[1].session.modified)):
+            best.setdefault(hit.session.number, hit)
+        return list(best.values())[:limit]
+
+    def _has_every_word(self, excerpt: Excerpt) -> bool:
+        folded = words.fold(excerpt.text)
+        return all(any(needle in folded for needle in word.needles) for word in self._rows)
+
+    def _with_words_together(self, proposed: list[_Proposal]) -> Iterator[_Proposal]:
+        """The index knows no positions, so among long sessions it cannot tell the one that is about the words."""
+        rarest = sorted(filter(self._rows.get, self._rows), key=lambda word: len(self._rows[word]))[:2]
+        if len(rarest) < 2:
+            return
+        one, other = (word.needles[0] for word in rarest)
+        both = set.intersection(*({row >> FIELD_BITS for row in self._rows[word]} for word in rarest))
+        likely = ((each, piece) for each in proposed for piece in each.pieces if piece in both)
+        for each, piece in islice(likely, _GLANCES):
+            text = b"".join(run for run, _ in self._runs(piece)).decode("utf-8", "replace").lower()
+            if any(other in text[max(0, at - _NEAR) : at + _NEAR] for at in excerpts.places(text, one)):
+                yield each._replace(pieces=[piece])
+
+    def _scored(self, proposed: Iterable[_Proposal], limit: int, *, strict: bool) -> list[tuple[float, Hit]]:
         scored: list[tuple[float, Hit]] = []
-        for prior, session, pieces in self._proposed(sessions):
+        for prior, session, pieces in proposed:
             field, excerpt, lacking = self._read(session, pieces, every_phrase=strict)
             if not (strict and lacking):
                 absent = [word.whole for word, having in self._having.items() if session.number not in having]
@@ -81,9 +118,9 @@ class Search:
                 scored.append((prior + 2 * _WEIGHTS[field] * excerpt.worth, hit))
             if len(scored) >= limit + _SPARE:
                 break
-        return [hit for _, hit in sorted(scored, key=lambda each: (-each[0], -each[1].session.modified))[:limit]]
+        return scored
 
-    def _proposed(self, sessions: dict[int, Listed]) -> Iterator[tuple[float, Listed, list[int]]]:
+    def _proposed(self, sessions: dict[int, Listed]) -> Iterator[_Proposal]:
         """Best first, each with its pieces, best first. A long session has most words somewhere, which says little."""
         pieces: dict[int, float] = {}
         worth = dict.fromkeys(sessions, 0.0)
@@ -105,19 +142,20 @@ class Search:
             density = len(own) / max(len(own), sessions[number].pieces)
             worth[number] = (worth[number] + pieces[own[0]]) * (0.8 + 0.2 * density)
         for number in sorted(by_session, key=lambda each: (-worth[each], -sessions[each].modified)):
-            yield worth[number], sessions[number], by_session[number]
+            yield _Proposal(worth[number], sessions[number], by_session[number])
 
     def _read(self, session: Listed, pieces: list[int], *, every_phrase: bool) -> tuple[int, Excerpt, list[str]]:
         """The best passage, and the phrases that were not found."""
-        texts, lacking = [(TITLE, session.title), *self._passages(pieces[0])], []
+        texts, lacking = [(TITLE, session.title), *self._passages(pieces[0], self._may_hold_a_word)], []
         if len(texts) == 1 and pieces[1:]:
-            texts += self._passages(pieces[1])
+            texts += self._passages(pieces[1], self._may_hold_a_word)
         for phrase, pattern in zip(self._query.phrases, self._phrases):
             wanted = [self._rows[word] for word in self._query.words if word.whole in phrase]
+            sieve = excerpts.phrase_in_json(phrase).search
             likely = (
                 p for p in pieces[1:] if all(any(p << FIELD_BITS | f in rows for f in _WEIGHTS) for rows in wanted)
             )
-            further = (each for piece in (likely if every_phrase else ()) for each in self._passages(piece))
+            further = (each for piece in (likely if every_phrase else ()) for each in self._passages(piece, sieve))
             found = next((each for each in chain(texts, further) if pattern.search(words.fold(each[1]))), None)
             if found:
                 texts.append(found)
@@ -135,17 +173,26 @@ class Search:
         phrases = sum(bool(pattern.search(folded)) for pattern in self._phrases)
         return _WEIGHTS[field or PROMPT] * excerpts.rough_worth(folded, self._weights) * (1 + 9 * phrases)
 
-    def _passages(self, piece: int) -> Iterator[tuple[int, str]]:
+    def _may_hold_a_word(self, line: bytes) -> bool:
+        return any(needle in line for needle in self._needles)
+
+    def _passages(self, piece: int, sieve: Callable[[bytes], object]) -> Iterator[tuple[int, str]]:
+        """Parsing is what takes the time. `sieve` sees a line in lower case, unless that could hide its words."""
+        for run, folders in self._runs(piece):
+            for line in run.split(b"\n"):
+                if sieve(line.lower()) or not line.isascii() or b"\\u" in line or (folders and b"{{" in line):
+                    for field, text in passages.of(records.parse(line) or {}):
+                        yield field, passages.with_folders(text, folders) if folders else text
+
+    def _runs(self, piece: int) -> Iterator[tuple[bytes, dict[str, str]]]:
+        """Its lines, and if they come from the vault the folders for their tokens."""
         for source, edges in self._index.spans(piece).items():
-            spans, is_local = list(zip(edges[::2], edges[1::2])), os.path.isabs(source)
-            if is_local:
-                runs = _runs_in_file(source, spans)
+            spans = list(zip(edges[::2], edges[1::2]))
+            if os.path.isabs(source):
+                yield b"".join(_runs_in_file(source, spans)), {}
             else:
-                blob, folders = self._read_blob(source), json.loads(self._index.note("folders"))
-                runs = [blob[start:end] for start, end in spans]
-            for line in b"".join(runs).split(b"\n"):
-                for field, text in passages.of(records.parse(line) or {}) if line else ():
-                    yield field, text if is_local else passages.with_folders(text, folders)
+                blob = self._read_blob(source)
+                yield b"".join(blob[start:end] for start, end in spans), json.loads(self._index.note("folders"))
 
 
 def _runs_in_file(path: str, spans: list[tuple[int, int]]) -> list[bytes]:

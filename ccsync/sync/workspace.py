@@ -10,7 +10,8 @@ from typing import NamedTuple, cast
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import NO_DATA, Selection
-from ccsync.local.audience import Audience, git_for
+from ccsync.local.attended_git import git_for
+from ccsync.local.audience import Audience
 from ccsync.local.machine import Machine
 from ccsync.search import place
 from ccsync.support import files, system
