@@ -55,6 +55,7 @@ ALSO_ENCRYPTED = [
     "memory-two_machines_add_offline_and_nothing_conflicts",
     "projects-bind_offline",
     "retention-an_old_session_stays_in_the_vault_until_it_is_restored",
+    "some_projects-not_here_removes_what_came_and_keeps_what_was_made_here",
     "transcripts-two_forks_of_a_long_chain",
     "work-there_and_back_twice",
 ]
@@ -68,6 +69,7 @@ EVERY_WAY = [
     "transcripts-two_forks_of_a_long_chain",
     "work-there_and_back_twice",
     "privacy-purge_clears_history_and_the_others_follow",
+    "some_projects-a_machine_with_one_project_downloads_no_other",
 ]
 WAYS = {
     "encrypted": ALSO_ENCRYPTED,

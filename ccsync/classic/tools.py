@@ -10,9 +10,10 @@ from ccsync.classic import installation, old_vault
 from ccsync.classic.naming import Naming
 from ccsync.classic.old_vault import OldVault
 from ccsync.claude import setting_keys, setup_files
+from ccsync.claude.setting_nodes import nodes_of, path_of, pointer
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Receive, Send
-from ccsync.kinds.setup import given_scopes, servers, settings
+from ccsync.kinds.setup import given_scopes, servers
 from ccsync.kinds.setup.kind import Setup
 from ccsync.kinds.setup.templates import Templates
 from ccsync.kinds.values.stored_values import Value, digest
@@ -113,19 +114,19 @@ class OldSetup:
             template[key] = {**mapping(plugins.get(field)), **mapping(template.get(key))}
         collection = self._setup.settings
         here = set(collection.scan({}))
-        for path, content, is_member in settings.nodes_of(installation.without_hooks(template)):
+        for path, content, is_member in nodes_of(installation.without_hooks(template)):
             with self._plan.isolating(Item(collection.kind, ".".join(path))):
                 self._plan_setting(path, content, here, is_member=is_member)
 
     def _plan_setting(self, path: setting_keys.Path, content: object, here: set[str], *, is_member: bool) -> None:
-        collection, name = self._setup.settings, settings.pointer(path)
+        collection, name = self._setup.settings, pointer(path)
         item, field = Item(collection.kind, ".".join(path)), "" if is_member else path[-1]
         if not is_member and (name in here or name in collection.in_vault.names()):
             return
         filled, missing = self._templates.fill(self._converted(content), {}, path[0], field, shell=True)
         if is_member:
             name += "#" + digest(Value(self._templates.hide(filled, path[0], field, shell=True)[0]))[:12]
-            local = (collection.read(each) for each in here if settings.path_of(each) == path)
+            local = (collection.read(each) for each in here if path_of(each) == path)
             if name in collection.in_vault.names() or any(each and _alike(each.content, filled) for each in local):
                 return
         if missing:

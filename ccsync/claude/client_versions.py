@@ -8,6 +8,8 @@ OLDEST = "2.0.76"
 POINTERS = "2.1.138"
 """It resumes the branch that `last-prompt` names, and knows all of ccsync's hook events."""
 HOOK_ARGUMENTS = "2.1.139"
+PLUGINS = "2.1.157"
+"""It loads a plugin that lies in the skills folder."""
 
 
 def lacks(version: str, since: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -16,6 +17,8 @@ TRANSCRIPT = "transcript"
 TITLE_FILE = "session/custom-title.json"
 CHECKPOINTS, TASKS, PLANS = "file-history", "tasks", "plans"
 _DEFAULT_RETENTION_DAYS = 30
+_PRESUMED_OPEN = {False: 600, True: 3600}
+"""Seconds, by whether it was at work."""
 
 
 class Copy(NamedTuple):
@@ -108,10 +111,22 @@ class ClaudeFolder:
         for entry in files.entries(os.path.join(self.root, "sessions")):
             listed = files.read_hint(entry.path) if entry.name.endswith(".json") else {}
             pid = listed.get("pid")
-            birth = system.process_birth(pid) if isinstance(pid, int) else None
+            birth = system.process_birth(pid) if isinstance(pid, int) and not _is_foreign(listed) else None
             # What `procStart` holds is known on Linux only. Elsewhere a reused id merely delays a pull.
             if birth is not None and (system.OS != "linux" or str(listed.get("procStart", birth)) == birth):
                 found[listed["pid"]] = Client(*(records.text(listed, key) for key in ("sessionId", "cwd", "status")))
+        return found
+
+    def open_elsewhere(self, now: float) -> set[str]:
+        """In a container or a host that shares this folder. Its process ids mean nothing, so it goes by recent use."""
+        found = set()
+        for entry in files.entries(os.path.join(self.root, "sessions")):
+            listed = files.read_hint(entry.path) if entry.name.endswith(".json") else {}
+            if (
+                _is_foreign(listed)
+                and now - files.stamp(entry.path)[1] / 1e9 < _PRESUMED_OPEN[listed.get("status") == "busy"]
+            ):
+                found.add(records.text(listed, "sessionId"))
         return found
 
     def retention_days(self) -> float:
@@ -124,6 +139,15 @@ class ClaudeFolder:
         known = files.read_hint(self.state_file).get("projects")
         found = known if isinstance(known, dict) else ()
         return [paths.normal(os_name, path) for path in found if paths.is_absolute(os_name, path)]
+
+
+def _is_foreign(listed: files.Json) -> bool:
+    domain = records.text(listed, "pidDomain")
+    if system.OS != "linux" or not domain:
+        return domain.startswith("linux:")
+    with contextlib.suppress(OSError):
+        return not domain.endswith(os.readlink("/proc/self/ns/pid"))
+    return False
 
 
 def _walk(folder: str, prefix: str) -> Iterator[tuple[str, Stamp]]:

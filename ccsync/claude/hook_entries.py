@@ -1,4 +1,4 @@
-"""ccsync's own entries among the hooks in `settings.json`."""
+"""ccsync's own entries among the hooks, in its plugin or in `settings.json`."""
 
 from __future__ import annotations
 
@@ -20,12 +20,19 @@ _WAKING = {
 }
 
 # Python exits with 2 when a script is missing, which would block every prompt. Code given by -c cannot be missing.
-_BOOT = """import sys
+_GONE = '{"systemMessage":"ccsync is gone, so nothing syncs. Run: ccsync init"}'
+_BOOT = f"""import sys
 sys.path.insert(0,sys.argv[1])
 try:from ccsync.hooks.entry import main
 except Exception:
- if sys.argv[3]=='SessionStart':print('{"systemMessage":"ccsync is gone, so nothing syncs. Run: ccsync init"}')
+ if sys.argv[3]=='SessionStart':print('{_GONE}')
 else:sys.exit(main(sys.argv[3],sys.argv[2]))"""
+# A container and its host can share Claude Code's folder. Each then runs the ccsync that it has.
+_SHELL = "/bin/sh"
+_CHOOSE = f"""test -x "$0" && test -f "$5" && exec "$0" "$@"
+own=${{CCSYNC_HOME:-$HOME/.ccsync}}/bin/ccsync
+test -x "$own" && exec "$own" hook "$7"
+test "$7" != SessionStart || echo '{_GONE}'"""
 SIGN = "from ccsync.hooks.entry import"
 
 
@@ -82,6 +89,7 @@ def hooks_in(settings: Json) -> Iterator[tuple[str, Any]]:
 def runs(hook: Json) -> tuple[str, str]:
     """The interpreter and the program of one of our entries."""
     words = [str(hook.get("command")), *map(str, items(hook.get("args")))]
+    words = (words[3:] if words[0] == _SHELL else words) or words
     if "args" not in hook:
         with contextlib.suppress(ValueError):
             words = shlex.split(words[0].removeprefix(_NEVER_HOLD).removeprefix("exec ")) or words
@@ -113,6 +121,13 @@ def removed(settings: Json, is_unwanted: Callable[[object], bool] = _is_ours) ->
         for key, value in settings.items()
         if key != "hooks" or after or not before
     }
+
+
+def for_plugin(python: str, program: str, state_dir: str, os_name: str) -> Json:
+    hooks: Json = added({}, python, program, state_dir)["hooks"]
+    for _, hook in hooks_in({"hooks": hooks}) if os_name != "win32" else ():
+        hook.update(command=_SHELL, args=["-c", _CHOOSE, python, *hook["args"]])
+    return hooks
 
 
 def added(settings: Json, python: str, program: str, state_dir: str, client: str = "") -> Json:

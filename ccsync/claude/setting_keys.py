@@ -12,7 +12,8 @@ Path = tuple[str, ...]
 
 _MACHINE_BOUND = (
     "permissions.additionalDirectories", "sandbox", "autoMemoryDirectory", "plansDirectory", "claudeMdExcludes",
-    "defaultShell", "sshConfigs", "modelOverrides", "minimumVersion",
+    "defaultShell", "sshConfigs", "modelOverrides", "minimumVersion", "enabledPlugins.ccsync*",
+    "extraKnownMarketplaces.ccsync",
 )  # fmt: skip
 _CONSENT = (
     "permissions.defaultMode", "skip*PermissionPrompt", "enableAllProjectMcpServers", "crossSessionInbound",
@@ -68,6 +69,10 @@ def is_whole(path: Path) -> bool:
 
 def runs_code(path: Path) -> bool:
     return path[0] in _RUN_CODE
+
+
+def approves_servers(path: Path) -> bool:
+    return path[0] == "enabledMcpjsonServers"
 
 
 def routes(path: Path) -> bool:

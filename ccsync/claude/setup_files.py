@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 import re
 
+from ccsync.rules import names, portable
+from ccsync.support.files import Json
 from ccsync.support.patterns import lazy
 
-DEFAULT = ("CLAUDE.md", "rules", "skills", "commands", "agents", "hooks", "output-styles", "keybindings.json")
+DEFAULT = (
+    "CLAUDE.md", "loop.md", "keybindings.json", "rules", "skills", "commands", "agents", "hooks", "output-styles",
+    "workflows", "themes",
+)  # fmt: skip
+OF_PROJECTS = INSTRUCTIONS, SETTINGS = "CLAUDE.local.md", ".claude/settings.local.json"
 OWN_MARK = b"<!-- Installed by ccsync. `ccsync uninstall` removes it. -->"
 
+_PLUGIN_FILES = ("hooks.json", ".mcp.json", ".lsp.json", "monitors.json", "plugin.json")
 _NEVER_AT_TOP = lazy(
     r"\..*|settings(\.local)?\.json.*|.*\.lock|.*\.template\.json|scopes\.json|history\.jsonl|ccsync.*|"
     r"stats-cache\.json|remote-settings\.json|policy-limits\.json|rm-guard|"
@@ -17,12 +26,30 @@ _NEVER_AT_TOP = lazy(
     re.I | re.S,
 )
 _NEVER_ANYWHERE = lazy(
-    r"\.git|\.venv|venv|node_modules|__pycache__|\.(mypy|pytest|ruff)_cache|\.DS_Store|Thumbs\.db|"
+    r"\.git|\.trash|\.venv|venv|node_modules|__pycache__|\.(mypy|pytest|ruff)_cache|\.DS_Store|Thumbs\.db|"
     r"\.env(\.(?!example|sample|template).*)?|\.?credentials(\.json)?|\.netrc|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|"
     r"\.{0,2}|.*\.env|\.envrc|\.git-credentials|\.npmrc|\.pypirc|\.ssh|\.aws|\.claude\.json.*|"
     r".*\.(pyc|swp)|.*\.tmp\..*|.*~",
     re.I | re.S,
 )
+
+
+_STATE = lazy(
+    r"telemetry|teams|jobs|daemon.*|dev-mods|feedback|chrome|downloads|channels|scheduled-tasks|worktrees|state|"
+    r"policy-limits.*|.*-cache\.json|security_warnings_state.*|.*\.(log|bak|backup|pid|sock)",
+    re.I | re.S,
+)
+
+
+def is_state(name: str) -> bool:
+    """What the client or a script keeps for itself. It can be added, but is not offered."""
+    return any(_STATE.fullmatch(part) for part in {name.partition("/")[0], name})
+
+
+def of_project(name: str) -> tuple[str, str] | None:
+    """The project's key and the file, for a name such as `shop:CLAUDE.local.md`."""
+    key, _, file = name.partition(":")
+    return (key, file) if file in OF_PROJECTS and names.is_key(key) else None
 
 
 def may_travel(name: str) -> bool:
@@ -35,10 +62,31 @@ def may_travel(name: str) -> bool:
 def runs_code(name: str, data: bytes) -> bool:
     """A skill's folder can be a plugin, frontmatter can declare hooks, and a command's text can call the shell."""
     name = name.lower()
-    if name.startswith("hooks/") or name.endswith(("hooks.json", ".mcp.json", "monitors.json", "plugin.json")):
+    if name.startswith(("hooks/", "workflows/")) or name.endswith(_PLUGIN_FILES) or portable.SCRIPT.search(name):
         return True
     if not name.endswith(".md"):
         return False
+    return bool(_declaring(data) or (name.startswith(("skills/", "commands/")) and re.search(rb"(?<!\S)!`|```!", data)))
+
+
+def _declaring(data: bytes) -> bytes:
+    """The frontmatter, if it declares hooks or servers."""
     front = re.match(rb"(?s)(?:\xef\xbb\xbf)?\s*---(.*?)(?:\n---|\Z)", data)
-    declares = front and re.search(rb"""\b(hooks|mcpServers)["']? *:""", front[1])
-    return bool(declares or (name.startswith(("skills/", "commands/")) and re.search(rb"(?<!\S)!`|```!", data)))
+    return front[1] if front and re.search(rb"""\b(hooks|mcpServers)["']? *:""", front[1]) else b""
+
+
+def declared_commands(name: str, data: bytes) -> list[Json]:
+    """The hooks and servers of a skill, an agent or a plugin."""
+    found: list[Json] = []
+
+    def note(entry: Json) -> Json:
+        found.extend([entry] if "command" in entry else [])
+        return entry
+
+    if name.startswith("skills/") and name.endswith(_PLUGIN_FILES):
+        with contextlib.suppress(ValueError, RecursionError):
+            json.loads(data, object_hook=note)
+    elif name.endswith(".md"):
+        lines = re.findall(rb"""(?m)^[ -]+command: *(["']?)([^|>\s].*?)\1\s*$""", _declaring(data))
+        found += ({"command": line.decode("utf-8", "replace").replace('\\"', '"')} for _, line in lines)
+    return found

@@ -84,7 +84,7 @@ def import_vault(options: Namespace) -> int:
             terminal.confirm(statement, Text("Go on?"), yes=options.yes)
             withheld.save()
             _apply(context.plan, isolated=False)
-        client.add_commands(here.machine)
+        client.add(here.machine, client.COMMANDS)
         return _carry(here, root, context.plan.notices)
 
 

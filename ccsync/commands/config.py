@@ -7,8 +7,9 @@ from argparse import Namespace
 from ccsync.commands import terminal
 from ccsync.commands.init import first_sync, join_vault, show_autosync
 from ccsync.commands.table import JSON, SYNCING, Argument, command, value
-from ccsync.install import join, scheduler, update
+from ccsync.install import hooks, join, scheduler, update, versions
 from ccsync.local.config import OPTIONS
+from ccsync.local.hook_state import HookState
 from ccsync.local.machine import Machine
 from ccsync.rules import remotes
 from ccsync.support.errors import Contradiction
@@ -37,6 +38,8 @@ def config(options: Namespace) -> int:
         settings.save()
         if options.key == "autosync-minutes" and scheduler.is_on(machine):
             scheduler.turn_on(machine)
+        if options.key == "hooks-in" and HookState(machine).are_wanted:
+            hooks.install(machine, versions.oldest_client(machine, ask=True))
     shown = {**settings.shown(), "remote": remotes.without_password(settings["remote"])}
     if options.key is not None and options.key not in shown:
         raise settings.unknown(options.key)

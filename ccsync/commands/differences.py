@@ -10,7 +10,7 @@ from ccsync.commands import reporting, terminal
 from ccsync.commands.reporting import workspace
 from ccsync.commands.table import DRY_RUN, JSON, TOOLS, command, flag, value
 from ccsync.kinds.all_kinds import KINDS
-from ccsync.kinds.plan import Difference, Selection, Side
+from ccsync.kinds.plan import Selection, Side
 from ccsync.support import system
 from ccsync.support.errors import WrongUsage
 from ccsync.support.text import Text
@@ -20,13 +20,10 @@ from ccsync.sync.request import Request
 _DIFFERENCES = Selection([kind.name for kind in KINDS if not kind.is_bulky], thorough=True)
 
 
-def _lines(difference: Difference) -> list[str]:
-    theirs, mine = difference.theirs, difference.mine
-    if "\0" in theirs + mine:
+def diff_lines(old: str, new: str, labels: tuple[str, str]) -> list[str]:
+    if "\0" in old + new:
         return [Text("Binary content differs.")]
-    lines = difflib.unified_diff(
-        theirs.splitlines(), mine.splitlines(), f"theirs ({difference.machine})", "mine", lineterm=""
-    )
+    lines = difflib.unified_diff(old.splitlines(), new.splitlines(), *labels, lineterm="")
     return list(lines) or [Text("Only line ends or the run bit differ.")]
 
 
@@ -55,7 +52,7 @@ def diff(options: Namespace) -> int:
         return 0
     for each in found:
         terminal.say(each.item.label())
-        for line in _lines(each):
+        for line in diff_lines(each.theirs, each.mine, (f"theirs ({each.machine})", "mine")):
             terminal.say(line.expandtabs(4))
         terminal.say()
     terminal.say(

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ccsync import __version__
 from ccsync.claude import client_versions, hook_entries, setting_schema, settings, slugs
 from ccsync.commands.machines import newer_clients
-from ccsync.install import client, versions
+from ccsync.install import hooks, versions
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.local.attended_git import git_for
 from ccsync.local.audience import Audience
@@ -22,6 +22,7 @@ from ccsync.privacy.policy import Policy
 from ccsync.rules import remotes
 from ccsync.support import system
 from ccsync.support.errors import AnotherVault, Failure, explain
+from ccsync.support.shapes import mapping
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text, duration, joined, listed
 from ccsync.sync import bookkeeping
@@ -33,6 +34,7 @@ from ccsync.vault.encrypted import keys
 from ccsync.vault.git import exposure, remote
 from ccsync.vault.git.cache import SEALED
 from ccsync.vault.git.diagnosis import failure_of
+from ccsync.vault.git.git_store import promising
 from ccsync.vault.git.process import Git
 from ccsync.vault.store import CacheDamaged
 
@@ -132,20 +134,23 @@ def _remote(machine: Machine) -> _Verdict:
 
 
 def _hooks(machine: Machine) -> _Verdict:
-    present = settings.read(machine.claude.settings_file) or {}
-    hooks = hook_entries.own(present)
-    if not hooks:
+    present, document = settings.read(machine.claude.settings_file) or {}, hooks.installed(machine)
+    if machine.is_guest:
+        return SKIPPED, Text("They belong to the machine that shares its folder with this one.")
+    if advice := hooks.advice(machine, ask=True):
+        return ERROR, advice
+    if not (entries := hook_entries.own(document)):
         return WARNING, Text("There are none, so it syncs only when asked to. `ccsync init` installs them.")
-    if old := client.unsuited_hooks(machine, ask=True):
-        return ERROR, Text("The hooks do not work with Claude Code {version}. Run `ccsync init`.", version=old)
-    made_for = hook_entries.made_for(present)
-    if missing := [event for event in hook_entries.events_for(made_for) if event not in hooks]:
+    if mapping(present.get("enabledPlugins")).get("ccsync-hooks@skills-dir") is False and document != present:
+        return ERROR, Text("Their plugin is turned off. Run `claude plugin enable ccsync-hooks@skills-dir`.")
+    made_for = hook_entries.made_for(document)
+    if missing := [event for event in hook_entries.events_for(made_for) if event not in entries]:
         return ERROR, Text("There is none for {events}. Run `ccsync init`.", events=listed(missing))
     if present.get("disableAllHooks") is True:
         return ERROR, Text(
             '"disableAllHooks" turns them off. Remove it from {path}.', path=machine.claude.settings_file
         )
-    for python, program in sorted(set(map(hook_entries.runs, hooks.values()))):
+    for python, program in sorted(set(map(hook_entries.runs, entries.values()))):
         if not versions.version_of(python, program):
             return ERROR, Text("{python} cannot start {path}. Run `ccsync init`.", python=python, path=program)
     if made_for == client_versions.OLDEST:
@@ -233,12 +238,12 @@ def _vault(machine: Machine) -> _Verdict:
     if not _is_fetched(machine):
         return _NOT_FETCHED
     damaged = Text("The local copy is damaged. Move {path} away, and run `ccsync sync`.", path=_cache(machine))
-    if _git_in(_cache(machine)).run("fsck", "--no-dangling").status:
+    if promising(_git_in(_cache(machine))).run("fsck", "--no-dangling").status:
         return ERROR, damaged
     try:
         with Workspace(machine, Audience()).as_last_seen() as context:
             found = identity.vault_id(context.vault)
-            faults = [fault for kind in bookkeeping.all_parts() for fault in kind.verify(context.vault)]
+            faults = [fault for kind in bookkeeping.all_parts() for fault in kind.verify(context)]
             amounts = [amount for kind in KINDS if (amount := kind.amount(context.vault))]
     except CacheDamaged:
         return ERROR, damaged

@@ -22,7 +22,7 @@ from ccsync.rules import names
 from ccsync.support.errors import Contradiction, Unreachable, WrongUsage
 from ccsync.support.notices import WAITING, Item
 from ccsync.support.text import Text, listed
-from ccsync.sync.purge import purge_everything
+from ccsync.sync.purge import purge_everything, require_whole
 from ccsync.sync.request import Request
 from ccsync.sync.workspace import Preview
 
@@ -94,6 +94,7 @@ def _targets(preview: Preview, options: Namespace) -> tuple[list[ignore_list.Tar
 def purge(options: Namespace) -> int:
     here = workspace()
     Policy(here.machine).require_masks()
+    require_whole(here.machine)
     statement = Text(
         "This replaces the vault's whole history with its present state, masked afresh, and cannot be undone. "
         "The other machines follow by themselves."

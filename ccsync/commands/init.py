@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 from argparse import Namespace
 from functools import partial
 
 from ccsync.commands import classic, reporting, terminal
-from ccsync.commands.projects import project_rows, show_unbound
-from ccsync.commands.table import VERBOSE, YES, command, flag, value
-from ccsync.install import client, join, program, scheduler, update, versions
+from ccsync.commands.projects import project_rows, show_unbound, unbound
+from ccsync.commands.table import DRY_RUN, VERBOSE, YES, command, flag, value
+from ccsync.install import client, ephemeral, hooks, join, program, scheduler, update, versions
+from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.plan import EVERYTHING
 from ccsync.local.config import Config
+from ccsync.local.dotfiles import Dotfiles
 from ccsync.local.machine import Machine
 from ccsync.rules import remotes
 from ccsync.support import files, system
-from ccsync.support.errors import Failure, ItemFailure, explain
-from ccsync.support.text import Text
+from ccsync.support.errors import Failure, ItemFailure, WrongUsage, explain
+from ccsync.support.text import Text, joined, listed
 from ccsync.sync.request import Request
 from ccsync.sync.workspace import Workspace, locked
 
@@ -29,35 +33,80 @@ from ccsync.sync.workspace import Workspace, locked
     YES,
     value("--ignore", "PATH", Text("keep this project out of the first sync and all later ones"), action="append"),
     value("--only", "KEY|PATH", Text("sync only the projects named so"), action="append"),
+    value("--project", "KEY", Text("have only this project, and no global set-up"), action="append"),
+    flag("--ephemeral", Text("for a container or CI: ask nothing, and take CCSYNC_URL and CCSYNC_KEY")),
     flag("--no-hooks", Text("sync only when asked to")),
     flag("--no-autosync", Text("do not use the system's scheduler")),
     flag("--allow-public", Text("use a repository that anyone can read")),
     flag("--encrypt", Text("encrypt a new vault, with a key made for it")),
     value("--key", "FILE", Text("the key of an encrypted vault")),
+    DRY_RUN,
     VERBOSE,
     examples=["init git@github.com:you/vault.git --id laptop", "init git@github.com:you/vault.git --encrypt"],
 )
 def init(options: Namespace) -> int:
+    url = options.url or (os.environ.get(ephemeral.URL, "").strip() if options.ephemeral else None)
+    if options.ephemeral and not url:
+        raise WrongUsage(Text("--ephemeral needs the vault's address. Set CCSYNC_URL, or give it as URL."))
+    if options.ephemeral and options.encrypt:
+        raise WrongUsage(Text("A key that is made here would be lost with this machine. Set CCSYNC_KEY instead."))
+    wishes = join.Wishes(
+        url,
+        options.id,
+        options.note,
+        options.encrypt,
+        options.key,
+        options.ignore or (),
+        options.only or (),
+        allow_public=options.allow_public,
+        projects=options.project or (),
+        ephemeral=options.ephemeral,
+    )
+    if options.dry_run:
+        return _rehearse(wishes, options)
     with locked(system.state_dir(), terminal.audience()):
-        wishes = join.Wishes(
-            options.url,
-            options.id,
-            options.note,
-            options.encrypt,
-            options.key,
-            options.ignore or (),
-            options.only or (),
-            allow_public=options.allow_public,
-        )
-        here = join_vault(wishes, yes=options.yes)
-        trouble = _install(here.machine, hooks=not options.no_hooks)
-        status = first_sync(here, verbose=options.verbose)
-        reporting.repair_hooks(here.machine)
+        here = join_vault(wishes, yes=options.yes or options.ephemeral)
+        trouble = _install(here.machine, automatic=not options.no_hooks)
+        _show_dotfiles(here.machine)
+    status = first_sync(here, verbose=options.verbose)
+    reporting.repair_hooks(here.machine)
     if options.no_autosync:
         scheduler.decline(here.machine)
-    elif not options.no_hooks and here.machine.config.values.get("autosync") != "off":
+    elif not (options.no_hooks or here.machine.is_ephemeral) and here.machine.config.values.get("autosync") != "off":
         _start_autosync(here.machine)
     return status or trouble
+
+
+def _rehearse(wishes: join.Wishes, options: Namespace) -> int:
+    with join.rehearsal(wishes, terminal.audience()) as (here, statement):
+        terminal.say(statement)
+        terminal.say(Text("This machine would be {id}.", id=here.machine.id))
+        if here.machine.config["note"]:
+            terminal.say(here.machine.config["note"], indent=2)
+        with here.preview(EVERYTHING, reporting.whereabouts(), fetch=False) as preview:
+            status = reporting.show(preview.report, dry_run=True, verbose=options.verbose)
+            show_unbound(unbound(project_rows(preview)))
+            staying = [each for kind in KINDS for each in kind.left_behind(preview.context)]
+        _show_dotfiles(here.machine)
+    reporting.show_left_behind(staying, verbose=options.verbose)
+    if wishes.ephemeral:
+        options.no_autosync = True
+    installs = [Text("the slash commands")]
+    installs += [] if options.no_hooks else [Text("the hooks"), *([] if options.no_autosync else [Text("autosync")])]
+    terminal.say(Text("It would install {parts}. Nothing was changed.", parts=joined(installs)))
+    return status
+
+
+def _show_dotfiles(machine: Machine) -> None:
+    managed = Dotfiles(machine).all_managed()
+    for place in dict.fromkeys(managed.values()):
+        text = Text(
+            "{names}: left to the tool that manages {path}. "
+            "To sync such files all the same: `ccsync config dotfiles sync`.",
+            names=listed([name for name in managed if managed[name] == place]),
+            path=place,
+        )
+        terminal.say(text)
 
 
 def _start_autosync(machine: Machine) -> None:
@@ -81,13 +130,19 @@ def join_vault(wishes: join.Wishes, *, yes: bool) -> Workspace:
     audience, before = terminal.audience(), Config.load(system.state_dir())
     machine = classic.join_in_its_place(wishes._replace(unattended=yes), audience, partial(terminal.confirm, yes=yes))
     terminal.say(Text("This machine is {id}.", id=machine.id))
-    if not before:
+    if not before and not machine.is_ephemeral:
         text = Text("Unpushed commits and uncommitted changes travel too. To stop that: `ccsync config work off`.")
         terminal.say(text)
     if before and before["vault"] == machine.config["vault"] and before["remote"] != machine.config["remote"]:
         url = remotes.without_password(machine.config["remote"])
         terminal.say(Text("The vault is now at {url}. Each other machine needs `ccsync init {url}`.", url=url))
-    if key := machine.config.key_file:
+    if wishes.projects and not machine.config.is_on("global-setup"):
+        text = Text(
+            "It has only {names}, and no global set-up. To exchange that too: `ccsync config global-setup on`.",
+            names=listed(machine.config["projects"].split(",")),
+        )
+        terminal.say(text)
+    if (key := machine.config.key_file) and not machine.is_ephemeral:
         advice = Text(
             "The vault is encrypted with the key in {path}. Back it up: without it nobody can read the vault. "
             "Copy it to each other machine, and there run `ccsync init URL --key FILE`.",
@@ -101,25 +156,42 @@ def first_sync(here: Workspace, *, verbose: bool = False) -> int:
     whereabouts = reporting.whereabouts()
     status = reporting.show(here.sync(Request(directories=whereabouts)), verbose=verbose)
     with here.preview(EVERYTHING, whereabouts, fetch=False) as preview:
-        show_unbound([row for row in project_rows(preview) if not row["bound"]])
+        show_unbound(unbound(project_rows(preview)))
     return status
 
 
-def _install(machine: Machine, *, hooks: bool) -> int:
+def _install(machine: Machine, *, automatic: bool) -> int:
     update.install_unless_older(machine)
     try:
         if folder := program.put_on_path(machine.state_dir):
             terminal.say(Text("The command `ccsync` is in {folder}. Add that folder to your PATH.", folder=folder))
-        for path in client.add_commands(machine):
-            terminal.complain(Text("{path} is your own file, so that slash command was not installed.", path=path))
-        if hooks:
-            client.add_hooks(machine, versions.oldest_client(machine, ask=True))
+        if machine.is_guest:
+            return _greet_guest(machine)
+        for path in client.add(machine, client.COMMANDS):
+            terminal.complain(
+                Text("{path} is your own file or read-only, so that slash command was not installed.", path=path)
+            )
+        if automatic:
+            hooks.install(machine, versions.oldest_client(machine, ask=True))
             terminal.say(Text("Claude Code's hooks are installed: from now on it syncs by itself."))
+            if machine.open_sessions():
+                terminal.say(Text("A session that is open gets them with /reload-plugins, or when it restarts."))
         else:
-            client.remove_hooks(machine)
+            hooks.remove(machine)
     except (ItemFailure, OSError) as error:
         terminal.complain(Text("Hooks are not set up: {reason} Then run `ccsync init` again.", reason=explain(error)))
         return reporting.PARTLY_DONE
+    return 0
+
+
+def _greet_guest(machine: Machine) -> int:
+    text = Text(
+        "{path} is another machine's, and is left to it. This one only sends its own sessions and work.",
+        path=machine.claude.root,
+    )
+    terminal.say(text)
+    if not hooks.plugin_hooks(machine):
+        terminal.say(Text("For that, the other machine must have ccsync's plugin. Run `ccsync update` there."))
     return 0
 
 
@@ -127,14 +199,22 @@ def _install(machine: Machine, *, hooks: bool) -> int:
 def uninstall(options: Namespace) -> int:
     machine = Machine.current()
     statement = Text(
-        "This removes ccsync's hooks, slash commands and autosync. Sessions and the vault stay as they are."
+        "This removes ccsync's hooks, slash commands and autosync, and its copy of the vault. "
+        "Sessions and the vault stay as they are."
     )
     terminal.confirm(statement, Text("Go on?"), yes=options.yes)
-    client.remove_hooks(machine)
-    client.remove_commands(machine)
+    if not machine.is_guest:
+        hooks.remove(machine)
+        client.remove(machine, client.COMMANDS)
     scheduler.turn_off(machine)
     for folder in ("requests", "working"):
         files.remove_tree(machine.state(folder))  # That ends the worker.
     program.take_off_path(machine.state_dir)
+    here = Workspace(machine, terminal.audience())
+    with here.locked():
+        with contextlib.suppress(Failure), here.store():
+            pass  # That takes over the local scopes.
+        for copy in ("store.git", "chat.git", "search"):
+            files.remove_tree(machine.state("cache", copy))
     terminal.say(Text("Done. ccsync's own data is still in {path}.", path=machine.state_dir))
     return 0

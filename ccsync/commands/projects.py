@@ -4,31 +4,44 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections import Counter
+from functools import partial
 
-from ccsync.commands import reporting, terminal
+from ccsync.commands import reporting, scoping, terminal
 from ccsync.commands.reporting import workspace
 from ccsync.commands.sessions import session_rows
-from ccsync.commands.table import JSON, SESSIONS, command, value
+from ccsync.commands.table import SESSIONS, command, value
 from ccsync.kinds.all_kinds import KINDS
-from ccsync.kinds.plan import EVERYTHING, Selection
-from ccsync.local.machine import Machine
-from ccsync.projects import binding, machines
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import EVERYTHING, NO_DATA, Selection, Send
+from ccsync.privacy.policy import Outbox
+from ccsync.projects import binding, machines, project_scopes
+from ccsync.rules import names, scopes
 from ccsync.support import system
+from ccsync.support.errors import Unreachable, WrongUsage
 from ccsync.support.files import Json
+from ccsync.support.notices import Item
 from ccsync.support.text import Text
 from ccsync.sync.request import Request
-from ccsync.sync.workspace import Preview
+from ccsync.sync.workspace import Preview, Workspace
 
 
-@command("projects", Text("list the projects and where they are here"), JSON, group=SESSIONS)
+@command(
+    "projects",
+    Text("list the projects and where they are here, or keep one to some machines"),
+    *scoping.arguments(),
+    group=SESSIONS,
+    examples=["projects scope diary --not-here"],
+)
 def list_projects(options: Namespace) -> int:
+    if scoping.is_change(options):
+        return _scope(workspace(), options)
     with workspace().preview(EVERYTHING, reporting.whereabouts()) as preview:
         rows = project_rows(preview)
     headings = [Text("KEY"), Text("HERE"), Text("SESSIONS"), Text("MACHINES"), Text("REMOTE")]
     cells = [
         [
             row["key"],
-            row["path"] if row["bound"] else Text("unbound ({path})", path=row["path"]),
+            _where(row),
             str(row["sessions"]),
             ", ".join(row["machines"]),
             "".join(row["remotes"][:1]),
@@ -36,6 +49,54 @@ def list_projects(options: Namespace) -> int:
         for row in rows
     ]
     return reporting.show_listing(options, preview, rows, headings, cells)
+
+
+def _where(row: Json) -> str:
+    if not row["in_scope"]:
+        return Text("not for this machine")
+    return str(row["path"]) if row["bound"] else Text("unbound ({path})", path=row["path"])
+
+
+def _scope(here: Workspace, options: Namespace) -> int:
+    machine = here.machine
+    with here.locked():
+        with here.preview(EVERYTHING, reporting.whereabouts()) as preview:
+            projects = preview.context.projects
+            key = projects.canonical(options.name if names.is_key(options.name) else names.key_from(options.name))
+            if key not in (names.HOME_KEY, *projects.keys()):
+                raise WrongUsage(Text('There is no project "{key}". `ccsync projects` lists them.', key=options.name))
+            aliases, only = projects.aliases(key), projects.scopes.only
+            current = projects.scopes.terms(aliases)
+            terms = scoping.wanted_terms(preview, options, current)
+        if terms is None:
+            return scoping.show_scope(options, key, current, " ".join(current))
+        if scopes.LOCAL in terms:
+            raise WrongUsage(Text("To keep a project out of the vault, run `ccsync ignore --project {key}`.", key=key))
+        if preview.offline:
+            raise Unreachable(preview.offline)
+        applies, values = scopes.applies(terms, machine.id, machine.os), machine.config.values
+        values["left-out"] = sorted({*values.get("left-out", ())} - {*aliases} | (set() if applies else {key}))
+        if applies and only is not None:
+            machine.config.set("projects", ",".join([*only, key]))
+        machine.config.save()
+        # The scope goes first and alone, so that the sync after it heeds it.
+        here.sync(Request(selection=NO_DATA, extra_plan=partial(_plan_scope, aliases, terms)))
+        line = Text("The scope of {name} is now: {scope}", name=key, scope=" ".join(terms))
+        scoping.show_scope(options, key, terms, line)
+        report = here.sync(Request())
+    return reporting.show(report) if report.received and not options.json else reporting.show_notices(report.notices)
+
+
+def _plan_scope(aliases: list[str], terms: list[str], context: Context) -> None:
+    stored = context.projects.scopes.stored
+    wanted = {key: each for key, each in stored.items() if key not in aliases}
+    wanted.update({} if terms == [scopes.GLOBAL] else {aliases[0]: terms})
+
+    def write(outbox: Outbox) -> None:
+        outbox.put_json(project_scopes.PATH, wanted) if wanted else outbox.remove(project_scopes.PATH)
+
+    if wanted != stored:
+        context.plan.sends.append(Send(Item("scopes", ""), Text("changed"), write))
 
 
 @command(
@@ -78,6 +139,8 @@ def project_rows(preview: Preview) -> list[Json]:
             "bound": bool(projects.checkouts(key)),
             "path": projects.root(key),
             "paths": projects.checkouts(key),
+            "scope": projects.scopes.terms(projects.aliases(key)),
+            "in_scope": projects.in_scope(key),
             "sessions": counts[key],
             "remotes": projects.remotes(key),
             "machines": [name for name, listed in maps.items() if listed.keys() & set(projects.aliases(key))],
@@ -87,9 +150,10 @@ def project_rows(preview: Preview) -> list[Json]:
     ]
 
 
-def moved_projects(rows: list[Json], machine: Machine) -> list[Text]:
-    """Those that other machines may go on sending sessions for."""
-    return [
+def moved_projects(rows: list[Json], context: Context) -> list[Text]:
+    """Those whose folder is found at another place, or that other machines may go on sending sessions for."""
+    machine, found = context.machine, binding.moved(context.projects, binding.far_and_wide(context.projects))
+    return [binding.offer(key, path) for key, path in found.items()] + [
         Text(
             "The folder of {key}, {path}, is gone. If it moved, run `ccsync bind {key} PATH`.",
             key=row["key"],
@@ -97,7 +161,12 @@ def moved_projects(rows: list[Json], machine: Machine) -> list[Text]:
         )
         for row in rows
         if row["bound"] and set(row["machines"]) - {machine.id} and not machine.has_folder(row["path"])
+        if row["key"] not in found
     ]
+
+
+def unbound(rows: list[Json]) -> list[Json]:
+    return [row for row in rows if row["in_scope"] and not row["bound"]]
 
 
 def show_unbound(rows: list[Json]) -> None:

@@ -23,7 +23,7 @@ from ccsync.rules import names
 from ccsync.support.errors import Failure, ItemFailure, WrongUsage
 from ccsync.support.notices import Item
 from ccsync.support.text import Text
-from ccsync.sync.purge import purge_everything
+from ccsync.sync.purge import purge_everything, require_whole
 from ccsync.sync.request import Request
 from ccsync.vault.store import FOLDER
 
@@ -41,6 +41,7 @@ _SHOWN = 20
 def redact(options: Namespace) -> int:
     here = reporting.workspace()
     Policy(here.machine).require_masks()
+    require_whole(here.machine)
     prints = redacted.prints_of(sorted(masks.forms(_read_value())), os.urandom(16).hex())
     with here.locked():
         with here.preview() as preview:

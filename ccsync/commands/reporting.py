@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections import Counter
 
 from ccsync.commands import terminal
-from ccsync.install import client
+from ccsync.install import hooks
 from ccsync.local.machine import Machine
 from ccsync.support.files import Json
 from ccsync.support.notices import NEWS, PROBLEM, Notice
@@ -17,7 +17,7 @@ from ccsync.sync.request import Report, Step
 from ccsync.sync.workspace import Preview, Workspace
 
 PARTLY_DONE = 3
-_ONE_BY_ONE = 3
+_ONE_BY_ONE, _LISTED = 3, 12
 _UUID = lazy(r"\b([0-9a-f]{8})(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b")
 
 
@@ -107,8 +107,18 @@ def show_listing(
     return 0
 
 
+def show_left_behind(staying: list[tuple[str, str]], *, verbose: bool) -> None:
+    shown = staying if verbose else staying[:_LISTED]
+    if staying:
+        terminal.say(Text("These stay on this machine. `ccsync tools remove NAME` takes one off this list."))
+    for name, line in shown:
+        terminal.say(Text("{name}: to send it, run `{command}`", name=name, command=line), indent=2)
+    if more := len(staying) - len(shown):
+        terminal.say(Text("{count} more: see `ccsync status --verbose`.", count=more), indent=2)
+
+
 def repair_hooks(machine: Machine) -> None:
-    if done := client.repair_hooks(machine):
+    if done := hooks.repair(machine):
         terminal.complain(Text("Note: {notice}", notice=done))
 
 

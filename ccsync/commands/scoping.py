@@ -26,10 +26,8 @@ _STATES = {
 }
 
 
-def _scoped(name: str, help: Text, *actions: str, examples: Sequence[str] = ()) -> Callable[[Run], Run]:
-    return command(
-        name,
-        help,
+def arguments(*actions: str) -> tuple[Argument, ...]:
+    return (
         Argument("action", Text("leave it out to list"), {"nargs": "?", "choices": ["scope", *actions]}),
         value("name", "NAME", Text("as the list names it"), nargs="?"),
         value("scope", "SCOPE", Text("global, local, a machine or os:NAME; ! before one excludes it"), nargs="*"),
@@ -37,9 +35,21 @@ def _scoped(name: str, help: Text, *actions: str, examples: Sequence[str] = ()) 
         flag("--not-here", Text("not this machine")),
         Argument("--global", Text("every machine"), {"action": "store_true", "dest": "everywhere"}),
         JSON,
-        group=TOOLS,
-        examples=examples,
     )
+
+
+def _scoped(name: str, help: Text, *actions: str, examples: Sequence[str] = ()) -> Callable[[Run], Run]:
+    return command(name, help, *arguments(*actions), group=TOOLS, examples=examples)
+
+
+def is_change(options: Namespace) -> bool:
+    if options.action or options.here or options.not_here or options.everywhere:
+        if not options.name:
+            raise WrongUsage(
+                Text("Name what the scope is for. `ccsync {command}` lists the names.", command=options.command)
+            )
+        return True
+    return False
 
 
 @_scoped("memory", Text("list the facts in memory, or say where one is true"))
@@ -60,7 +70,7 @@ def _scoped(name: str, help: Text, *actions: str, examples: Sequence[str] = ()) 
 )
 def scoped(options: Namespace) -> int:
     here = workspace()
-    if options.action or options.here or options.not_here or options.everywhere:
+    if is_change(options):
         return _change(here, options)
     with here.preview() as preview:
         rows = scoping.subject(preview.context, options.command).rows()
@@ -71,18 +81,14 @@ def scoped(options: Namespace) -> int:
 
 
 def _change(here: Workspace, options: Namespace) -> int:
-    if not options.name:
-        raise WrongUsage(
-            Text("Name what the scope is for. `ccsync {command}` lists the names.", command=options.command)
-        )
     request = Request(selection=Selection(["memory" if options.command == "memory" else "tools"]))
     with here.locked():
         with here.preview() as preview:
             subject = scoping.subject(preview.context, options.command)
             name = subject.find(options.name)
-            terms = _wanted(preview, options, subject.scope(name))
+            terms = wanted_terms(preview, options, subject.scope(name))
             if terms is None:
-                return _show_scope(options, name, subject.scope(name), " ".join(subject.scope(name)))
+                return show_scope(options, name, subject.scope(name), " ".join(subject.scope(name)))
             if names.is_pattern(name) and not any(name in row["name"] for row in subject.rows()):
                 raise WrongUsage(Text('"{name}" names nothing. Name each item itself, with no wildcard.', name=name))
         me = here.machine
@@ -93,7 +99,7 @@ def _change(here: Workspace, options: Namespace) -> int:
             subject = scoping.subject(now.context, options.command)
             subject.set_scope(subject.find(name), terms)
             is_known = any(name in row["name"] for row in subject.rows())
-        _show_scope(options, name, terms, Text("The scope of {name} is now: {scope}", name=name, scope=" ".join(terms)))
+        show_scope(options, name, terms, Text("The scope of {name} is now: {scope}", name=name, scope=" ".join(terms)))
         if not is_known and options.action != "add":
             terminal.complain(
                 Text("Nothing has that name yet. Check it with `ccsync {command}`.", command=options.command)
@@ -108,7 +114,7 @@ def _change(here: Workspace, options: Namespace) -> int:
     return 0
 
 
-def _show_scope(options: Namespace, name: str, terms: list[str], line: str) -> int:
+def show_scope(options: Namespace, name: str, terms: list[str], line: str) -> int:
     if options.json:
         terminal.show_json({"name": name, "scope": terms})
     else:
@@ -116,8 +122,10 @@ def _show_scope(options: Namespace, name: str, terms: list[str], line: str) -> i
     return 0
 
 
-def _wanted(preview: Preview, options: Namespace, current: list[str]) -> list[str] | None:
+def wanted_terms(preview: Preview, options: Namespace, current: list[str]) -> list[str] | None:
     me = preview.context.machine.id
+    if preview.context.machine.is_ephemeral and (options.here or options.not_here):
+        raise WrongUsage(Text("This machine's name does not last, so no scope can use it. See `ccsync config`."))
     choices = [
         (options.here, [me]),
         (options.not_here, scopes.without(current, me)),

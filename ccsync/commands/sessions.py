@@ -9,22 +9,22 @@ from collections.abc import Callable
 from ccsync.claude import records
 from ccsync.claude.folder import TRANSCRIPT, Copy
 from ccsync.commands import reporting, terminal
-from ccsync.commands.reporting import workspace
 from ccsync.commands.table import JSON, SESSIONS, command, value
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import EVERYTHING
-from ccsync.kinds.sessions import stored
+from ccsync.kinds.sessions import scoping
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.pair import KIND, Pair
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.sessions.summary import Summary
 from ccsync.local.ledger import DROPPED, IGNORED
+from ccsync.local.machine import Machine
 from ccsync.support.errors import ItemFailure, WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.notices import NEWS, PROBLEM
 from ccsync.support.text import Text, duration, timestamp
 from ccsync.sync.last_run import LastRun
-from ccsync.sync.workspace import Preview
+from ccsync.sync.workspace import Preview, Workspace
 
 _STATES = {
     "synced": Text("synced"),
@@ -56,7 +56,9 @@ SESSION_HEADINGS = [
     examples=["sessions shop laptop"],
 )
 def sessions(options: Namespace) -> int:
-    with workspace().preview(EVERYTHING, reporting.whereabouts()) as preview:
+    with Workspace(Machine.current_or_new(), terminal.audience()).preview(
+        EVERYTHING, reporting.whereabouts()
+    ) as preview:
         rows = session_rows(preview, options.words)
     return reporting.show_listing(options, preview, rows, SESSION_HEADINGS, list(map(session_cells, rows)))
 
@@ -80,7 +82,7 @@ def session_rows(preview: Preview, words: list[str]) -> list[Json]:
     states = {IGNORED: "ignored", DROPPED: "local-only"}
     ignored = {name: states[each.project] for name, each in context.ledger.settled.items() if each.project in states}
     for session in {
-        *stored.all_ids(context.vault),
+        *scoping.listed(context),
         *outgoing,
         *(ignored.keys() & copies.keys()),
         *(troubled & copies.keys()),
@@ -123,7 +125,7 @@ def _searchable(row: Json) -> str:
 def _summary(context: Context, session: str, here: Copy | None) -> Summary:
     summary = Summary({})
     with contextlib.suppress(ItemFailure, OSError):
-        summary = StoredSession(context.vault, session).summary
+        summary = StoredSession(context.vault, session).summary if scoping.is_for_here(context, session) else summary
         if here and not summary.project:
             pair = Pair(context, session, here.slug, {TRANSCRIPT: here.stamp})
             for line in pair.local.lines():

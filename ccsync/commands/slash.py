@@ -6,6 +6,7 @@ import contextlib
 import io
 import os
 import re
+import sys
 from argparse import Namespace
 from collections.abc import Callable
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from ccsync.commands import main
 from ccsync.commands.table import command, value
 from ccsync.local.presence import Presence
 from ccsync.support import system
-from ccsync.support.text import Text
+from ccsync.support.text import Text, printable
 
 _INLINE = {
     "push": ["push"],
@@ -40,12 +41,23 @@ def _output_of(words: list[str]) -> str:
 @command("slash", Text("what the slash commands run"), value("name", "NAME", Text("which")), group=None)
 def inline(options: Namespace) -> int:
     """For the line in a command's file. On any exit status but 0 the client would drop the output."""
+    if options.name == "setup":
+        print(_set_up(sys.stdin.read()))
+        return 0
     hooked = os.environ.get("CLAUDE_CODE_SESSION_ID") in Presence(system.state_dir()).open_sessions()
     # Only the prompt hook sees what is to be ignored. Without it, this session is the safe guess.
     # And only the hook can hold the prompt if the pull finds that this very session is behind.
     if options.name not in ("ignore", "pull") or not hooked:
         print(_output_of(_INLINE.get(options.name, ["--help"])))
     return 0
+
+
+def _set_up(typed: str) -> str:
+    """Naming the vault is the user's yes."""
+    words = [_unquoted(word) for word in re.findall(r""""[^"]*"|'[^']*'|\S+""", typed)]
+    if not words or words[0].startswith("-"):
+        return printable(Text("Give the address of an empty private repository, or of your vault: /ccsync:setup URL"))
+    return _output_of(["init", *words, "--yes"])
 
 
 def refusal(prompt: str) -> Text | None:

@@ -7,10 +7,10 @@ from argparse import Namespace
 
 from ccsync.commands import reporting, terminal
 from ccsync.commands.machines import newer_clients
-from ccsync.commands.projects import moved_projects, project_rows, show_unbound
+from ccsync.commands.projects import moved_projects, project_rows, show_unbound, unbound
 from ccsync.commands.reporting import workspace
 from ccsync.commands.table import JSON, SYNCING, VERBOSE, command
-from ccsync.install import client, versions
+from ccsync.install import hooks, versions
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.plan import EVERYTHING
 from ccsync.rules import remotes
@@ -27,16 +27,17 @@ def status(options: Namespace) -> int:
     machine, last_run = here.machine, LastRun(here.machine)
     with here.preview(EVERYTHING, reporting.whereabouts()) as preview:
         known = project_rows(preview)
-        unbound = [row for row in known if not row["bound"]]
+        waiting = unbound(known)
         left = [text for row in known if (text := preview.context.projects.left_in_stand_in(row["key"]))]
         size = upkeep.vault_size(machine)
         warnings = newer_clients(preview) + versions.update_warnings(preview.context.vault)
         warnings += upkeep.size_warnings(size) + [text for kind in KINDS for text in kind.warnings(preview.context)]
+        staying = [each for kind in KINDS for each in kind.left_behind(preview.context)]
+        moved = moved_projects(known, preview.context)
     if os.path.exists(machine.unsent_chat):
         warnings.append(Text("Shared chat could not reach the vault. What is queued goes with the next sync."))
-    if old := client.unsuited_hooks(machine):
-        warnings.append(Text("The hooks do not work with Claude Code {version}. Run `ccsync init`.", version=old))
-    warnings += moved_projects(known, machine) + left
+    warnings += filter(None, [hooks.advice(machine)])
+    warnings += moved + left
     report, last, vault = preview.report, last_run.last_success(), remotes.without_password(machine.config["remote"])
     earlier = [each for each in last_run.standing if each.notice.text not in [n.text for n in report.notices]]
     earlier = [each for each in earlier if each.notice.text != preview.offline]
@@ -52,7 +53,8 @@ def status(options: Namespace) -> int:
                 "last_sync": timestamp(last),
                 "outgoing": reporting.steps_json(report.sent),
                 "incoming": reporting.steps_json(report.received),
-                "unbound": [row["key"] for row in unbound],
+                "unbound": [row["key"] for row in waiting],
+                "left_behind": [{"name": name, "command": line} for name, line in staying],
                 "warnings": [*filter(None, [preview.offline]), *warnings],
                 "notices": reporting.notices_json(report.notices + [each.notice for each in earlier]),
             }
@@ -81,5 +83,6 @@ def status(options: Namespace) -> int:
             terminal.say(Text("{notice} (since {age} ago)", notice=reporting.describe(each.notice), age=age))
     for warning in warnings:
         terminal.say(Text("Warning: {warning}", warning=warning), style=terminal.YELLOW)
-    show_unbound(unbound)
+    show_unbound(waiting)
+    reporting.show_left_behind(staying, verbose=options.verbose)
     return 0

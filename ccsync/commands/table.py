@@ -24,6 +24,7 @@ _MODULES = {
     "chat": "chat",
     "scoping": "tools settings mcp memory",
     "differences": "diff resolve undo",
+    "approve": "approve",
     "ignore": "ignore mask",
     "forget": "forget purge prune",
     "redact": "redact",

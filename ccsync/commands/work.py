@@ -15,7 +15,7 @@ from ccsync.kinds.work import arrival
 from ccsync.kinds.work.judging import Meeting, Standing
 from ccsync.kinds.work.record import Record, record_files
 from ccsync.kinds.work.repo import Repo
-from ccsync.kinds.work.snapshot import ROOT, StoredWork, explained, readable
+from ccsync.kinds.work.snapshot import ROOT, StoredWork, all_stored, explained, readable
 from ccsync.projects import checkout, machines
 from ccsync.rules import names, paths
 from ccsync.support import system
@@ -70,7 +70,7 @@ def work(options: Namespace) -> int:
         if root is None:
             raise WrongUsage(Text("{key} has no checkout here. Clone it, then run `ccsync bind {key} PATH`.", key=key))
         context.projects.remember(published=False)
-        return _diff(context, stored, root) if action == "diff" else _apply(options, context, stored, root)
+        return show_diff(context, stored, root) if action == "diff" else _apply(options, context, stored, root)
 
 
 def _check(options: Namespace, action: str) -> None:
@@ -103,11 +103,12 @@ def _key(context: Context, wanted: str | None) -> str:
 
 
 def _stored(context: Context, key: str | None, machine: str | None) -> list[StoredWork]:
-    if machine and not machines.find(context.vault, machine.lower()):
+    authors = [each.machine for each in all_stored(context.vault)]
+    if machine and not (machines.find(context.vault, machine.lower()) or machine.lower() in authors):
         raise WrongUsage(Text('There is no machine "{id}". `ccsync machines` lists them.', id=machine))
     return [
         each
-        for each in readable(context.vault, context.plan)
+        for each in readable(context.vault, context.plan, context.projects.in_scope)
         if key in (None, context.projects.canonical(each.key)) and (machine or each.machine).lower() == each.machine
     ]
 
@@ -135,7 +136,7 @@ def _grew_from(one: StoredWork, other: StoredWork) -> bool:
     return one.manifest.seen.get(other.manifest.line, (-1, ""))[0] >= other.manifest.revision
 
 
-def _standing(context: Context, stored: StoredWork) -> str:
+def standing(context: Context, stored: StoredWork) -> str:
     root = arrival.root_for(context, stored, "".join(reporting.whereabouts()))
     if stored.machine == context.machine.id:
         return "own"
@@ -157,7 +158,7 @@ def _list(options: Namespace, preview: Preview, found: list[StoredWork]) -> int:
             "commits": each.manifest.commits,
             "changed": sorted(each.manifest.changes),
             "stays": {**each.manifest.stays, **each.manifest.held},
-            "state": _standing(context, each),
+            "state": standing(context, each),
         }
         for each in found
     ]
@@ -185,7 +186,7 @@ def _list(options: Namespace, preview: Preview, found: list[StoredWork]) -> int:
     return reporting.show_notices(context.plan.notices)
 
 
-def _diff(context: Context, stored: StoredWork, root: str) -> int:
+def show_diff(context: Context, stored: StoredWork, root: str) -> int:
     with Repo.opened(context.machine, root, terminal.audience()) as repo:
         meeting = Meeting(context, repo, stored)
         if meeting.theirs.held or not meeting.has_objects(fetch=True):

@@ -37,8 +37,9 @@ def after_pull(state_dir: str, request: str | None, began: float, session: str, 
     for_model = [
         f"ccsync: this machine is {machine.id} ({machine.os}). Conversations here may come from other machines."
     ]
+    only_here = "local" if machine.is_ephemeral else machine.id
     for_model.append(
-        f"Memory is shared between the machines, so give a fact that is true only here `scope: {machine.id}` in its "
+        f"Memory is shared between the machines, so give a fact that is true only here `scope: {only_here}` in its "
         f"frontmatter, or `scope: os:{machine.os}` if it is about this system."
     )
     for_user = _troubles(machine) if request else []
@@ -72,10 +73,10 @@ def _troubles(machine: Machine) -> list[Text]:
         )
         for each in last_run.problems()
     ]
-    lines += [notice.sentence() for notice in last_run.take_news(max(0, _SHOWN - len(lines)))]
+    news = [notice.sentence() for notice in last_run.take_news(max(0, _SHOWN - len(lines)))]
     if more := len(lines[_SHOWN:]) + len(last_run.standing) - len(last_run.problems()):
-        return [*lines[:_SHOWN], Text("{count} more: see `ccsync status`.", count=more)]
-    return lines
+        return [*lines[:_SHOWN], *news, Text("{count} more: see `ccsync status`.", count=more)]
+    return lines + news
 
 
 def _whereabouts(projects: Projects, directory: str) -> list[str]:

@@ -17,6 +17,8 @@ def main(event: str, state_dir: str) -> int:
     try:
         if not os.path.exists(os.path.join(state_dir, "config.json")):
             return 0
+        if _is_second_call(state_dir):
+            return 0
         if event == "autosync":
             from ccsync.hooks import worker
 
@@ -29,6 +31,7 @@ def main(event: str, state_dir: str) -> int:
             activity.note(state_dir, pid, activity.BACKGROUND if b'"background_tasks":[{' in payload else "")
             requests.ask(state_dir, requests.TURN)
         unsure = event == "userpromptsubmit" and (requests.pulls(state_dir) or requests.may_have_missed(state_dir, pid))
+        unsure = unsure or (event == "stop" and requests.cannot_wait(state_dir))
         if event not in ("stop", "userpromptsubmit") or unsure or _may_concern_us(payload, state_dir):
             from ccsync.hooks import events
 
@@ -43,6 +46,18 @@ def main(event: str, state_dir: str) -> int:
             # A full or read-only disk takes no log line either, so this is the only place to say it.
             _tell_of(error)
     return 0
+
+
+def _is_second_call(state_dir: str) -> bool:
+    """Dotfiles can bring entries back into `settings.json`, though the plugin has taken their place."""
+    mark = os.path.join(state_dir, "hooks-in-plugin")
+    if "CLAUDE_PLUGIN_ROOT" in os.environ or sys.argv[0] != "-c" or not os.path.exists(mark):
+        return False
+    try:
+        with open(mark, "rb") as place, open(place.read(), "rb") as settings:
+            return b"from ccsync.hooks.entry import" in settings.read()
+    except OSError:
+        return False
 
 
 def _tell_of(error: Exception) -> None:

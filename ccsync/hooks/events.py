@@ -36,6 +36,11 @@ def handle(event: str, data: bytes, state_dir: str) -> int:
         _start(payload, state_dir)
     elif event == "sessionend":
         _end(payload, state_dir)
+        _push_now(payload, state_dir)
+    elif event == "stop":
+        told = Seat(state_dir, payload["session_id"]).take_escalations() if payload["session_id"] else []
+        if message := _lines(_push_now(payload, state_dir) or "", *told):
+            _print({"systemMessage": message})
     elif event == "userpromptsubmit":
         if _prompt(payload, state_dir):
             requests.watch(state_dir, activity.client_pid())
@@ -47,12 +52,18 @@ def handle(event: str, data: bytes, state_dir: str) -> int:
     return 0
 
 
+def _push_now(payload: dict[str, str], state_dir: str) -> Text | None:
+    if not requests.cannot_wait(state_dir):
+        return None
+    from ccsync.hooks import parting
+
+    return parting.push(payload, state_dir)
+
+
 def _in_chat(event: str, payload: dict[str, str], state_dir: str) -> int:
     seat = Seat(state_dir, payload["session_id"])
     if event == "cwdchanged":
         _print({"hookSpecificOutput": {"hookEventName": "CwdChanged", **_watching(seat)}})  # A `cd` drops the watch.
-    elif event == "stop" and (told := seat.take_escalations()):
-        _print({"systemMessage": _lines(*told)})
     elif event == "filechanged" and os.path.basename(payload.get("file_path", "")) == seat.session:
         note = mail.unread_note(state_dir, seat, waking_only=True)
         sys.stderr.buffer.write(os.fsencode(note))
@@ -81,6 +92,8 @@ def _start(payload: dict[str, str], state_dir: str) -> None:
     was_running, is_compacting = pid in presence.clients(), payload.get("source") == "compact"
     if session and not (was_running and is_compacting):
         presence.opened(pid, session, payload.get("transcript_path", ""), attended=catching_up.is_attended())
+    if session and requests.cannot_wait(state_dir):
+        presence.claim(session)
     ssh_agent.remember(state_dir)
     private = session and os.environ.get(private_list.VARIABLE, "").lower() not in ("", "0", "false", "no", "off")
     warning = _keep_private(session, state_dir) if private else ""

@@ -24,6 +24,11 @@ def pausing(state_dir: str) -> str:
     return os.path.join(state_dir, "cache", "pausing")
 
 
+def cannot_wait(state_dir: str) -> bool:
+    """Whether this machine may be gone before a worker has sent the turn."""
+    return os.path.exists(os.path.join(state_dir, "ephemeral"))
+
+
 def leave(state_dir: str, kind: str, detail: str = "") -> str:
     """Returns the request's file, which the worker removes once it has served it."""
     os.makedirs(folder(state_dir), 0o700, exist_ok=True)

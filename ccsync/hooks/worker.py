@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ccsync.hooks import arriving, log, requests, watching
 from ccsync.hooks.requests import CLOSE, PULL, TURN
-from ccsync.install import client
+from ccsync.install import hooks
 from ccsync.local import activity, ssh_agent
 from ccsync.local.audience import Audience
 from ccsync.local.config import Config
@@ -107,7 +107,7 @@ class Worker:
         starting = [each.detail for each in pulls if each.detail]
         report, failure = self._run(Request(send=False, directories=starting, is_hurried=bool(starting)))
         arriving.serve(Workspace(self._machine, Audience()))
-        if not starting and (repaired := client.repair_hooks(self._machine)):
+        if not starting and (repaired := hooks.repair(self._machine)):
             log.write(self._state_dir, repaired)
         if not failure:
             self._stop_pausing()

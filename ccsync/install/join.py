@@ -10,23 +10,29 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from ccsync.install import ephemeral
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Selection
 from ccsync.kinds.sessions import ignore_list
 from ccsync.kinds.setup import given_scopes
+from ccsync.kinds.values.folder import walk
 from ccsync.local import machine as this_machine
 from ccsync.local.attended_git import git_for
 from ccsync.local.audience import Audience
 from ccsync.local.config import Config, local_vault
 from ccsync.local.machine import Machine
+from ccsync.privacy import private_list
 from ccsync.privacy.policy import Outbox
+from ccsync.privacy.private_list import PrivateList
 from ccsync.projects import machines
-from ccsync.rules import names, remotes
+from ccsync.rules import names, paths, remotes
 from ccsync.support import files, system
 from ccsync.support.errors import Failure, WrongUsage
+from ccsync.support.files import Json
 from ccsync.support.notices import PROBLEM
 from ccsync.support.text import Text
-from ccsync.sync.purge import rewritten
+from ccsync.sync import downloads
+from ccsync.sync.purge import require_whole, rewritten
 from ccsync.sync.request import Request
 from ccsync.sync.workspace import Workspace
 from ccsync.vault import identity
@@ -53,6 +59,8 @@ class Wishes(NamedTuple):
     unattended: bool = False
     """Every question gets a yes, so none can settle whose a default id is."""
     allow_public: bool = False
+    projects: Sequence[str] = ()
+    ephemeral: bool = False
 
 
 def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
@@ -63,7 +71,9 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
         this_machine.check_profile(old)
         with contextlib.suppress(Failure), Workspace(Machine(old), audience).store():
             pass  # That takes over the local scopes, before any fetch can lose them.
-    machine_id = _machine_id(wishes.machine_id, old)
+    machine_id, chosen = _machine_id(wishes.machine_id, old), _manner(wishes, old)
+    if chosen.get("ephemeral"):
+        machine_id = ephemeral.new_id(machine_id if wishes.machine_id else "ephemeral")
     cache = os.path.join(state_dir, "cache", "store.git")
     files.make_folder(os.path.dirname(cache))
     git = git_for(cache, audience)
@@ -90,13 +100,14 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
             if not (agreed or key or wishes.allow_public):
                 _refuse_public(git, url)
             with contextlib.closing(open_store(git, url, branch, machine_id, key)) as store:
-                vault = _look(store)
+                vault = _look(store, wants_all=not wishes.projects)
                 vault_id = identity.vault_id(vault)
                 if not agreed or (old and vault_id not in (None, old["vault"])):
                     confirm(_what_leaves(url, state_dir, encrypted=bool(key)), Text("Go on?"))
                 if not old or (old["machine"], old["vault"]) != (machine_id, vault_id):
                     machine_id = _claim(machine_id, vault, wishes, confirm)
                 twin = machines.find(vault, machine_id)
+                chosen.update(_some_projects(wishes, vault, old))
                 _restrict(wishes, vault, audience)
         if old and moving and vault_id is None:
             with contextlib.closing(open_store(git, url, branch, old["machine"], key)) as new:
@@ -111,9 +122,10 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
             files.move(git.directory, cache)
     finally:
         files.remove_tree(cache + ".new")
-    config = old or Config(state_dir, {"claude-dir": this_machine.claude_dir(), "work": "on"})
+    config = old or Config(state_dir, _new_values())
     vault_id = vault_id or config.values.get("vault") or os.urandom(16).hex()
     config.values.update({"machine": machine_id, "remote": url, "branch": branch, "vault": vault_id})
+    config.values.update(chosen)
     if key:
         config.values["key"] = os.path.basename(key)
     config.values["claude-dir-is-set"] = bool(os.environ.get("CLAUDE_CONFIG_DIR"))
@@ -123,7 +135,98 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
     config.save()
     if not old:
         files.touch(given_scopes.carried_mark(Machine(config)))
+    if config.values.get("ephemeral"):
+        ephemeral.settle(Machine(config))
     return Machine(config)
+
+
+def _manner(wishes: Wishes, old: Config | None) -> Json:
+    if old and wishes.ephemeral and not old.values.get("ephemeral"):
+        raise WrongUsage(Text("{path} is that of a lasting machine. Leave out --ephemeral.", path=old.path))
+    if old:
+        return {}
+    if ephemeral.is_anothers_folder(Machine.current_or_new(), ephemeral=wishes.ephemeral):
+        return {"ephemeral": True, "guest": True, "tools": "off", "memory": "off"}
+    return {"ephemeral": True} if wishes.ephemeral else {}
+
+
+def _some_projects(wishes: Wishes, vault: Snapshot, old: Config | None) -> Json:
+    """Each must be in the vault, or be the name of a folder in use here."""
+    if not wishes.projects:
+        return {}
+    machine, keys = Machine.current_or_new(), sorted(set(map(names.key_from, wishes.projects)))
+    folders = (os.getcwd(), *machine.claude.known_directories(machine.os))
+    known = [names.HOME_KEY, *(name.removesuffix(".json") for name in vault.list("projects"))]
+    here = {names.key_from(part) for folder in folders for part in paths.parts(machine.os, folder)}
+    for key in (key for key in keys if key not in (*known, *here)):
+        raise WrongUsage(Text('There is no project "{key}". There are: {known}.', key=key, known=", ".join(known)))
+    had_some = old and old["projects"] != "all"
+    return {"projects": ",".join(keys), **({} if had_some else {"global-setup": "off"})}
+
+
+def _new_values() -> Json:
+    """Where these differ from the defaults, those are what a machine that release 1.0.0 set up goes on with."""
+    return {"claude-dir": this_machine.claude_dir(), "work": "on", "dotfiles": "leave"}
+
+
+@contextlib.contextmanager
+def rehearsal(wishes: Wishes, audience: Audience) -> Iterator[tuple[Workspace, Text]]:
+    """The machine as `join` would leave it, in a state folder that is thrown away. With it, what would leave."""
+    real = Machine.current_or_new()
+    old, has_state = real.config if real.config.is_set_up else None, os.path.isdir(real.state_dir)
+    try:
+        with files.scratch(real.state("rehearsal")) as state_dir:
+            git = git_for(os.path.join(state_dir, "cache", "store.git"), audience)
+            create_bare(git.directory)
+            url = _address(wishes.url, old, git, real.state_dir)[0]
+            key, _ = _key(wishes, old, state_dir)
+            statement = _what_leaves(url, real.state_dir, encrypted=bool(key))
+            if url == local_vault(real.state_dir) and not os.path.exists(url):
+                create_bare(url := local_vault(state_dir))
+            if not (key or wishes.allow_public):
+                _refuse_public(git, url)
+            branch, machine_id = remote.branch_of(git, url), _machine_id(wishes.machine_id, old)
+            with contextlib.closing(open_store(git, url, branch, machine_id, key)) as store:
+                vault = _look(store, wants_all=not wishes.projects)
+                vault_id = identity.vault_id(vault) or ""
+                chosen = {**_manner(wishes, old), **_some_projects(wishes, vault, old)}
+            values = {
+                **(old.values if old else _new_values()),
+                "rehearsal": True,
+                "machine": machine_id,
+                "remote": url,
+                "branch": branch,
+            }
+            values["claude-dir-is-set"] = bool(os.environ.get("CLAUDE_CONFIG_DIR"))
+            values.update(
+                {"vault": vault_id, **({"key": key} if key else {}), **({"note": wishes.note} if wishes.note else {})}
+            )
+            values.update(chosen)
+            _copy_state(real, state_dir, same_vault=bool(old and old["vault"] == vault_id))
+            here = Workspace(Machine(Config(state_dir, values)), audience)
+            with here.as_last_seen() as context:
+                _apply_restrictions(wishes, context)
+            yield here, statement
+    finally:
+        files.remove_if_empty(real.state("rehearsal") if has_state else real.state_dir)
+
+
+def _copy_state(real: Machine, state_dir: str, *, same_vault: bool) -> None:
+    """The list of what is private is a copy too, so that the rehearsal can add to it."""
+    learned = (
+        "projects.json",
+        "scopes.json",
+        "cache/machine.json",
+        "cache/entries",
+        "cache/memory",
+        "cache/sessions",
+        "work",
+    )
+    wanted = {name: real.state(*name.split("/")) for name in ("secrets.env", *(learned if same_vault else ()))}
+    for name, source in {**wanted, private_list.NAME: PrivateList(real.claude.root).path}.items():
+        for inner, path in walk(source, name + "/", lambda _: False) if os.path.isdir(source) else [(name, source)]:
+            if os.path.isfile(path):
+                files.write(os.path.join(state_dir, *inner.split("/")), files.blocks(path), durable=False)
 
 
 def _refuse_public(git: Git, url: str) -> None:
@@ -139,6 +242,8 @@ def _key(wishes: Wishes, old: Config | None, state_dir: str) -> tuple[str | None
     """The key file to use, and whether it was made just now. A machine that encrypts never stops."""
     if wishes.key_file is not None:
         return keys.keep(state_dir, keys.read(os.path.expanduser(wishes.key_file)))
+    if wishes.ephemeral and not wishes.encrypt and (text := os.environ.get(ephemeral.KEY)):
+        return keys.keep(state_dir, keys.parse(os.fsencode(text), ephemeral.KEY))
     if old and old.key_file:
         return old.key_file, False
     return keys.own(state_dir) if wishes.encrypt else (None, False)
@@ -157,9 +262,9 @@ def _on_trial(new_key: str | None) -> Iterator[None]:
         raise
 
 
-def _look(store: Store) -> Snapshot:
+def _look(store: Store, *, wants_all: bool) -> Snapshot:
     def read() -> Snapshot:
-        vault = Snapshot(store, store.fetch())
+        vault = Snapshot(store, downloads.first_look(store, wants_all=wants_all))
         identity.vault_id(vault)
         machines.known(vault)
         return vault
@@ -190,17 +295,20 @@ def _restrict(wishes: Wishes, vault: Snapshot, audience: Audience) -> None:
     """Before the machine is set up, so that no hook can ever sync without the restrictions."""
     machine = Machine.current_or_new()
     with Workspace(machine, audience).as_last_seen() as earlier:
-        context = Context(machine, vault) if vault.commit else earlier
-        for project in (*wishes.only, *wishes.ignore):
-            ignore_list.find_project(context, project)
-        if wishes.only:
-            ignore_list.choose_only(context, wishes.only, None)
-        for project in wishes.ignore:
-            ignore_list.ignore_project(context, project, None)
+        _apply_restrictions(wishes, Context(machine, vault) if vault.commit else earlier)
+
+
+def _apply_restrictions(wishes: Wishes, context: Context) -> None:
+    for project in (*wishes.only, *wishes.ignore):
+        ignore_list.find_project(context, project)
+    if wishes.only:
+        ignore_list.choose_only(context, wishes.only, None)
+    for project in wishes.ignore:
+        ignore_list.ignore_project(context, project, None)
 
 
 def _machine_id(wanted: str | None, old: Config | None) -> str:
-    if wanted is None:
+    if wanted is None or (old and old.values.get("ephemeral")):
         return str(old["machine"]) if old else names.default_machine_id(socket.gethostname(), system.OS)
     if not names.is_machine_id(wanted.lower()) or wanted.lower() == "global":
         raise WrongUsage(
@@ -246,6 +354,7 @@ def _what_leaves(url: str, state_dir: str, *, encrypted: bool) -> Text:
 def _copy_vault(machine: Machine, new: Store, url: str, audience: Audience) -> None:
     """The old vault may hold sessions that no machine has any more, so all of it goes to the new address."""
     never_left = machine.config.has_local_vault
+    require_whole(machine)
 
     def build(_: Snapshot) -> Outbox:
         outbox = rewritten(context, new, audience.progress, never_left=never_left).outbox

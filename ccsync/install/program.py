@@ -9,6 +9,7 @@ import os
 import shlex
 import shutil
 import zipfile
+from functools import partial
 
 from ccsync import bundle
 from ccsync.support import files, system
@@ -53,11 +54,18 @@ def _launcher(state_dir: str) -> tuple[str, bytes]:
 def put_on_path(state_dir: str) -> str | None:
     """Makes `ccsync` a command, unless it is one. Returns the folder if the user has yet to add it to the PATH."""
     launcher, script = _launcher(state_dir)
-    if shutil.which("ccsync") not in (None, launcher):
+    # Inside a session, a plugin's `bin` is on the PATH. It is on no terminal's.
+    folders = [
+        each
+        for each in os.get_exec_path()
+        if not os.path.isdir(os.path.join(each, "..", ".claude-plugin")) or not os.environ.get("CLAUDE_CODE_SESSION_ID")
+    ]
+    found = partial(shutil.which, "ccsync", path=os.pathsep.join(folders))
+    if found() not in (None, launcher):
         return None
     if not os.path.lexists(launcher) or (_is_ours(launcher, state_dir) and files.read(launcher) != script):
         files.write(launcher, [script], mode=0o700)
-    return None if shutil.which("ccsync") else os.path.dirname(launcher)
+    return None if found() else os.path.dirname(launcher)
 
 
 def _is_ours(launcher: str, state_dir: str) -> bool:

@@ -7,8 +7,9 @@ import subprocess
 from typing import NamedTuple
 
 from ccsync import __version__
-from ccsync.claude import hook_entries, settings
-from ccsync.install import client, program, versions
+from ccsync.claude import hook_entries
+from ccsync.install import client, hooks, program, versions
+from ccsync.local.hook_state import HookState
 from ccsync.local.machine import Machine
 from ccsync.rules import names
 from ccsync.support import files, system
@@ -73,9 +74,11 @@ def _hand_over(machine: Machine, archive: bytes, version: str) -> list[str]:
 
 def refresh(machine: Machine) -> list[str]:
     """The new program's half. Returns the files of the user's own that stand in the way of slash commands."""
-    if hook_entries.own(present := settings.read(machine.claude.settings_file) or {}):
-        client.add_hooks(machine, hook_entries.made_for(present) or versions.oldest_client(machine, ask=True))
-    in_the_way = client.add_commands(machine) if client.has_commands(machine) else []
+    present = hooks.installed(machine)
+    if not machine.is_guest and (hook_entries.own(present) or HookState(machine).are_wanted):
+        hooks.install(machine, hook_entries.made_for(present) or versions.oldest_client(machine, ask=True))
+    is_due = not machine.is_guest and client.has(machine, client.COMMANDS)
+    in_the_way = client.add(machine, client.COMMANDS) if is_due else []
     # Last, so that an update which failed is still due.
     program.install(machine.state_dir)
     return in_the_way

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from ccsync.kinds.approvals import Approvals
 from ccsync.kinds.plan import NO_DATA, Plan, Selection
 from ccsync.local.backups import Backups
+from ccsync.local.dotfiles import Dotfiles
 from ccsync.local.ledger import Ledger
 from ccsync.local.machine import Machine
 from ccsync.privacy.masking.masks import Masker
@@ -27,6 +29,11 @@ class Context:
         self.own_record: OwnRecord = earlier.own_record if earlier else OwnRecord(machine)
         self.is_hurried: bool = earlier.is_hurried if earlier else False
         """A session is starting or at work, so what it does not use can wait."""
+        self.is_preview: bool = earlier.is_preview if earlier else False
+        self.dotfiles: Dotfiles = earlier.dotfiles if earlier else Dotfiles(machine)
+        self.approvals = Approvals(machine)
+        self.downloaded: set[str] = set()
+        """While a machine with only some projects downloads, the paths that it has asked for."""
         self.open_sessions = machine.open_sessions()
         self.plan = Plan()
         self.projects = Projects(machine, vault, self.plan)
@@ -44,6 +51,7 @@ class Context:
         """Changes with each forget, purge and redaction. What was derived before may hold what they removed."""
         here = [*sorted(self.privacy.forgotten), *sorted(self.privacy.redacted)]
         there = [str(self.vault.entry(folder)) for folder in ("forgotten", "redactions")]
+        here += [*self.projects.out_of_scope(), self.machine.config["sessions"]]
         return names.digest([*here, *there, str(identity.purges(self.vault)), self.machine.config["vault"]])
 
     def circumstances(self) -> list[object]:
@@ -54,6 +62,8 @@ class Context:
             self.privacy.project_rules(),
             self.privacy.patterns,
             self.machine.id,
+            self.machine.config.values,
+            projects.scopes.stored,
             projects.home,
             sorted(projects.bindings.checkouts.items()),
             keys,

@@ -35,8 +35,9 @@ class Kind:
         """Adds sends, receives and notices to `context.plan`, and changes nothing."""
         raise NotImplementedError
 
-    def verify(self, vault: Snapshot) -> Iterator[Text]:
+    def verify(self, context: Context) -> Iterator[Text]:
         """What is damaged in the vault."""
+        vault = context.vault
         paths = (f"{folder}/{name}" for folder in self.folders for name, _ in vault.walk(folder))
         return damaged_records(vault, (path for path in paths if path.endswith(".json")))
 
@@ -50,6 +51,13 @@ class Kind:
     def prune(self, context: Context, is_old: Callable[[str], bool]) -> None:
         """Plans to take out of the vault what belongs only to old sessions."""
 
+    def annotate(self, context: Context, outbox: Outbox) -> None:
+        """Adds to a commit what is worth none of its own."""
+
+    def wanted(self, context: Context, before: Snapshot) -> Iterable[str]:
+        """The paths that a machine with only some projects downloads. It has what it wanted of `before`."""
+        return self.folders
+
     def undo(self, context: Context, saved: Saved) -> bool:
         """Puts back a backup whose `by` is its name, unless that has changed since. Named values need none."""
         raise NotImplementedError
@@ -60,6 +68,10 @@ class Kind:
 
     def warnings(self, context: Context) -> list[Text]:
         """What `status` should say, and no plan shows."""
+        return []
+
+    def left_behind(self, context: Context) -> list[tuple[str, str]]:
+        """What is the user's own and does not travel, each with the command that adds it."""
         return []
 
     def amount(self, vault: Snapshot) -> Text | None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+from ccsync.kinds.approvals import Awaited
 from ccsync.local.behind import Alert
 from ccsync.privacy.policy import Outbox
 from ccsync.support.notices import Item, Notices
@@ -118,6 +119,7 @@ class Plan(Notices):
         self.differences: list[Difference] = []
         self.new_code: list[tuple[str, Item]] = []
         """What was received that can run code, with the machine that it came from."""
+        self.awaited: list[Awaited] = []
         self.forgotten: list[str] = []
         """The sessions that the sends take out of the vault for good."""
         self.uses: list[Use] = []

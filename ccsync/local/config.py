@@ -18,6 +18,7 @@ _FILE = StateFile(
     {
         **dict.fromkeys(_SET_BY_INIT, str),
         "machine": lambda name: isinstance(name, str) and names.is_machine_id(name),
+        "left-out": [str],
         "key": lambda name: isinstance(name, str) and name,
     },
     required=("format", *_SET_BY_INIT),
@@ -47,6 +48,17 @@ def _number(lowest: int, highest: int, *, whole: bool = False) -> Callable[[str]
     return parse
 
 
+def _keys(word: str) -> str:
+    keys = sorted(set(word.lower().replace(",", " ").split()))
+    if not keys or not all(map(names.is_key, keys)) or ("all" in keys and keys[1:]):
+        raise ValueError(word)
+    return ",".join(keys)
+
+
+def _switch(meaning: Text, default: str = "on") -> Option:
+    return Option(default, _one_of("on", "off"), Text("on or off"), meaning)
+
+
 OPTIONS = {
     "note": Option("", str, Text("any text"), Text("a few words about this machine, shown by `machines`")),
     "history-paths": Option(
@@ -55,15 +67,24 @@ OPTIONS = {
         Text("rewrite or keep"),
         Text("whether the model sees this machine's paths in history from other machines"),
     ),
-    "masking": Option(
-        "on", _one_of("on", "off"), Text("on or off"), Text("whether secrets are masked in what is sent")
+    "masking": _switch(Text("whether secrets are masked in what is sent")),
+    "projects": Option(
+        "all", _keys, Text("all, or project keys with commas between"), Text("the projects that this machine has")
     ),
-    "work": Option(
-        "off",
-        _one_of("on", "off"),
-        Text("on or off"),
-        Text("whether a checkout's branch, unpushed commits and uncommitted changes travel"),
+    "sessions": _switch(Text("whether conversations travel")),
+    "memory": _switch(Text("whether memory travels")),
+    "tools": _switch(Text("whether any of files, settings and MCP servers travel")),
+    "files": _switch(Text("whether skills and the other files travel")),
+    "settings": _switch(Text("whether settings travel")),
+    "mcp": _switch(Text("whether MCP servers travel")),
+    "global-setup": _switch(Text("whether the set-up and memory that belong to no project travel")),
+    "trust": Option(
+        "vault",
+        _one_of("vault", "ask"),
+        Text("vault or ask"),
+        Text("whether code from other machines is installed, or waits for `approve`"),
     ),
+    "work": _switch(Text("whether a checkout's branch, unpushed commits and uncommitted changes travel"), "off"),
     "work-file-mb": Option(
         10, _number(0, 90), Text("megabytes from 0 to 90"), Text("the largest file that goes as work")
     ),
@@ -75,6 +96,18 @@ OPTIONS = {
         _number(0, 20000, whole=True),
         Text("a number from 0 to 20000"),
         Text("the most files in an untracked folder that goes as work"),
+    ),
+    "hooks-in": Option(
+        "plugin",
+        _one_of("plugin", "settings"),
+        Text("plugin or settings"),
+        Text("where ccsync's hooks are, on a client that could load a plugin"),
+    ),
+    "dotfiles": Option(
+        "sync",
+        _one_of("leave", "sync"),
+        Text("leave or sync"),
+        Text("what to do with files that another tool manages"),
     ),
     "start-budget": Option(
         3, _number(0, 50), Text("seconds from 0 to 50"), Text("how many seconds a session's start waits for the pull")
@@ -121,6 +154,9 @@ class Config:
 
     def __getitem__(self, key: str) -> Any:
         return self.values.get(key, OPTIONS[key].default) if key in OPTIONS else self.values[key]
+
+    def is_on(self, *switches: str) -> bool:
+        return all(self[switch] == "on" for switch in switches)
 
     @property
     def is_set_up(self) -> bool:

@@ -32,6 +32,7 @@ class Machine:
         state_file = paths.join(os_name, self.claude_dir if moved else self.home, ".claude.json")
         self.claude = ClaudeFolder(self.on_disk(self.claude_dir), self.on_disk(state_file))
         self.presence = Presence(self.state_dir)
+        self.private_list_folder = self.state_dir if config.values.get("rehearsal") else self.claude.root
 
     @classmethod
     def current(cls) -> Machine:
@@ -45,6 +46,16 @@ class Machine:
         if Config.load(system.state_dir()):
             return cls.current()
         return cls(Config(system.state_dir(), {"machine": "new", "vault": "", "claude-dir": claude_dir()}))
+
+    @property
+    def is_ephemeral(self) -> bool:
+        """It may be gone at any moment, and so leaves no record of itself in the vault."""
+        return bool(self.config.values.get("ephemeral"))
+
+    @property
+    def is_guest(self) -> bool:
+        """Claude Code's folder is another machine's, whose own ccsync looks after it."""
+        return bool(self.config.values.get("guest"))
 
     @property
     def unsent_chat(self) -> str:
@@ -87,7 +98,8 @@ class Machine:
         return found
 
     def open_sessions(self) -> set[str]:
-        return {client.session for client in self.claude.clients().values()} | self.presence.open_sessions()
+        listed = {client.session for client in self.claude.clients().values()}
+        return listed | self.claude.open_elsewhere(self.now()) | self.presence.open_sessions()
 
     def listening_sessions(self) -> set[str]:
         return self.presence.listening_sessions()

@@ -38,6 +38,13 @@ class Presence:
         _OPEN.save(os.path.join(self._open, str(pid)), marker)
         activity.note(self._state_dir, pid)
 
+    def claim(self, session: str) -> None:
+        """In a folder that is another machine's, only these sessions are this one's."""
+        files.touch(os.path.join(self._state_dir, "opened", session))
+
+    def ever_opened(self) -> set[str]:
+        return {entry.name for entry in files.entries(os.path.join(self._state_dir, "opened"))}
+
     def closed(self, session: str) -> None:
         for entry in files.entries(self._open):
             if _OPEN.load(entry.path).get("session") == session:

@@ -29,7 +29,7 @@ class Policy:
 
     def __init__(self, machine: Machine, vault: Snapshot | None = None) -> None:
         self._machine, self._vault = machine, vault
-        self.private = PrivateList(machine.claude.root)
+        self.private = PrivateList(machine.private_list_folder)
         self._renamed: dict[str, tuple[str, str] | None] = {}
         """For each folder that was looked at, the ignored project and the identity that it was recognised by."""
 

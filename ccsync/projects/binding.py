@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 from collections.abc import Iterable, Iterator
 
 from ccsync.projects import checkout, machines
@@ -9,8 +11,9 @@ from ccsync.projects.checkout import Checkout
 from ccsync.projects.projects import Projects
 from ccsync.rules import names, paths, remotes
 from ccsync.rules.names import HOME_KEY
-from ccsync.support import system
+from ccsync.support import files, system
 from ccsync.support.errors import WrongUsage
+from ccsync.support.notices import NEWS, Item, Notices
 from ccsync.support.shapes import strings
 from ccsync.support.text import Text
 
@@ -18,6 +21,7 @@ from ccsync.support.text import Text
 def bind_by_remotes(projects: Projects, directories: Iterable[str]) -> None:
     """`directories` are places worth a look, besides those that the client and the other machines know."""
     projects.recall()
+    _follow_links(projects)
     for key, roots in list(projects.bindings.checkouts.items()):
         if projects.allows(key) and (found := checkout.at(projects.machine, roots[0])):
             _learn_remotes(projects, key, found)
@@ -39,6 +43,65 @@ def bind_by_remotes(projects: Projects, directories: Iterable[str]) -> None:
         ):
             projects.bindings.add(match, found.main_root, primary=True)
             wanted.remove(match)
+
+
+def _follow_links(projects: Projects) -> None:
+    """The client goes by a folder's real name, also where a link was left at its old one."""
+    for key, (root, *_) in list(projects.bindings.checkouts.items()):
+        if not paths.same(projects.os, root, projects.machine.resolve(root)):
+            with contextlib.suppress(WrongUsage):
+                bind(projects, key, root)
+
+
+def moved(projects: Projects, candidates: Iterable[str]) -> dict[str, str]:
+    """The projects whose folder is gone and is one of the candidates, each with that."""
+    machine, bindings, found = projects.machine, projects.bindings, {}
+    gone = {
+        identity: key
+        for key, (root, *_) in bindings.checkouts.items()
+        if (identity := bindings.folders.get(root)) and not machine.has_folder(root)
+    }
+    numbers = {identity.partition(" ")[0] for identity in gone}
+    for folder in candidates if gone else ():
+        with contextlib.suppress(OSError, ValueError):
+            place = machine.on_disk(folder)
+            if str(os.stat(place).st_ino) in numbers and (key := gone.get(system.folder_identity(place))):
+                found[key] = machine.resolve(folder)
+    return found
+
+
+def far_and_wide(projects: Projects) -> Iterator[str]:
+    """Where a moved folder may be: known to the client, or up to two levels below the home or its old parent."""
+    machine, roots = projects.machine, [roots[0] for roots in projects.bindings.checkouts.values()]
+    yield from (*roots, *machine.claude.known_directories(projects.os))
+    parents = (paths.parent(projects.os, root) for root in roots if not machine.has_folder(root))
+    level = {projects.home, *filter(None, parents)}
+    for _ in range(2):
+        above, level = level, set()
+        for folder in above:
+            with contextlib.suppress(OSError):
+                inside = (each for each in files.entries(machine.on_disk(folder)) if each.is_dir(follow_symlinks=False))
+                level.update(paths.join(projects.os, folder, each.name) for each in inside if each.name[0] != ".")
+        yield from level
+
+
+def offer(key: str, path: str) -> Text:
+    import shlex
+
+    return Text(
+        "The folder of {key} is now {path}. To have its sessions and memory there, run `ccsync bind {key} {quoted}`.",
+        key=key,
+        path=path,
+        quoted=shlex.quote(path),
+    )
+
+
+def offer_for_moved(projects: Projects, directories: Iterable[str], plan: Notices) -> None:
+    near = [each for directory in directories for each in paths.ancestors(projects.os, directory)]
+    for key, path in moved(projects, [*near, *(roots[0] for roots in projects.bindings.checkouts.values())]).items():
+        if projects.allows(key) and projects.bindings.offered.get(key) != path:
+            plan.tell(NEWS, Item("project", ""), offer(key, path))
+            projects.bindings.offered[key] = path
 
 
 def _learn_remotes(projects: Projects, key: str, found: Checkout) -> None:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+
 from ccsync.local.machine import Machine
 from ccsync.rules import names, paths
+from ccsync.support import system
 from ccsync.support.shapes import mapping, strings
 from ccsync.support.state import StateFile
 
@@ -14,6 +17,8 @@ _FILE = StateFile(
         "links": {str: str},
         "merged": {str: str},
         "repositories": {str: str},
+        "folders": {str: str},
+        "offered": {str: str},
         "published": {str: [str]},
     },
 )
@@ -33,13 +38,17 @@ def checkouts_in(os: str, value: object) -> dict[str, list[str]]:
 class Bindings:
     def __init__(self, machine: Machine) -> None:
         self._os, self._path = machine.os, _FILE.path(machine.state_dir)
-        saved = _FILE.load(self._path)
+        self._on_disk, saved = machine.on_disk, _FILE.load(self._path)
         self.checkouts = checkouts_in(machine.os, saved.get("paths"))
         self.links: dict[str, str] = saved.get("links", {})
         """Other spellings that the user gave to `bind`."""
         self.merged: dict[str, str] = {old: new for old, new in saved.get("merged", {}).items() if names.is_key(new)}
         self.repositories: dict[str, str] = saved.get("repositories", {})
         """For each checkout, the identity on the disk of the repository that it was bound with."""
+        self.folders: dict[str, str] = saved.get("folders", {})
+        """For each checkout, its own identity on the disk, by which it is known after a move."""
+        self.offered: dict[str, str] = saved.get("offered", {})
+        """For a project that has moved, the folder that the user was told of."""
         self.published = checkouts_in(machine.os, saved.get("published"))
         """The map as this machine last sent it."""
 
@@ -62,4 +71,8 @@ class Bindings:
     def save(self, without: frozenset[str] = frozenset()) -> None:
         checkouts = {key: roots for key, roots in self.checkouts.items() if key not in without}
         saved = {"paths": checkouts, "links": self.links, "merged": self.merged, "published": self.published}
-        _FILE.save(self._path, {**saved, "repositories": self.repositories})
+        for root in {roots[0] for roots in checkouts.values()} - self.folders.keys():
+            with contextlib.suppress(OSError, ValueError):
+                self.folders[root] = system.folder_identity(self._on_disk(root))
+        known = {"repositories": self.repositories, "folders": self.folders, "offered": self.offered}
+        _FILE.save(self._path, {**saved, **known})

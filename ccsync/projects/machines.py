@@ -87,7 +87,7 @@ class OwnRecord:
         stored = vault.hint(path)
         current = self._current(self._published or stored)
         # Two machines with one id would otherwise overwrite each other for ever.
-        if stored and (current == self._published or current.items() <= stored.items()):
+        if self._machine.is_ephemeral or (stored and (current == self._published or current.items() <= stored.items())):
             return {}
         return {path: {**stored, **current}}
 
@@ -97,7 +97,7 @@ class OwnRecord:
         is_other = stored and stored.os and (stored.os, stored.home) != (me.os, me.home)
         if stored and is_other and "{{SECRET:" not in stored.home and not self.changes(vault):
             yield me.id, Text("Another machine also goes by this id. Give this one its own: `ccsync init --id NAME`.")
-        if not stored and self._published.get("id") == me.id and vault.list("machines"):
+        if not stored and self._published.get("id") == me.id and vault.list("machines") and not me.is_ephemeral:
             yield (
                 me.id,
                 Text(

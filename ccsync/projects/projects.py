@@ -10,6 +10,7 @@ from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Policy
 from ccsync.projects import checkout
 from ccsync.projects.bindings import Bindings, checkouts_in
+from ccsync.projects.project_scopes import ProjectScopes
 from ccsync.rules import names, paths, remotes
 from ccsync.rules.names import HOME_KEY
 from ccsync.support.errors import Excluded
@@ -37,7 +38,7 @@ class Projects:
         self.policy = Policy(machine, vault)
         self.privacy = self.policy.private
         self.home = machine.resolve(machine.home)
-        self.bindings = Bindings(machine)
+        self.bindings, self.scopes = Bindings(machine), ProjectScopes(machine, vault)
         self.stored: dict[str, Json] = {}
         self.taken = {name.removesuffix(".json") for name in vault.list("projects")}
         for key in filter(names.is_key, sorted(self.taken)):
@@ -120,10 +121,16 @@ class Projects:
             self._places[directory] = self._find(self.machine.resolve(directory))
         return self._places[directory]
 
+    def in_scope(self, key: str) -> bool:
+        return self.scopes.is_everything or self.scopes.include(self.aliases(self.canonical(key)))
+
+    def out_of_scope(self) -> list[str]:
+        return [key for key in (HOME_KEY, *self.keys()) if not self.in_scope(key)]
+
     def allows(self, key: str | None, *directories: str) -> bool:
         keys = self.aliases(self.canonical(key)) if key else []
         roots = self.checkouts(key) if key and key != HOME_KEY else []
-        return self.policy.allows(keys, [*directories, *roots])
+        return self.policy.allows(keys, [*directories, *roots]) and self.scopes.include(keys)
 
     def admit(self, key: str | None, *directories: str) -> None:
         if not self.allows(key, *directories):
@@ -158,14 +165,25 @@ class Projects:
         root, urls = top or directory, repository.remotes if repository else []
         if self.privacy.ignores_clone(urls):
             raise Excluded
-        self.admit(self.by_remotes(urls), directory, repository.main_root if repository else root)
+        main_root = repository.main_root if repository else root
+        known = self.by_remotes(urls) or self._named_for_here(main_root)
+        self.admit(known or (self.bindings.owner(main_root) if root != main_root else None), directory, main_root)
         if repository and root != repository.main_root:
             key = self.place_of(repository.main_root).key
         else:
-            key = self.by_remotes(urls) or self._new_key(root, urls)
+            key = known or self._new_key(root, urls)
+            self._ensure_record(key, urls)
         if key != HOME_KEY:
             self.bindings.add(key, root)
         return Place(key, root, paths.relative(self.os, root, directory) or "")
+
+    def _named_for_here(self, root: str) -> str | None:
+        """The key that a folder's name alone gives it: one that the user asked for, or an earlier container's."""
+        key = names.key_from("".join(paths.parts(self.os, root)[-1:]))
+        is_wanted = key in (self.scopes.only or ()) or (
+            self.machine.is_ephemeral and self.records.get(key, {}).get("ephemeral")
+        )
+        return self.canonical(key) if is_wanted and not (self.remotes(key) or self.checkouts(key)) else None
 
     def _new_key(self, root: str, urls: list[str]) -> str:
         name = self.policy.masker.mask_text("".join(paths.parts(self.os, root)[-1:]))
@@ -175,6 +193,7 @@ class Projects:
         else:
             key = names.unique_key(key, {*self.taken, *self.records, *self.bindings.checkouts})
             self.records[key] = {"remotes": urls, "name": name, "by": self.machine.id}
+            self.records[key].update({"ephemeral": True} if self.machine.is_ephemeral else {})
         self.tentative.add(key)
         return key
 
@@ -190,7 +209,8 @@ class Projects:
         changed = {f"projects/{key}.json": new for key, new in self.records.items() if new != self.stored.get(key)}
         listed = mapping(self.own_map.get("paths"))
         # A machine with the same id must not be overwritten back and forth, so a mere difference is no reason.
-        if not self.own_map or mine.keys() - listed.keys() or (mine != self.bindings.published and mine != listed):
+        is_due = not self.own_map or mine.keys() - listed.keys() or (mine != self.bindings.published and mine != listed)
+        if is_due and not self.machine.is_ephemeral:
             changed[f"project-map/{self.machine.id}.json"] = {
                 **self.own_map,
                 "machine_id": self.machine.id,

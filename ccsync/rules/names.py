@@ -58,3 +58,7 @@ def is_pattern(name: str) -> bool:
 
 def digest(texts: Iterable[str]) -> str:
     return hashlib.sha256("\n".join(texts).encode("utf-8", "backslashreplace")).hexdigest()[:24]
+
+
+def is_ephemeral_id(name: str) -> bool:
+    return bool(re.search(r"-[0-9a-f]{8}$", name))

@@ -151,17 +151,6 @@ def _quoted(word: str, os: str) -> str:
     return word if os != "win32" and _PLAIN.fullmatch(word) else f'"{_escaped(word)}"'
 
 
-def scripts(words: list[str], os: str, home: str) -> list[str]:
-    """What a command cannot run without: a program of the user's own, or the script that it gives an interpreter."""
-    if any(re.search(r"[;&|`]|\$\(", word) for word in words):
-        return []  # It may look before it leaps.
-    first = [word for word in words if not word.startswith("-")][:3]
-    spelled = [re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/)", lambda _: home, word) for word in first]
-    own_program = [word for word in spelled[:1] if paths.is_absolute(os, word) and paths.relative(os, home, word)]
-    named = [*own_program, *filter(SCRIPT.search, spelled)]
-    return [paths.normal(os, word) for word in named if paths.is_absolute(os, word) and not re.search("[$*]", word)]
-
-
 def without_cmd(command: str, arguments: list[str]) -> tuple[str, list[str]]:
     wrapped = command.lower() in ("cmd", "cmd.exe") and [word.lower() for word in arguments[:1]] == ["/c"]
     if wrapped and "".join(arguments[1:2]).removesuffix(".cmd") in _NEEDS_CMD:

@@ -91,8 +91,10 @@ def decide(here: Here, there: There, base: Base | None, *, asks: bool) -> Verdic
 def _on_joining(here: Here, there: There, asks: bool) -> Verdict:
     if not here.raw:
         return RECEIVE
+    if there.digest and asks:
+        return RECEIVE if here.packed in there.previous else CONFLICT  # It may be an earlier version, untouched.
     if there.digest:
-        return CONFLICT if asks else KEEP
+        return KEEP
     if here.packed not in there.previous:
         return SEND
     return RECEIVE if there.knew_us else KEEP

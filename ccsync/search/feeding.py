@@ -12,7 +12,7 @@ from ccsync.claude import conversation, records
 from ccsync.claude.folder import TRANSCRIPT, Copy, is_log
 from ccsync.claude.transcript import Transcript
 from ccsync.kinds.context import Context
-from ccsync.kinds.sessions import stored
+from ccsync.kinds.sessions import scoping, stored
 from ccsync.kinds.sessions.forgetting import is_forgotten
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.pair import Pair
@@ -131,7 +131,7 @@ class Feeder:
     def _due(self) -> list[str]:
         context, folders = self._context, json.dumps(self._folders)
         kept = {name for name, entry in context.privacy.sessions.items() if entry.get("kept")}
-        everything = {*self._copies, *stored.all_ids(context.vault)}
+        everything = {*self._copies, *scoping.listed(context)}
         wanted = {name for name in everything if name in kept or not is_forgotten(context, name)}
         known = {name: json.loads(reading) for name, reading in self._db.execute("SELECT id, reading FROM sessions")}
         before = json.loads(self._index.note("folders") or "{}")

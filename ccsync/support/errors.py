@@ -35,6 +35,10 @@ class Excluded(ItemFailure):
         super().__init__(Text("It is ignored on this machine. See `ccsync ignore --list`."))
 
 
+class Postponed(ItemFailure):
+    """The item waits for something, and syncs by itself after that."""
+
+
 class Unreachable(Failure):
     """The remote did not answer, or would not let us in."""
 

@@ -40,6 +40,16 @@ def entries(folder: str) -> list[os.DirEntry[str]]:
         return []
 
 
+def is_read_only(path: str) -> bool:
+    """A file is replaced by a rename, so the folder that it really lies in counts too."""
+    path = os.path.realpath(path)
+    folder = os.path.dirname(path)
+    while not os.path.exists(folder) and folder != os.path.dirname(folder):
+        folder = os.path.dirname(folder)
+    present = filter(os.path.exists, (path, folder))
+    return any(not (os.access(each, os.W_OK) and os.stat(each).st_mode & 0o200) for each in present)
+
+
 def blocks(path: str) -> Iterator[bytes]:
     with open(path, "rb") as file:
         yield from iter(lambda: file.read(BLOCK), b"")

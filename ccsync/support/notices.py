@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
-from ccsync.support.errors import Excluded, ItemFailure, explain
+from ccsync.support.errors import Excluded, ItemFailure, Postponed, explain
 from ccsync.support.text import Text
 
 
@@ -75,5 +75,5 @@ class Notices:
         except Excluded:
             pass
         except (ItemFailure, OSError) as error:
-            attempt.failure = Notice(PROBLEM, item, explain(error))
+            attempt.failure = Notice(WAITING if isinstance(error, Postponed) else PROBLEM, item, explain(error))
             self.notices.append(attempt.failure)

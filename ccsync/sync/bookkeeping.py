@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.context import Context
 from ccsync.kinds.kind import Kind
 from ccsync.kinds.rewriter import Rewriter
 from ccsync.projects import sightings
 from ccsync.support.files import Json
+from ccsync.vault.store import Snapshot
 
 
 class Bookkeeping(Kind):
     name, folders = "machine", ("machines", "projects", "project-map", sightings.FOLDER)
+
+    def wanted(self, context: Context, before: Snapshot) -> Iterable[str]:
+        return [sightings.FOLDER]
 
     def remask(self, rewriter: Rewriter) -> None:
         """This machine's map is sent again, without the projects that are left out."""

@@ -18,8 +18,8 @@ from ccsync.projects import binding, sightings
 from ccsync.support.errors import AnotherVault, Failure
 from ccsync.support.notices import NEWS, PROBLEM, Item, Notice
 from ccsync.support.text import Text, listed
-from ccsync.sync import bookkeeping
-from ccsync.sync.request import VAULT, Contact, Report, Request, Step
+from ccsync.sync import bookkeeping, downloads
+from ccsync.sync.request import NEW_CODE, VAULT, Contact, Report, Request, Step
 from ccsync.vault import identity
 from ccsync.vault.publishing import publish
 from ccsync.vault.store import CacheDamaged, Snapshot, Store
@@ -46,8 +46,10 @@ class Engine:
         self._fetched = False
 
     def run(self, request: Request) -> Report:
+        if self.machine.is_guest:
+            request = request._replace(receive=False)
         self._request, self.report, self._fetched = request, Report(), not request.connects
-        self.context.is_hurried = request.is_hurried
+        self.context.is_hurried, self.context.is_preview = request.is_hurried, request.dry_run
         try:
             self._run()
         except CacheDamaged:
@@ -75,6 +77,8 @@ class Engine:
                 self._pull()
                 self._answer_pull()
             self._save()
+            if request.receive and request.connects and request.selection == EVERYTHING:
+                downloads.narrow(self.context)
         self._collect(final=True)
         if count := self.report.masked:
             text = Text(
@@ -86,7 +90,7 @@ class Engine:
     def _fetch(self) -> Snapshot:
         self._progress(Text("Reaching the vault"))
         self._fetched = True
-        return self._open(self.store.fetch())
+        return self._open(downloads.fetch(self.machine, self.store))
 
     def _open(self, commit: str | None) -> Snapshot:
         vault, ledger = Snapshot(self.store, commit), self.context.ledger
@@ -95,6 +99,7 @@ class Engine:
         known = ledger.commit
         if (purges := identity.purges(vault)) != ledger.purges and not self._request.dry_run:
             self.store.tidy()
+            downloads.complete(self.machine, vault)
             ledger.purges, ledger.epoch = purges, commit or ""
         elif (
             purges == ledger.purges
@@ -200,7 +205,10 @@ class Engine:
             draft.put_json(path, value)
         self._written = self._written or [(step, None) for step in self._bookkeeping_steps()]
         identity.add_program(draft, vault, self.machine.config["vault"])
-        if draft.changes and not context.policy.faults:
+        if draft.changes:
+            for kind in KINDS:
+                kind.annotate(context, draft)
+        if draft.changes and not (context.policy.faults or self.machine.is_ephemeral):
             carried = [step.item.id for step, _ in self._written]
             draft.put_json(*sightings.own(self.machine, vault, carried))
         if draft.changes:
@@ -249,10 +257,11 @@ class Engine:
         for machine in dict.fromkeys(machine for machine, _ in plan.new_code):
             names = listed([item.label() for author, item in plan.new_code if author == machine], limit=30)
             text = Text("New from {machine}, and able to run code here: {names}.", machine=machine, names=names)
-            plan.tell(NEWS, Item("tools", ""), text)
+            plan.tell(NEWS, NEW_CODE, text)
 
     def _save(self) -> None:
         projects, plan = self.context.projects, self.context.plan
+        binding.offer_for_moved(projects, self._request.directories, plan)
         projects.remember(published=not projects.changes())
         if not self.context.own_record.changes(self.context.vault):
             self.context.own_record.remember(self.context.vault)

@@ -7,13 +7,14 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from ccsync.kinds.plan import EVERYTHING
+from ccsync.local.hook_state import HookState
 from ccsync.local.machine import Machine
 from ccsync.support import files
 from ccsync.support.notices import NEWS, PROBLEM, Item, Level, Notice
 from ccsync.support.shapes import fits
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text
-from ccsync.sync.request import VAULT, Report, Request
+from ccsync.sync.request import NEW_CODE, VAULT, Report, Request
 
 _KEPT = 200
 
@@ -72,7 +73,10 @@ class LastRun:
             covered = old.notice.item == VAULT or request.selection == EVERYTHING
             return old.notice.level == NEWS or not (retried and covered and request.connects)
 
-        kept = [notice for notice in report.notices if notice.level == PROBLEM or (notice.level == NEWS and not seen)]
+        def is_due(news: Notice) -> bool:
+            return not seen or (news.item == NEW_CODE and HookState(self._machine).are_wanted)
+
+        kept = [each for each in report.notices if each.level == PROBLEM or (each.level == NEWS and is_due(each))]
         with self._editing():
             self._replace(request, list(filter(still_stands, self.standing)), kept)
         if request.connects and not self.has_failed():
@@ -95,8 +99,10 @@ class LastRun:
         return any(each.notice.item == VAULT for each in self.problems())
 
     def take_news(self, limit: int = _KEPT) -> list[Notice]:
+        """That of new code is given whatever the limit."""
         with self._editing():
-            news = [each for each in self.standing if each.notice.level == NEWS][:limit]
+            news = [each for each in self.standing if each.notice.level == NEWS]
+            news = [each for number, each in enumerate(news) if number < limit or each.notice.item == NEW_CODE]
             self.standing = [each for each in self.standing if each not in news]
         return [each.notice for each in news]
 

@@ -8,22 +8,31 @@ from ccsync.chat.service import Chat
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import NO_DATA
 from ccsync.kinds.rewriter import Rewriter
+from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Outbox
+from ccsync.support.errors import Failure
 from ccsync.support.text import Text
 from ccsync.sync import bookkeeping
 from ccsync.sync.engine import Engine
 from ccsync.sync.request import Request
 from ccsync.sync.workspace import Workspace
 from ccsync.vault import identity
+from ccsync.vault.git.git_store import is_partial
 from ccsync.vault.git.process import Git
 from ccsync.vault.publishing import publish
 from ccsync.vault.store import Snapshot, Store
+
+
+def require_whole(machine: Machine) -> None:
+    if machine.is_guest or is_partial(machine.state("cache", "store.git")):
+        raise Failure(Text("That needs the whole vault. Run it on a machine that has every project."))
 
 
 def purge_everything(here: Workspace) -> Rewriter:
     """What is to be forgotten goes first. The sync after it drops the old objects from this machine's cache."""
     with here.locked():
         here.sync(Request())
+        require_whole(here.machine)
         with here.store() as store:
             result = purge(Engine(here.machine, store), here.audience.progress)
         here.sync(Request())

@@ -11,7 +11,7 @@ from ccsync.kinds.plan import EVERYTHING, Selection
 from ccsync.support.notices import NEWS, Item, Notice
 from ccsync.support.text import Text
 
-VAULT = Item("vault", "")
+VAULT, NEW_CODE = Item("vault", ""), Item("tools", "")
 
 
 class Contact(Enum):

@@ -9,6 +9,7 @@ from ccsync.local.machine import Machine
 from ccsync.support import files, system
 from ccsync.support.text import Text
 from ccsync.vault.git.cache import SEALED
+from ccsync.vault.git.git_store import is_partial, promising
 from ccsync.vault.git.process import Git
 
 WARNING_SIZE = 800 << 20
@@ -37,7 +38,7 @@ def pack(state_dir: str) -> None:
     lock = system.Lock(machine.state("upkeep.lock"))
     if lock.acquire():
         for repository in filter(_is_cluttered, _repositories(machine)):
-            git, packs = Git(repository), os.path.join(repository, "objects", "pack")
+            git, packs = promising(Git(repository)), os.path.join(repository, "objects", "pack")
             # Large packs are left as they are, so this costs what was added since and not the vault's size.
             sizes = sorted(
                 (entry.stat().st_size, entry.name) for entry in files.entries(packs) if entry.name.endswith(".pack")
@@ -56,7 +57,7 @@ def pack(state_dir: str) -> None:
                 "--window-memory=16m",
                 "--threads=1",
             ]
-            git.run("-c", "core.bigFileThreshold=1m", "repack", *options, *kept)
+            git.run("-c", "core.bigFileThreshold=1m", "repack", *options, *([] if is_partial(repository) else kept))
     lock.release()
 
 

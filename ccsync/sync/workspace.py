@@ -46,7 +46,8 @@ def locked(state_dir: str, audience: Audience, *, needed: bool = True) -> Iterat
         yield True
         return
     files.make_folder(state_dir)
-    lock = system.Lock(os.path.join(state_dir, "sync.lock"))
+    shared = os.path.join(state_dir, "shared.lock")  # A link, where containers may share Claude Code's folder.
+    lock = system.Lock(shared if os.path.islink(shared) else os.path.join(state_dir, "sync.lock"))
     if not lock.acquire(0 if needed else 2):
         if not needed:
             yield False

@@ -138,7 +138,7 @@ class Home:
         self.ccsync("config", "push-interval", "0")
 
     def turn_mods_off(self) -> None:
-        shutil.rmtree(self.claude_dir / "skills" / "ccsync")
+        shutil.rmtree(self.claude_dir / "skills" / "ccsync-mod")
 
     def transcript(self, session: str) -> Path:
         (only,) = self.claude_dir.glob(f"projects/*/{session}.jsonl")

@@ -128,17 +128,3 @@ def test_a_value_that_is_no_program_and_no_path_is_not_packed(text):
 @pytest.mark.parametrize("program", ["npx", "npm", "pnpm", "pnpx", "yarn"])
 def test_the_suffix_of_a_batch_file_does_not_travel(program):
     assert portable.without_cmd("cmd.exe", ["/c", f"{program}.cmd", "x"]) == (program, ["x"])
-
-
-@pytest.mark.parametrize(
-    ("command", "needed"),
-    [
-        ("~/bin/notify now", ["/home/ann/bin/notify"]),
-        ("/usr/bin/notify now", []),
-        ("uv run -q $HOME/a.py /b.py", ["/home/ann/a.py"]),
-        ("sh a.sh /$X/b.sh", []),
-        ("sh /a.sh || true", []),
-    ],
-)
-def test_the_scripts_that_a_command_needs(command, needed):
-    assert portable.scripts(command.split(), *ANN) == needed

@@ -91,6 +91,7 @@ with() { # VARIABLES... COMMAND... -- on|exits|init ...
 machines() {
     local name
     [[ -d $VAULT ]] || git init -q --bare ${VAULT_HASH:+"--object-format=$VAULT_HASH"} "$VAULT"
+    [[ -z ${VAULT_SERVER-} ]] || git -C "$VAULT" config uploadpack.allowFilter true
     for name; do init "$name" "$URL"; done
 }
 

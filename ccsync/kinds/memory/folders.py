@@ -47,6 +47,8 @@ class Finder:
         self._claude = context.machine.claude
         self._found: dict[str, Folder] = {}
         self._withheld: set[str] = set()
+        self.for_others: set[tuple[str, str]] = set()
+        """The folders and spaces of projects that are not for this machine."""
         self._shared = self._chosen(self._claude.settings_file)
 
     def folders(self) -> list[Folder]:
@@ -81,7 +83,13 @@ class Finder:
         key, folder = split(space)
         # One folder for all projects cannot say which fact is whose, so it stays out while any project does.
         mixed = path == self._shared and (self._context.privacy.projects or self._context.privacy.only is not None)
-        project = names.is_key(key)
+        project, projects = names.is_key(key), self._projects
+        if project and not projects.in_scope(key):
+            self.for_others.add((path, space))
+        if not project and not self._machine.config.is_on("global-setup"):
+            return
+        if (path == self._shared or space == SHARED) and not projects.scopes.is_everything:
+            return
         if mixed or (
             project and not self._projects.allows(key, paths.join(self._machine.os, self._projects.root(key), folder))
         ):

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.kind import Kind, damaged_records
 from ccsync.kinds.memory.facts import INDEX_FILE, without_local_facts
-from ccsync.kinds.memory.folders import ROOT, split
-from ccsync.kinds.memory.planner import memory_folders
+from ccsync.kinds.memory.folders import ROOT, SHARED, Finder, Folder, split
+from ccsync.kinds.memory.planner import MemoryFolder, memory_folders
 from ccsync.kinds.rewriter import Rewriter
 from ccsync.kinds.values.collection import Collection
 from ccsync.kinds.values.stored_values import StoredFiles
+from ccsync.rules import names
 from ccsync.support.notices import Item
 from ccsync.support.text import Text
 from ccsync.vault.store import Snapshot
@@ -23,7 +24,13 @@ class Memory(Kind):
     def plan(self, context: Context) -> None:
         canonical, wanted = context.projects.canonical, context.selection.project
         busy: set[str] = set()
-        for folder in memory_folders(context):
+        if not context.machine.config.is_on("memory"):
+            return
+        finder = Finder(context)
+        folders = memory_folders(context, finder)
+        for path, space in sorted(finder.for_others):
+            MemoryFolder(context, Folder(path, [space]), []).plan_leaving()
+        for folder in folders:
             spaces = folder.folder.spaces
             if wanted and not any(canonical(split(space)[0]) == canonical(wanted) for space in spaces):
                 continue
@@ -36,9 +43,22 @@ class Memory(Kind):
                     context.plan.sends += sends
                     busy.update(spaces)
 
-    def verify(self, vault: Snapshot) -> Iterator[Text]:
+    def verify(self, context: Context) -> Iterator[Text]:
+        vault = context.vault
         indexes = (StoredFiles.INDEX, INDEX_FILE)
-        return damaged_records(vault, (f"{ROOT}/{space}/{name}" for space in vault.list(ROOT) for name in indexes))
+        return damaged_records(
+            vault, (f"{folder}/{name}" for folder in self.wanted(context, vault) for name in indexes)
+        )
+
+    def wanted(self, context: Context, before: Snapshot) -> Iterable[str]:
+        config, projects = context.machine.config, context.projects
+
+        def is_wanted(key: str) -> bool:
+            if names.is_key(key):
+                return projects.in_scope(key)
+            return config.is_on("global-setup") and (key != SHARED or projects.scopes.is_everything)
+
+        return [f"{ROOT}/{space}" for space in context.vault.list(ROOT) if is_wanted(split(space)[0])]
 
     def remask(self, rewriter: Rewriter) -> None:
         vault = rewriter.context.vault

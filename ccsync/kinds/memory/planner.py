@@ -14,6 +14,7 @@ from ccsync.kinds.plan import Receive, Send
 from ccsync.kinds.values import folder as entry_files
 from ccsync.kinds.values.last_sync import LastSync
 from ccsync.kinds.values.reconcile import Reconciler
+from ccsync.kinds.values.stored_values import digest
 from ccsync.rules import names, paths, scopes
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
@@ -108,6 +109,33 @@ class MemoryFolder:
         plan.remember.append(save)
         return sends
 
+    def plan_leaving(self) -> None:
+        """Its project is no longer for this machine. What was written or changed here stays."""
+        space, last = self.spaces[0], LastSync(self.spaces[0])
+        if last.bases:
+            item, what = Item("memory", space.space), Text("removed: it is for other machines")
+            self._context.plan.receives.append(Receive(item, what, partial(self._leave, space, last)))
+
+    def _leave(self, space: Facts, last: LastSync) -> None:
+        gone = []
+        for name, base in last.bases.items():
+            local, stored = space.read(name), space.in_vault.get(name)
+            came = name in last.arrived or (stored.revision == 1 and stored.machine != space.machine.id)
+            is_untouched = base.agreed and digest(space.comparable(local)) == base.raw
+            if local and came and is_untouched and not space.link_above(name):
+                space.write(name, None, local)
+                gone.append(f"]({name})".encode())
+        index = space.path(memory_index.NAME)
+        if gone and os.path.isfile(index):
+            lines = [line for line in files.read(index).splitlines(True) if not any(link in line for link in gone)]
+            if any(line.strip() and not line.startswith((b"#", b"<!--")) for line in lines):
+                files.write(index, lines)
+            else:
+                files.remove(index)
+        files.remove_tree(away_folder(self._context, space.space))
+        files.remove(self._state_path)
+        last.forget()
+
     def _retire(self) -> None:
         """All that it holds is in the vault, and so on its way to the project's own folder. Local facts are not."""
         for space in self.spaces:
@@ -132,8 +160,8 @@ class MemoryFolder:
         files.remove_if_empty(os.path.dirname(self.folder.path), deep=False)
 
 
-def memory_folders(context: Context) -> list[MemoryFolder]:
-    folders = sorted(Finder(context).folders(), key=lambda folder: bool(folder.successor))
+def memory_folders(context: Context, finder: Finder | None = None) -> list[MemoryFolder]:
+    folders = sorted((finder or Finder(context)).folders(), key=lambda folder: bool(folder.successor))
 
     def twins(one: Folder) -> list[str]:
         return [other.path for other in folders if other != one and not set(one.spaces).isdisjoint(other.spaces)]

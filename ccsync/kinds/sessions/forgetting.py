@@ -84,7 +84,7 @@ class Forgetting:
                 self._hold_back_relatives(records.text(self._vault.hint(mark_path(session)), "first_uuid"))
             if self._machine.id not in acted and (self._is_here(session) or self._plan_leftovers(session)):
                 self._context.ledger.waiting.add(session)
-            elif self._machine.id not in acted or everyone <= acted:
+            elif (self._machine.id not in acted and not self._machine.is_ephemeral) or everyone <= acted:
                 write = partial(self._acknowledge, session, prune=everyone <= {*acted, self._machine.id})
                 self._plan.sends.append(
                     Send(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.folders import ROOT as MEMORY
-from ccsync.kinds.sessions import finding, relatives, stored
+from ccsync.kinds.sessions import finding, relatives, scoping
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.pair import KIND, Pair
 from ccsync.kinds.sessions.stored import StoredSession
@@ -32,7 +32,7 @@ class Target(NamedTuple):
 
 
 def _summaries(context: Context) -> Iterator[tuple[str, Summary]]:
-    for session in stored.all_ids(context.vault):
+    for session in scoping.listed(context):
         with contextlib.suppress(ItemFailure):
             yield session, StoredSession(context.vault, session).summary
 

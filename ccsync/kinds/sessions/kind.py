@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.context import Context
 from ccsync.kinds.kind import Kind, damaged_records
 from ccsync.kinds.rewriter import Rewriter
-from ccsync.kinds.sessions import pruning, stored
+from ccsync.kinds.sessions import pruning, scoping, stored
 from ccsync.kinds.sessions.forgetting import TOMBSTONES, mark_path
 from ccsync.kinds.sessions.planner import Planner
 from ccsync.kinds.sessions.stored import StoredSession
@@ -25,13 +25,20 @@ class Sessions(Kind):
     def plan(self, context: Context) -> None:
         Planner(context).plan()
 
-    def verify(self, vault: Snapshot) -> Iterator[Text]:
-        for session in stored.all_ids(vault):
+    def verify(self, context: Context) -> Iterator[Text]:
+        vault = context.vault
+        for session in scoping.listed(context):
             try:
                 _read_session(StoredSession(vault, session))
             except ItemFailure as error:
                 yield error.text
         yield from damaged_records(vault, map(mark_path, vault.list(TOMBSTONES)))
+
+    def annotate(self, context: Context, outbox: Outbox) -> None:
+        scoping.label_all(context, outbox)
+
+    def wanted(self, context: Context, before: Snapshot) -> Iterable[str]:
+        return [*self.folders[1:], *scoping.wanted(context, before)]
 
     def remask(self, rewriter: Rewriter) -> None:
         from ccsync.kinds.sessions import remasking  # A sync does without it.

@@ -8,7 +8,7 @@ from ccsync.claude import records, slugs
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Effect, Receive, Send, Use
-from ccsync.kinds.sessions import duplicates, fork_notice, relocate, split, stored
+from ccsync.kinds.sessions import duplicates, fork_notice, leaving, relocate, scoping, split, stored
 from ccsync.kinds.sessions.forgetting import Forgetting
 from ccsync.kinds.sessions.ignoring import Ignoring
 from ccsync.kinds.sessions.inventory import Inventory
@@ -18,7 +18,7 @@ from ccsync.kinds.sessions.send import Sender
 from ccsync.kinds.sessions.side_files import SideFiles
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.local.behind import Alert
-from ccsync.local.ledger import DROPPED, Settled, signature
+from ccsync.local.ledger import DROPPED, IGNORED, Settled, signature
 from ccsync.projects.projects import Place
 from ccsync.support.errors import Excluded
 from ccsync.support.notices import NEWS, WAITING, Item
@@ -50,9 +50,16 @@ class Needs:
             return
         if self._ignoring.covers(session) or session in self._forgetting.held_back:
             raise Excluded
+        is_for_here, settled = scoping.is_for_here(self._context, session), self._ledger.settled.get(session)
+        if not is_for_here and not (settled and settled.project != IGNORED and self._machine.config.is_on("sessions")):
+            raise Excluded
         copy = duplicates.choose(self._context, self._copies[session])
         plans = [*self._ledger.base(session).plans, *StoredSession(self._context.vault, session).summary.plans]
         pair = Pair(self._context, session, copy.slug, self._local.stamps(copy, plans))
+        if not is_for_here:
+            if len(self._copies[session]) > 1 or not leaving.plan(pair):
+                raise Excluded
+            return
         if not pair.summary.project and not pair.gap.first_own_turn:
             if pair.local.size and not pair.gap.has_unsent and not pair.is_open():
                 text = Text("{path} holds no readable record, so there is nothing to send.", path=pair.local.path)
@@ -183,6 +190,9 @@ class Needs:
     def absent(self, session: str) -> None:
         """A session that was swept or deleted here comes back only with a new turn, or on request."""
         projects, kept = self._context.projects, StoredSession(self._context.vault, session)
+        if not scoping.is_for_here(self._context, session):
+            self._ledger.settle(session, None)
+            return
         summary = kept.summary
         if kept.exists and not self._in_scope(summary.project):
             return

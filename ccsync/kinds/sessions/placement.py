@@ -132,7 +132,8 @@ class Placement:
         if place.root not in projects.checkouts(place.key):
             return home if place.root in map(projects.stand_in, projects.aliases(place.key)) else None
         began_here = self.moved_here or self._sides.summary.launched_on in ("", self.machine.id)
-        stays = (began_here and self.machine.has_folder(place.root)) or not self.machine.has_folder(home.root)
+        is_apart = self.machine.has_folder(place.root) and self.machine.resolve(place.root) != home.root
+        stays = (began_here and is_apart) or not self.machine.has_folder(home.root)
         return None if stays else home
 
     def make_stand_in(self, place: Place) -> None:

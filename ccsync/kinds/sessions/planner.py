@@ -36,6 +36,8 @@ class Planner:
         from ccsync.kinds.sessions.needs import Needs  # A sync with nothing new does without it.
 
         needs = Needs(self._context, self._local, forgetting)
+        if self._machine.is_guest:
+            waiting = waiting & self._machine.presence.ever_opened()
         # Short folder names first: a project is met before its subfolders.
         here = sorted(waiting & self._copies.keys(), key=lambda session: (self._copies[session][0].slug, session))
         for session in here:
@@ -57,7 +59,8 @@ class Planner:
         ledger, vault, projects = self._ledger, self._context.vault, self._context.projects
         rebound = {key for key, roots in ledger.checkouts.items() if projects.checkouts(key) != roots}
         rebound |= {key for key in projects.records if projects.canonical(key) != key}
-        rules = names.digest([ascii([self._machine.claude.retention_days(), self._context.privacy.rules()])])
+        wishes = [self._machine.config[key] for key in ("sessions", "projects")] + projects.out_of_scope()
+        rules = names.digest([ascii([self._machine.claude.retention_days(), self._context.privacy.rules(), wishes])])
         known = ledger.commit if rules == ledger.rules and not self._restoring_all else None
         if known != vault.commit or not known:
             old = Snapshot(vault.store, known)

@@ -71,6 +71,7 @@ class Sender:
             summary.plans = list(dict.fromkeys(fork_plan(plan, pair.stored.id) for plan in summary.plans))
         summary.mask(pair.context.masker)
         draft.put_masked(f"{pair.stored.path}/{stored.SUMMARY}", files.encode_json(summary.encode()))
+        pair.stored.put_label(draft, summary.project)
         return self._published
 
     def _begin_fork(self, draft: Outbox, parent: StoredSession, gap: Gap) -> None:

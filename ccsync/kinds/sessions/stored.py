@@ -16,9 +16,11 @@ from ccsync.support.patterns import lazy
 from ccsync.support.text import Text
 from ccsync.vault import segments
 from ccsync.vault.segments import Segment
-from ccsync.vault.store import FOLDER, Damaged, Entry, Snapshot
+from ccsync.vault.store import FOLDER, Damaged, Draft, Entry, Snapshot
 
 ROOT, SUMMARY = "sessions", "session.json"
+LABEL = "project="
+"""An empty file's name gives the session's project to a machine that downloads folders and no content."""
 _GROUP_LINES = 1000
 _PART = lazy(r"([0-9]{9})-([0-9]{9})\.jsonl")
 _CHUNK = lazy(r"(.+)\.([0-9]{4})", re.S)
@@ -122,6 +124,17 @@ class StoredSession:
         except ValueError as error:
             raise Damaged(path, error) from None
         return summary
+
+    @property
+    def label(self) -> str:
+        """Empty if only release 1.0.0 has written it."""
+        return next((name.removeprefix(LABEL) for name in self.vault.list(self.path) if name.startswith(LABEL)), "")
+
+    def put_label(self, draft: Draft, project: str) -> None:
+        if self.label and self.label != project:
+            draft.remove(f"{self.path}/{LABEL}{self.label}")
+        if self.label != project:
+            draft.put_verbatim(f"{self.path}/{LABEL}{project}", b"")
 
     def log(self, name: str = TRANSCRIPT) -> StoredLog:
         return StoredLog(self.vault, self.id, name)

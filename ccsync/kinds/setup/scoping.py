@@ -6,14 +6,16 @@ import os
 from typing import Protocol
 
 from ccsync.claude import setup_files
+from ccsync.claude.setting_nodes import pointer
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.scoping import FactScopes
-from ccsync.kinds.setup import given_scopes, settings
+from ccsync.kinds.setup import given_scopes, project_files
 from ccsync.kinds.setup.kind import Setup
 from ccsync.kinds.values.collection import HERE, UNSYNCED, Collection, Reach
 from ccsync.kinds.values.last_sync import LastSync
 from ccsync.projects import machines
 from ccsync.rules import paths, scopes
+from ccsync.support import system
 from ccsync.support.errors import WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.text import Text
@@ -52,10 +54,15 @@ class _WithGivenScope:
         rows: dict[str, Json] = {}
         for name in self._names:
             terms = self._collection.scope(name)
-            reach = self._given_scopes.reach(terms)
+            manager = self._collection.context.dotfiles.manager(self._file_of(name))
+            is_off = not self._collection.machine.config.is_on(*self._collection.switches)
+            reach = UNSYNCED if manager or is_off else self._given_scopes.reach(terms)
             shown = self._collection.label(name)
             rows[shown] = row(self._collection.context, shown, terms, reach, present=name in self._here)
         return list(rows.values())
+
+    def _file_of(self, name: str) -> str:
+        return {"file": name, "setting": "settings.json"}.get(self._collection.kind, ".claude.json")
 
     def find(self, wanted: str) -> str:
         return wanted
@@ -68,6 +75,15 @@ class _WithGivenScope:
 
 
 class _Servers(_WithGivenScope):
+    def rows(self) -> list[Json]:
+        context = self._collection.context
+
+        def is_for_here(name: str) -> bool:
+            key = name.rpartition(":")[0].partition("/")[0]
+            return context.projects.in_scope(key) if key else context.machine.config.is_on("global-setup")
+
+        return [each for each in super().rows() if each["name"] in self._here or is_for_here(each["name"])]
+
     def find(self, wanted: str) -> str:
         if not any(wanted in (name, name.rpartition(":")[2]) for name in self._names):
             known = ", ".join(self._names) or Text("none")
@@ -79,11 +95,37 @@ class _Settings(_WithGivenScope):
     """A key can be given its scope before it is set, so that its value never leaves."""
 
     def scope(self, name: str) -> list[str]:
-        return self._collection.scope(settings.pointer(tuple(name.split("."))))
+        own = self._given_scopes.of_kind(self._collection.kind).get(name)
+        return own or self._collection.scope(pointer(tuple(name.partition(" ")[0].split("."))))
 
 
 class _Files(_WithGivenScope):
+    def rows(self) -> list[Json]:
+        context = self._collection.context
+        return super().rows() + [
+            row(context, file.name, file.terms, file.reach, present=os.path.exists(file.path))
+            for file in project_files.added(context, self._given_scopes)
+        ]
+
+    def _of_project(self, wanted: str) -> str | None:
+        """By the project's key, or by its path."""
+        projects, path = self._collection.context.projects, system.typed_path(wanted).replace(os.sep, "/")
+        key, file = setup_files.of_project(wanted) or ("", "")
+        for each in setup_files.OF_PROJECTS if not key else ():
+            if path.endswith("/" + each):
+                key, file = projects.bindings.owner(projects.machine.resolve(path[: -len(each)])) or "", each
+        if not key and not any(wanted.endswith(":" + each) for each in setup_files.OF_PROJECTS):
+            return None
+        if projects.canonical(key) not in projects.keys():
+            raise WrongUsage(
+                Text('There is no project "{key}". `ccsync projects` lists them.', key=wanted.partition(":")[0])
+            )
+        projects.admit(key)
+        return f"{projects.canonical(key)}:{file}"
+
     def find(self, wanted: str) -> str:
+        if of_project := self._of_project(wanted):
+            return of_project
         root, path = self._collection.machine.claude.root, os.path.expanduser(wanted)
         name = (os.path.relpath(path, root) if os.path.isabs(path) else wanted).replace(os.sep, "/").rstrip("/")
         if not paths.is_safe("linux", name) or not setup_files.may_travel(name):

@@ -6,14 +6,16 @@ A user-scope server goes by its name, and a project's by `key:name` or `key/fold
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ccsync.claude import settings as json_file
 from ccsync.kinds.context import Context
 from ccsync.kinds.setup.given_scopes import GivenScopes
+from ccsync.kinds.setup.readiness import Command, Readiness, text_of, waiting_for
 from ccsync.kinds.setup.templates import Templates
-from ccsync.kinds.values.collection import UNSYNCED, Collection, Reach, is_mass_loss
+from ccsync.kinds.values.collection import HERE, UNSYNCED, Collection, Reach, is_mass_loss
 from ccsync.kinds.values.folder import facts
 from ccsync.kinds.values.stored_values import Stored, StoredValues, Value
 from ccsync.privacy.masking import placeholders
@@ -37,6 +39,8 @@ class Servers(Collection):
     """A local value is the server with the directory that it is listed under, so that a bind moves it."""
 
     kind = KIND
+    switches: tuple[str, ...] = ("tools", "mcp")
+    readiness: Readiness
 
     def __init__(self, context: Context, given: GivenScopes, templates: Templates) -> None:
         super().__init__(context, "mcp", StoredValues(context.vault, PATH))
@@ -49,6 +53,11 @@ class Servers(Collection):
         return facts(self._file), self._given_scopes.signature(), self._templates.signature()
 
     def scan(self, bases: Mapping[str, Base]) -> Iterable[str]:
+        self._read_all()
+        self._accident = is_mass_loss((name for name, base in bases.items() if base.raw), self._values)
+        return self._values
+
+    def _read_all(self) -> None:
         state, projects = json_file.read(self._file) or {}, self.context.projects
         lists = {"": state, **{path: mapping(entry) for path, entry in mapping(state.get("projects")).items()}}
         self._lists = {path and paths.normal(projects.os, path) for path, entry in lists.items() if _FIELD in entry}
@@ -65,8 +74,6 @@ class Servers(Collection):
                 name = server_name if place is None else self._name(place.key, place.folder, server_name)
                 if name not in self._values or (place and place.root == projects.root(place.key)):
                     self._values[name] = Value({"in": directory, "server": server})
-        self._accident = is_mass_loss((name for name, base in bases.items() if base.raw), self._values)
-        return self._values
 
     def _name(self, key: str, folder: str, server: str) -> str:
         """After two projects merge, a server keeps the name that the vault knows it by."""
@@ -105,6 +112,8 @@ class Servers(Collection):
         if self._templates.is_purged(self.in_vault.get(name).value, local and self._hide(name, local)[0]):
             return UNSYNCED
         key, _, rest = name.partition(":")
+        if not (rest or self.machine.config.is_on("global-setup")):
+            return UNSYNCED
         if rest and not self.context.projects.allows(key.partition("/")[0], self._directory(name)):
             return UNSYNCED
         if rest and self.read(name) is None:
@@ -148,17 +157,22 @@ class Servers(Collection):
         self._templates.refuse_masks(value)
         server = value.content["server"]
         program, arguments = portable.without_cmd(str(server.get("command", "")), strings(server.get("args")))
-        in_project = not paths.is_absolute(self.machine.os, program) and "/" in program.replace("\\", "/")
-        lacking = program and "${" not in program and not in_project and not self.machine.has_program(program)
-        if missing := program if lacking else self._templates.missing_script(["program", *arguments]):
-            raise ItemFailure(
-                Text(
-                    "Its program {program} is not on this machine. "
-                    'Install it, or run `ccsync mcp scope "{name}" --not-here`.',
-                    program=missing,
-                    name=name,
-                )
-            )
+        if missing := next(self.readiness.of_command({"command": program, "args": arguments}), None):
+            raise waiting_for(missing, "mcp", name)
+
+    def commands(self) -> Iterator[Command]:
+        state = json_file.read(self._file) or {}
+        lists = [mapping(mapping(entry).get(_FIELD)) for entry in (state, *mapping(state.get("projects")).values())]
+        # Which project a server is of, and so whether it travels, is worth finding out only if it names a file.
+        if any(
+            re.search(r"\.claude|CLAUDE_CONFIG", str(each)) or self.machine.claude_dir in str(each) for each in lists
+        ):
+            self._read_all()
+            for name, local in self._values.items():
+                yield Command(text_of(mapping(local.content["server"])), True, self.reach(name) != UNSYNCED)
+        for name in self.in_vault.names():
+            if value := self.in_vault.get(name).value:
+                yield Command(text_of(mapping(value.content)), False, self.reach(name) == HERE)
 
     def remark(self, name: str, stored: Stored) -> Text | None:
         missing = self._fill(name, stored.value, self.read(name))[1] if stored.value else []

@@ -1,7 +1,4 @@
-"""`settings.json`, node by node.
-
-A node's name is its JSON pointer. A member of a list that merges as a set has `#` and a fixed tag after the list's.
-"""
+"""`settings.json`, node by node."""
 
 from __future__ import annotations
 
@@ -13,106 +10,55 @@ from typing import Any
 from ccsync.claude import hook_entries, setting_keys, setting_schema
 from ccsync.claude import settings as json_file
 from ccsync.claude.setting_keys import Path
+from ccsync.claude.setting_nodes import nested, nodes_of, path_of, pointer, runner_of, with_member
 from ccsync.kinds.context import Context
 from ccsync.kinds.setup.given_scopes import GivenScopes
+from ccsync.kinds.setup.readiness import Command, Readiness, text_of, waiting_for
 from ccsync.kinds.setup.templates import Templates
-from ccsync.kinds.values.collection import UNSYNCED, Collection, Reach, is_mass_loss
+from ccsync.kinds.values.collection import HERE, UNSYNCED, Collection, Reach, is_mass_loss
 from ccsync.kinds.values.folder import facts
 from ccsync.kinds.values.stored_values import Stored, StoredValues, Value, digest
+from ccsync.local.hook_state import HookState
 from ccsync.privacy.masking import placeholders
 from ccsync.rules import scopes
 from ccsync.rules.threeway import Base
 from ccsync.support import files
-from ccsync.support.errors import ChangedMeanwhile, ItemFailure
+from ccsync.support.errors import ChangedMeanwhile, ItemFailure, Postponed
 from ccsync.support.files import Json
-from ccsync.support.shapes import items, mapping, strings
+from ccsync.support.shapes import items, mapping
 from ccsync.support.text import Text
 
 PATH, KIND = "tools/settings.template.json", "setting"
 
 
-def pointer(path: Path) -> str:
-    return "".join("/" + part.replace("~", "~0").replace("/", "~1").replace("#", "~2") for part in path)
-
-
-def path_of(name: str) -> Path:
-    parts = name.partition("#")[0].split("/")[1:]
-    return tuple(part.replace("~2", "#").replace("~1", "/").replace("~0", "~") for part in parts) or ("",)
-
-
-def _members(path: Path, items: list[Any]) -> Iterator[Any]:
-    """Each hook is a member of its own, in a group with just its matcher."""
-    for item in items:
-        if path[0] == "hooks" and isinstance(item, dict) and isinstance(item.get("hooks"), list):
-            yield from ({**item, "hooks": [hook]} for hook in item["hooks"])
-        else:
-            yield item
-
-
-def nodes_of(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any, bool]]:
-    """Each node's path and value, and whether it is a member of a set."""
-    if isinstance(value, dict) and not setting_keys.is_whole(path):
-        for key, item in value.items():
-            yield from nodes_of(item, (*path, key))
-    elif isinstance(value, list) and setting_keys.is_set(path):
-        yield from ((path, member, True) for member in _members(path, value))
-    else:
-        yield path, value, False
-
-
-def _nested(path: Path, value: Any) -> Json:
-    return {path[0]: _nested(path[1:], value) if path[1:] else value}
-
-
-def _with_member(path: Path, items: list[Any], old: Value | None, new: Value | None) -> list[Any]:
-    """The list with one member changed, removed or added. A group of hooks is split only where it must be."""
-    result, placed = [], new is None
-    for item in items:
-        members = list(_members(path, [item]))
-        if old is None or old.content not in members:
-            result.append(item)
-            continue
-        if others := [member["hooks"][0] for member in members if member != old.content]:
-            result.append({**item, "hooks": others})
-        if new and not placed:
-            result.append(new.content)
-            placed = True
-    return result if placed or new is None else [*result, new.content]
-
-
-def _command_words(path: Path, content: Any) -> list[str]:
-    import shlex
-
-    runner = content["hooks"][0] if path[0] == "hooks" and mapping(content).get("hooks") else content
-    command = runner if isinstance(runner, str) else mapping(runner).get("command")
-    if not setting_keys.runs_code(path) or not isinstance(command, str):
-        return []
-    try:
-        return [command, *strings(runner["args"])] if "args" in mapping(runner) else shlex.split(command)
-    except ValueError:
-        return []
-
-
 class Settings(Collection):
     kind = KIND
     stable_names = True
+    switches: tuple[str, ...] = ("tools", "settings", "global-setup")
+
+    readiness: Readiness
+    lost_as = "settings.json"
 
     def __init__(self, context: Context, given: GivenScopes, templates: Templates) -> None:
         super().__init__(context, "settings", StoredValues(context.vault, PATH))
         self._given_scopes, self._templates, self._file = given, templates, context.machine.claude.settings_file
         self._values: dict[str, Value] = {}
-        self._accident = False
+        self._accident = self._hooks_dropped = False
 
     @cached_property
     def document(self) -> Json | None:
-        settings = json_file.read(self._file)
-        return settings and hook_entries.removed(settings)
+        return self._as_read and hook_entries.removed(self._as_read)
+
+    @cached_property
+    def _as_read(self) -> Json | None:
+        return json_file.read(self._file)
 
     def signature(self) -> Iterable[object]:
         return facts(self._file), self._given_scopes.signature(), self._templates.signature()
 
     def scan(self, bases: Mapping[str, Base]) -> Iterable[str]:
-        vars(self).pop("document", None)
+        for cached in ("document", "_as_read"):
+            vars(self).pop(cached, None)
         known: dict[tuple[Path, str], str] = {}
         for name in (name for name in self.in_vault.names() if "#" in name):
             stored = self.in_vault.get(name)
@@ -132,7 +78,14 @@ class Settings(Collection):
         self._accident = (
             self.document is None or is_mass_loss(had, self._values) or is_mass_loss(old_keys, keys, share=0.6)
         )
+        self._hooks_dropped = self._are_hooks_dropped(old_keys.count("hooks"))
         return self._values
+
+    def _are_hooks_dropped(self, had: int) -> bool:
+        """Some programs write the file without the hooks that it had, or with their own in their place."""
+        state, present = HookState(self.machine), self._as_read or {}
+        self.context.plan.after_receiving.append(state.acknowledge_loss)
+        return state.were_dropped(present) or ("hooks" not in present and (had > 1 or state.are_wanted))
 
     def path(self, name: str) -> str:
         return self._file
@@ -143,7 +96,13 @@ class Settings(Collection):
     def scope(self, name: str) -> list[str]:
         values = filter(None, (self.read(name), self.in_vault.get(name).value, Value(None)))
         local = any(setting_keys.stays_local(path_of(name), value.content) for value in values)
-        return self._given_scope(path_of(name)) or [scopes.LOCAL if local else scopes.GLOBAL]
+        return self._own_scope(name) or self._given_scope(path_of(name)) or [scopes.LOCAL if local else scopes.GLOBAL]
+
+    def _own_scope(self, name: str) -> list[str] | None:
+        """One hook can have a scope apart from its event's."""
+        given = self._given_scopes.of_kind(KIND) if name.startswith("/hooks/") else {}
+        is_local = given and self._given_scope(path_of(name)) == [scopes.LOCAL]
+        return given.get(self.label(name)) if given and not is_local else None
 
     def _given_scope(self, path: Path) -> list[str] | None:
         """A scope for all of `env` says nothing about where prompts may go."""
@@ -152,7 +111,11 @@ class Settings(Collection):
         return self._given_scopes.terms(KIND, ".".join(path))
 
     def travels(self, name: str) -> bool:
-        return scopes.LOCAL not in self.scope(name)
+        return scopes.LOCAL not in self.scope(name) and not self._is_managed
+
+    @cached_property
+    def _is_managed(self) -> bool:
+        return self._file == self.machine.claude.settings_file and bool(self.context.dotfiles.manager("settings.json"))
 
     def caution(self, name: str) -> Text | None:
         """Release 1.0.0 syncs these keys."""
@@ -174,17 +137,17 @@ class Settings(Collection):
         local, stored = self.read(name), self.in_vault.get(name).value
         if stored and any(map(hook_entries.is_stripped, items(mapping(stored.content).get("hooks")))):
             return UNSYNCED  # Release 1.0.0 sends these.
-        if self._templates.is_purged(stored, local and self._hide(name, local)[0]):
+        if self._is_managed or self._templates.is_purged(stored, local and self._hide(name, local)[0]):
             return UNSYNCED
         return self._given_scopes.reach(self.scope(name))
 
-    def commands(self) -> list[Any]:
-        """The synced values that run something, with their paths as tokens."""
-        return [
-            self._hide(pointer(path), Value(value))[0]
-            for path, value, _ in nodes_of(self.document or {})
-            if setting_keys.runs_code(path) and self.travels(pointer(path))
-        ]
+    def commands(self) -> Iterator[Command]:
+        nodes = [(pointer(path), value, True) for path, value, _ in nodes_of(self.document or {})]
+        running = (name for name in self.in_vault.names() if setting_keys.runs_code(path_of(name)))
+        nodes += ((name, value.content, False) for name in running if (value := self.in_vault.get(name).value))
+        for name, content, is_here in nodes:
+            if runner := runner_of(path_of(name), content):
+                yield Command(text_of(runner), is_here, self.travels(name), setting_keys.routes(path_of(name)))
 
     def _hide(self, name: str, value: Value) -> tuple[Any, dict[str, str]]:
         path = path_of(name)
@@ -195,7 +158,7 @@ class Settings(Collection):
         return self._templates.fill(stored.content, own, path[0], path[-1] if "#" not in name else "", shell=True)
 
     def _is_valid(self, name: str, value: Value) -> bool:
-        return setting_schema.accepts(_nested(path_of(name), [value.content] if "#" in name else value.content))
+        return setting_schema.accepts(nested(path_of(name), [value.content] if "#" in name else value.content))
 
     def pack(self, name: str, value: Value) -> Value:
         if not self._is_valid(name, value):
@@ -218,18 +181,39 @@ class Settings(Collection):
         if not shaped or not self._is_valid(name, value) or hook_entries.SIGN in str(value.content):
             raise ItemFailure(Text("Claude Code would not accept the vault's value, so it is not written."))
         # A prompt hook whose script is missing exits with 2, and so blocks every prompt.
-        if script := self._templates.missing_script(_command_words(path, value.content)):
-            raise ItemFailure(
-                Text(
-                    "Its script {path} is not on this machine. "
-                    'Put it there, or run `ccsync settings scope "{name}" --not-here`.',
-                    path=script,
-                    name=".".join(path),
-                )
-            )
+        if lacking := self._lacks(name, value):
+            raise waiting_for(lacking, *self._as_scoped(name))
+
+    def _as_scoped(self, name: str) -> tuple[str, str]:
+        """The command that gives it a scope, and its name there."""
+        return "settings", self.label(name)
+
+    def _lacks(self, name: str, value: Value) -> str | None:
+        return next(self.readiness.of_command(runner_of(path_of(name), value.content)), None)
+
+    def admit_removal(self, name: str) -> None:
+        """A hook that was edited arrives as a deletion and an addition."""
+        path, local = path_of(name), self.read(name)
+        if path[0] != "hooks" or local is None:
+            return
+        for other in self.in_vault.names():
+            stored = self.in_vault.get(other) if path_of(other) == path and not self.read(other) else Stored()
+            new = self.render(other, stored, None) if stored.machine == self.in_vault.get(name).machine else None
+            is_alike = new and mapping(new.content).get("matcher") == mapping(local.content).get("matcher")
+            if new and is_alike and self.reach(other) == HERE and self._must_wait(other, new):
+                raise Postponed(Text("It stays until {name} can take its place.", name=self.label(other)))
+
+    def _must_wait(self, name: str, value: Value) -> bool:
+        return bool(self.awaited_mark(name, value) or self._lacks(name, value))
+
+    def needs_approval(self, name: str, value: Value) -> bool:
+        """A variable can load code into any program, and a rule lets the model run some unasked."""
+        return self.runs_code(name, value) or name.startswith(("/env/", "/permissions/allow"))
 
     def lost_with(self, name: str) -> str | None:
-        return "settings.json" if self._accident else None
+        if self._accident:
+            return self.lost_as
+        return "hooks" if self._hooks_dropped and path_of(name)[0] == "hooks" else None
 
     def runs_code(self, name: str, value: Value) -> bool:
         return setting_keys.runs_code(path_of(name)) and value.content is not False
@@ -257,7 +241,8 @@ class Settings(Collection):
             node, key = parents[-1], path[-1]
             present = [Value(content) for _, content, _ in nodes_of(node[key], path)] if key in node else []
             if "#" in name and isinstance(node.get(key, []), list) and (expected is None or expected in present):
-                node[key] = _with_member(path, node.get(key, []), expected, None if value in present else value)
+                new = value.content if value and value not in present else None
+                node[key] = with_member(path, node.get(key, []), expected and expected.content, new)
             elif "#" not in name and present == ([expected] if expected else []):
                 node[key] = value.content if value else {}
             else:

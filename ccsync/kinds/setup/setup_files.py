@@ -3,80 +3,133 @@
 from __future__ import annotations
 
 import contextlib
-import json
+import itertools
 import os
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+import re
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Protocol
 
-from ccsync.claude import setting_keys, setup_files
+from ccsync.claude import references, setup_files
 from ccsync.kinds.context import Context
 from ccsync.kinds.setup import given_scopes, servers, settings
+from ccsync.kinds.setup.belongings import Belongings
 from ccsync.kinds.setup.given_scopes import GivenScopes
-from ccsync.kinds.values.collection import UNSYNCED, Reach
+from ccsync.kinds.setup.readiness import Command, Readiness, waiting_for
+from ccsync.kinds.values.collection import HERE, UNSYNCED, Reach
 from ccsync.kinds.values.folder import FileCollection, facts, walk
 from ccsync.kinds.values.stored_values import StoredFiles, Value
-from ccsync.rules import paths, portable, scopes
+from ccsync.rules import paths, scopes
 from ccsync.rules.threeway import Base
-from ccsync.support.errors import ImpossibleName, ItemFailure
-from ccsync.support.patterns import lazy
+from ccsync.support import files, system
+from ccsync.support.errors import ImpossibleName, ItemFailure, Postponed
+from ccsync.support.state import StateFile
+from ccsync.support.text import Text, listed
 
 KIND = "file"
-_FOLDER = r"""(?:\{\{CLAUDE\}\}|(?:~|\$HOME|\$\{HOME\}|%USERPROFILE%)"?/\.claude|\$\{?CLAUDE_CONFIG_DIR)\}?"?/"""
-_NAMED = lazy(_FOLDER + r"""([^\s"'\\;&|)]+)""")
-_NAMED_WITH_SPACES = lazy(_FOLDER + rf"""((?:[\w./-]| (?![/-]))+?{portable.SUFFIX})["']""")
+_LOOKED_FOR = StateFile("cache/looked-for.json", {"names": [str]})
+
+
+class Runner(Protocol):
+    """A collection whose values run commands."""
+
+    switches: tuple[str, ...]
+
+    def commands(self) -> Iterable[Command]: ...
 
 
 class SetupFiles(FileCollection):
-    kind = KIND
+    kind, switches = KIND, ("tools", "files", "global-setup")
 
-    def __init__(self, context: Context, given: GivenScopes, user_settings: settings.Settings) -> None:
+    def __init__(self, context: Context, given: GivenScopes, runners: Sequence[Runner]) -> None:
         others = tuple(path.partition("/")[2] for path in (settings.PATH, servers.PATH, given_scopes.PATH))
         super().__init__(context, "files", StoredFiles(context.vault, "tools", others))
-        self._given_scopes, self._settings, self._root = given, user_settings, context.machine.claude.root
+        self._given_scopes, self._runners, self._root = given, runners, context.machine.claude.root
         self._spellings: dict[str, str] = {}
         self._paths: dict[str, str] = {}
         self._had: set[str] = set()
+        self._known: Container[str] = ()
+        self._admitted: dict[str, bytes] = {}
+        self._not_coming: set[str] = set()
+        self._versions: dict[str, list[bytes]] = {}
+        self._watch_file = _LOOKED_FOR.path(self.machine.state_dir)
+        self.readiness = Readiness(self.machine, self)
+
+    def _commands(self) -> list[Command]:
+        found: list[Command] = []
+        for runner in self._runners:
+            with contextlib.suppress(ItemFailure, OSError):
+                is_on = self.machine.config.is_on(*runner.switches)
+                found += (each._replace(travels=each.travels and is_on) for each in runner.commands())
+        return found
+
+    def _loaded_by(self, commands: Iterable[Command]) -> Belongings:
+        found = Belongings(self, self.machine.claude_dir)
+        for command in commands:
+            found.follow_command(command.text, only_scripts=command.gives_secrets)
+        return found
 
     @cached_property
     def _scripts(self) -> set[str]:
-        """The scripts in Claude Code's folder that the settings run, here or in the vault."""
-        values: list[object] = []
-        in_vault = self._settings.in_vault
-        with contextlib.suppress(ItemFailure, OSError):
-            running = (name for name in in_vault.names() if setting_keys.runs_code(settings.path_of(name)))
-            values += (in_vault.get(name).value for name in running if self._settings.travels(name))
-            values.append(self._settings.commands())
-        text = json.dumps(values, ensure_ascii=False).replace('\\"', '"').replace("\\\\", "/")
-        named = [*_NAMED.findall(text), *_NAMED_WITH_SPACES.findall(text)]
-        return {name for name in named if paths.is_safe("linux", name) and self._is_script(name)}
+        """What the settings and servers run, here or in the vault."""
+        return self._loaded_by(self._commands()).names
 
-    def _is_script(self, name: str) -> bool:
-        """A command also names files that must stay, such as its log or the key that it prints."""
-        path = self._at(name)
-        if os.path.isdir(path):
-            return False
-        if portable.SCRIPT.search(name) or name in self.in_vault.names():
-            return True
-        with contextlib.suppress(OSError):
-            if os.path.isfile(path):
-                with open(path, "rb") as file:
-                    return file.read(2) == b"#!"
-        return False
+    @cached_property
+    def _in_use(self) -> set[str]:
+        return self._loaded_by(command for command in self._commands() if command.is_here).names
+
+    @cached_property
+    def _listed(self) -> list[str]:
+        added = [name for name, terms in self._given_scopes.of_kind(KIND).items() if scopes.LOCAL not in terms]
+        more = (name for name in added if paths.is_safe("linux", name) and setup_files.may_travel(name))
+        return sorted({*setup_files.DEFAULT, *(name for name in more if not setup_files.of_project(name))})
 
     @cached_property
     def roots(self) -> list[str]:
-        added = [name for name, terms in self._given_scopes.of_kind(KIND).items() if scopes.LOCAL not in terms]
-        more = (
-            name for name in (*added, *self._scripts) if paths.is_safe("linux", name) and setup_files.may_travel(name)
-        )
-        return sorted({*setup_files.DEFAULT, *more})
+        """What is on the list, and all that this loads."""
+        found = self._loaded_by(command for command in self._commands() if command.travels)
+        stored = (name for name in self.in_vault.names() if _is_among(name, self._listed))
+        found.follow_files({*self._found(self._listed), *stored})
+        watched = sorted(name for name in found.looked_for if not _is_among(name, self._listed))
+        self.context.plan.remember.append(partial(_LOOKED_FOR.save, self._watch_file, {"names": watched}))
+        return sorted({*self._listed, *(name for name in found.names if not _is_among(name, self._listed))})
+
+    def versions(self, name: str) -> list[bytes]:
+        if name not in self._versions:
+            self._versions[name] = []
+            if self._given_scopes.terms(KIND, name) != [scopes.LOCAL] and not self.context.dotfiles.manager(name):
+                for source in (self.read, lambda name: self.in_vault.get(name).value):
+                    with contextlib.suppress(ItemFailure, OSError):
+                        value = source(name)
+                        self._versions[name] += {value.content} - {*self._versions[name]} if value else ()
+        return self._versions[name]
+
+    def names_in(self, folder: str) -> Iterable[str]:
+        here: list[str] = []
+        with contextlib.suppress(OSError):
+            here = [entry.name for entry in files.entries(self._at(folder))]
+        return {*here, *self.context.vault.list(f"tools/{folder}")}
+
+    def is_in_vault(self, name: str) -> bool:
+        return self.in_vault.has(name)
+
+    def after_pull(self, name: str) -> bytes | None:
+        if name in self._admitted or not (paths.is_safe("linux", name) and setup_files.may_travel(name)):
+            return self._admitted.get(name)
+        with contextlib.suppress(ItemFailure, OSError):
+            value = self.read(name)
+            is_new = name not in self._known and name not in self._not_coming
+            if value is None and is_new and self.reach(name) == HERE and not self.is_read_only(name):
+                value = self.in_vault.get(name).value
+            return value.content if value else None
+        return None
 
     def _at(self, name: str) -> str:
         return os.path.join(self._root, *name.split("/"))
 
-    def _found(self) -> dict[str, str]:
+    def _found(self, roots: Iterable[str]) -> dict[str, str]:
         found: dict[str, str] = {}
-        for root in self.roots:
+        for root in roots:
             path = self._at(root)
             if os.path.isdir(path):
                 found.update(walk(path, root + "/", lambda name: not setup_files.may_travel(name)))
@@ -85,15 +138,19 @@ class SetupFiles(FileCollection):
         return found
 
     def signature(self) -> Iterable[object]:
-        return [(name, facts(path)) for name, path in self._found().items()], self._given_scopes.signature(), self.roots
+        """Finding the roots reads every file, so this goes by what was looked for the last time."""
+        watched = {name: self._at(name) for name in _LOOKED_FOR.load(self._watch_file).get("names", ())}
+        here = [(name, facts(path)) for name, path in {**watched, **self._found(self._listed)}.items()]
+        return here, self._given_scopes.signature(), self._commands()
 
     def scan(self, bases: Mapping[str, Base]) -> Iterable[str]:
         os_name, stored = self.machine.os, list(filter(self.in_vault.has, self.in_vault.names()))
         # Where the disk ignores case, a file answers to the vault's spelling of its name.
         spelled = {paths.fold(os_name, name): name for name in reversed(stored)}
-        self._paths = {spelled.get(paths.fold(os_name, name), name): path for name, path in self._found().items()}
+        found = self._found(self.roots)
+        self._paths = {spelled.get(paths.fold(os_name, name), name): path for name, path in found.items()}
         self._paths = {name: path for name, path in self._paths.items() if not self._is_ours(name, path)}
-        self._had = {name for name, base in bases.items() if base.raw}
+        self._had, self._known = {name for name, base in bases.items() if base.raw}, set(bases)
         staying = [name for name in self._paths if name in stored or name not in self._had]
         arriving = [name for name in stored if name not in self._had]
         order = sorted(staying, key=lambda name: name not in stored) + arriving
@@ -111,7 +168,9 @@ class SetupFiles(FileCollection):
         return self._paths.get(name) or self._at(name)
 
     def scope(self, name: str) -> list[str]:
-        listed = any(name == root or name.startswith(root + "/") for root in self.roots)
+        # A deletion often comes together with the end of what loaded the file.
+        is_going = name in self._had and not (self.in_vault.has(name) and os.path.lexists(self.path(name)))
+        listed = is_going or _is_among(name, self.roots)
         return self._given_scopes.terms(KIND, name) or [scopes.GLOBAL if listed else scopes.LOCAL]
 
     def reach(self, name: str) -> Reach:
@@ -121,6 +180,8 @@ class SetupFiles(FileCollection):
             return UNSYNCED
         if not setup_files.may_travel(name) or self._is_ours(name, self.path(name)):
             return UNSYNCED
+        if not self.machine.config.is_on(*self.switches) or self.context.dotfiles.manager(name):
+            return UNSYNCED
         reach = self._given_scopes.reach(self.scope(name))
         leaving = name in self._had and not (name in self._paths and self.in_vault.has(name))
         if reach != UNSYNCED and not leaving and (name in self._paths or self.in_vault.has(name)):
@@ -129,10 +190,64 @@ class SetupFiles(FileCollection):
 
     def lost_with(self, name: str) -> str | None:
         top = name.partition("/")[0]
-        if top != name and not any(other.startswith(top + "/") for other in self._paths):
+        if top != name and top in self._listed and not any(other.startswith(top + "/") for other in self._paths):
             return top
         everything_gone = not self._paths and (len(self._had) > 1 or not os.path.isdir(self._root))
         return top if everything_gone else None
 
+    def admit(self, name: str, value: Value) -> None:
+        lacking = [self.readiness.of_command(each) for each in setup_files.declared_commands(name, value.content)]
+        if name in self._in_use and self.read(name):
+            self._versions[name] = [value.content]
+            lacking.append(self.readiness.of_script(name, value.content))
+        if missing := next(itertools.chain(*lacking), None):
+            self.withdraw(name)
+            raise waiting_for(missing, "tools", name)
+        self._admitted[name] = value.content
+
+    def admit_removal(self, name: str) -> None:
+        if name in self._in_use:
+            raise Postponed(Text("It was deleted elsewhere, and stays while a setting or server here runs it."))
+
+    def withdraw(self, name: str) -> None:
+        self._admitted.pop(name, None)
+        self._not_coming.add(name)
+
+    def write(self, name: str, value: Value | None, expected: Value | None) -> None:
+        self.withdraw(name)  # From now on the disk tells.
+        super().write(name, value, expected)
+
+    def on_arrival(self, name: str, value: Value) -> Text | None:
+        """The client passes over a missing import in silence."""
+        if name != "CLAUDE.md" and not name.startswith("rules/") and _is_among(name, self._listed):
+            return None
+        missing = []
+        for path in references.imports(value.content.decode("utf-8-sig", "replace")) if name.endswith(".md") else ():
+            place = os.path.join(os.path.dirname(self.path(name)), re.sub("^~(?=/)", lambda _: system.home(), path))
+            inside = os.path.relpath(place, self._root).replace(os.sep, "/") if self._root in place else ""
+            if path.endswith((".md", ".txt")) and not os.path.exists(place) and self.after_pull(inside) is None:
+                missing.append(path)
+        return Text("It imports {names}, which this machine lacks.", names=listed(missing)) if missing else None
+
+    def strays(self, folder: str = "") -> Iterator[str]:
+        """What is the user's own and does not travel, unless they have said that it should not."""
+        for entry in sorted(files.entries(self._at(folder)), key=lambda entry: entry.name):
+            name = f"{folder}/{entry.name}".lstrip("/")
+            is_settled = (
+                name in self.roots or self._given_scopes.terms(KIND, name) or self.context.dotfiles.manager(name)
+            )
+            if is_settled or not setup_files.may_travel(name) or setup_files.is_state(name):
+                continue
+            if entry.is_dir() and any(root.startswith(name + "/") for root in self.roots):
+                yield from self.strays(name)
+            elif entry.is_file() or (entry.is_dir() and files.entries(entry.path)):
+                yield name
+
     def runs_code(self, name: str, value: Value) -> bool:
         return value.runs or name in self._scripts or setup_files.runs_code(name, value.content)
+
+
+def _is_among(name: str, roots: Container[str]) -> bool:
+    while name and name not in roots:
+        name = name.rpartition("/")[0]
+    return bool(name)

@@ -16,7 +16,7 @@ from ccsync.kinds.values.stored_values import Value
 from ccsync.privacy import known_secrets
 from ccsync.privacy.masking import masks, placeholders
 from ccsync.projects.translation import Vocabulary
-from ccsync.rules import paths, portable
+from ccsync.rules import portable
 from ccsync.support import files, system
 from ccsync.support.errors import ItemFailure
 from ccsync.support.text import Text
@@ -105,15 +105,6 @@ class Templates:
     def refuse_masks(self, value: Value) -> None:
         if masks.SIGN in files.encode_json(value.content, None):
             raise ItemFailure(Text("The vault has only a masked copy of it, which is not written."))
-
-    def missing_script(self, words: list[str]) -> str | None:
-        """A file that the command needs, and that neither is here nor arrives with this pull."""
-        machine = self._context.machine
-        arriving = {receive.item.id for receive in self._context.plan.receives if receive.item.kind == "file"}
-        for path in portable.scripts(words, self._os, machine.home):
-            if not machine.has_file(path) and paths.relative(self._os, machine.claude_dir, path) not in arriving:
-                return path
-        return None
 
     def how_to_give(self, missing: list[str], first: str = "") -> Text:
         return Text(

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from enum import Enum
 
 from ccsync.kinds.context import Context
-from ccsync.kinds.values.stored_values import Stored, StoredValues, Value
+from ccsync.kinds.values.stored_values import Stored, StoredValues, Value, digest
 from ccsync.rules.threeway import Base
 from ccsync.support import files
 from ccsync.support.notices import Item
@@ -42,6 +42,9 @@ class Collection(ABC):
     """Whether two different changes are the user's to settle. Otherwise the local one wins."""
     stable_names = False
     """Whether a name that neither side had at the last sync must be the user's doing, and not, say, a bind's."""
+
+    switches: tuple[str, ...] = ()
+    """The keys of `ccsync config` that must be on for it to sync."""
 
     def __init__(self, context: Context, identifier: str, in_vault: StoredValues) -> None:
         self.context, self.machine, self.id, self.in_vault = context, context.machine, identifier, in_vault
@@ -92,6 +95,16 @@ class Collection(ABC):
     def admit(self, name: str, value: Value) -> None:  # noqa: B027
         """Raises if the value must not be written on this machine."""
 
+    def admit_removal(self, name: str) -> None:  # noqa: B027
+        """Raises if this machine cannot do without the value yet."""
+
+    def is_read_only(self, name: str) -> bool:
+        return files.is_read_only(self.path(name))
+
+    def on_arrival(self, name: str, value: Value) -> Text | None:
+        """What the user must know of a value that was just written."""
+        return None
+
     def remark(self, name: str, stored: Stored) -> Text | None:
         """What still needs the user, though the value is in sync."""
         return None
@@ -110,6 +123,18 @@ class Collection(ABC):
 
     def runs_code(self, name: str, value: Value) -> bool:
         return False
+
+    def needs_approval(self, name: str, value: Value) -> bool:
+        return self.runs_code(name, value)
+
+    def awaited_mark(self, name: str, value: Value) -> str | None:
+        """Whoever writes to the vault can name any author, so this machine's own name counts for nothing."""
+        approvals = self.context.approvals
+        is_judged = approvals.are_needed and self.needs_approval(name, value)
+        return approvals.lacking(self.id, name, digest(value)) if is_judged else None
+
+    def withdraw(self, name: str) -> None:  # noqa: B027
+        """The vault's value will not be written by this pull."""
 
     def show(self, packed: Value | None) -> str:
         content = packed.content if packed else b""

@@ -13,7 +13,15 @@ from ccsync.support.state import StateFile
 _BASES = {str: (str, str, str, str, int, bool)}
 _FILE = StateFile(
     "cache/entries/*.json",
-    {"signature": str, "bases": _BASES, "sending": _BASES, "lost": {str: str}, "seen": optional([str])},
+    {
+        "signature": str,
+        "bases": _BASES,
+        "sending": _BASES,
+        "lost": {str: str},
+        "seen": optional([str]),
+        "told": str,
+        "arrived": [str],
+    },
 )
 
 
@@ -31,9 +39,14 @@ class LastSync:
         self.seen: list[str] | None = saved.get("seen")
         """The names on either side at the last sync, if there was one and they are stable."""
 
+        self.arrived = set(saved.get("arrived", ()))
+        """The names that came from elsewhere, and were never changed here."""
+        self.told: str = saved.get("told", "")
+        """Stands for the changes that could not be written, of which the user knows."""
+
     def forget(self) -> None:
         files.remove(self._path)
 
     def save(self) -> None:
         saved = {"signature": self.signature, "bases": self.bases, "sending": self.sending, "lost": self.lost}
-        _FILE.save(self._path, {**saved, "seen": self.seen})
+        _FILE.save(self._path, {**saved, "seen": self.seen, "told": self.told, "arrived": sorted(self.arrived)})

@@ -8,6 +8,7 @@ import re
 from functools import partial
 from typing import NamedTuple
 
+from ccsync.kinds.approvals import Awaited
 from ccsync.kinds.plan import Difference, Effect, Published, Receive, Send, Side
 from ccsync.kinds.values.collection import AWAY, ELSEWHERE, UNSYNCED, Collection, Reach
 from ccsync.kinds.values.last_sync import LastSync
@@ -61,6 +62,9 @@ class Reconciler:
         self._kept: list[str] = []
         self._overruled: list[str] = []
         self._lost: set[str] = set()
+        self._awaited: list[Awaited] = []
+        self._unwritable: dict[str, list[str]] = {}
+        """For each read-only file, what other machines have changed in it."""
         self._behind_links: dict[str, dict[str, Sides]] = {}
         """For each link, what other machines have deleted of what it leads to."""
 
@@ -97,7 +101,7 @@ class Reconciler:
             self._plan_unlinking(link, deleted, [name for name in present if collection.link_above(name) == link])
         self._report()
         plan.after_receiving.append(last.save)
-        last.signature = signature if steps.is_quiet else ""
+        last.signature = signature if steps.is_quiet and not self._unwritable else ""
         plan.notices += steps.notices
         plan.remember.append(last.save)
         return steps
@@ -206,6 +210,20 @@ class Reconciler:
                 name=place,
             )
             plan.tell(PROBLEM, Item(collection.kind, place), text)
+        # Nothing can be done about it from here, so only a change is news. `status` says it every time.
+        told = digest(Value(self._unwritable)) if self._unwritable else ""
+        for path, labels in self._unwritable.items():
+            text = Text(
+                "{path} is read-only, so it goes without the change to {names}.", path=path, names=listed(labels)
+            )
+            if told != self._last.told or self._context.is_preview:
+                self._plan.tell(NEWS, whole, text)
+        self._plan.after_receiving.insert(0, partial(setattr, self._last, "told", told))
+        self._plan.awaited += self._awaited
+        for machine in dict.fromkeys(each.machine for each in self._awaited):
+            names = listed([each.item.label() for each in self._awaited if each.machine == machine])
+            text = Text("From {machine}, and waiting for `ccsync approve`: {names}.", machine=machine, names=names)
+            plan.tell(PROBLEM, whole, text)
         if self._kept:
             text = Text(
                 "This machine keeps its own {names}, and the others theirs. `ccsync diff` shows how they differ.",
@@ -259,6 +277,7 @@ class Reconciler:
 
         def published(_: Snapshot) -> None:
             last.bases.update(last.sending)
+            last.arrived -= last.sending.keys()
             last.sending = {}
             self._plan.masked += self._masked
             last.save()
@@ -272,9 +291,19 @@ class Reconciler:
 
     def _plan_receive(self, name: str, sides: Sides, *, leaving: bool = False) -> None:
         collection, machine = self._collection, sides.stored.machine
+        if collection.is_read_only(name) and (sides.rendered or not collection.link_above(name)):
+            self._unwritable.setdefault(collection.path(name), []).append(collection.label(name))
+            return
+        if sides.rendered and (mark := collection.awaited_mark(name, sides.rendered)):
+            collection.withdraw(name)
+            before, after = collection.show(sides.packed), collection.show(sides.stored.value)
+            self._awaited.append(Awaited(mark, collection.item(name), machine, before, after))
+            return
         if sides.rendered:
             collection.admit(name, sides.rendered)
-        elif sides.local and (link := collection.link_above(name)):
+        elif not leaving:
+            collection.admit_removal(name)
+        if not sides.rendered and sides.local and (link := collection.link_above(name)):
             if leaving:
                 text = Text("It is for other machines, but lies in a linked folder, and stays. Remove the link.")
                 self._steps.tell(NEWS, collection.item(name), text)
@@ -340,6 +369,8 @@ class Reconciler:
     def _receive(self, name: str, sides: Sides, leaving: bool) -> None:
         collection, new = self._collection, sides.rendered
         old = sides.local
+        if new and collection.runs_code(name, new):
+            collection.admit(name, new)  # What it counted on may have failed to arrive.
         here = Here(digest(collection.comparable(new)), digest(collection.pack(name, new) if new else None))
         about = {"kind": collection.kind, "item": collection.label(name), "collection": collection.id, "name": name}
         about_old = {**about, "now": here.raw, "existed": bool(old), "runs": bool(old and old.runs)}
@@ -350,6 +381,8 @@ class Reconciler:
             saved.discard()  # Or a write that keeps failing would push the real backups out.
             raise
         self._last.bases[name] = threeway.base_of(here, sides.there, agreed=True)
+        if old is None and not sides.there.by_us:
+            self._last.arrived.add(name)
         if leaving:
             del self._last.bases[name]
         if _masks(new) > _masks(old):
@@ -357,6 +390,8 @@ class Reconciler:
                 "It arrived with a mask where {machine} has a secret. Fill that in.", machine=sides.stored.machine
             )
             self._plan.tell(NEWS, collection.item(name), text)
+        if new and (remark := collection.on_arrival(name, new)):
+            self._plan.tell(NEWS, collection.item(name), remark)
         if new and not sides.there.by_us and collection.runs_code(name, new):
             self._plan.new_code.append((sides.stored.machine, collection.item(name)))
 

@@ -123,6 +123,7 @@ def bring(
         if obstacle and not (merge and standing is Standing.DIFFERS):
             return _not_in_place(stored, key, obstacle, can_choose=standing is Standing.DIFFERS)
         try:
+            require_approval(context, stored)
             applying.require_idle(context, repo, session)
             goal, conflicts = merging.merged(meeting) if obstacle else (meeting.there, [])
             differing = applying.put_in_place(meeting, goal)
@@ -144,8 +145,18 @@ def bring(
         return Arrival([*lines, *_missing(meeting)], is_whole=not (conflicts or differing))
 
 
+def awaited_mark(context: Context, stored: StoredWork) -> str | None:
+    return context.approvals.lacking(stored.key, stored.manifest.head, repr(sorted(stored.manifest.changes.items())))
+
+
+def require_approval(context: Context, stored: StoredWork) -> None:
+    if awaited_mark(context, stored):
+        raise ItemFailure(Text("The work of {machine} waits for `ccsync approve`.", machine=stored.machine))
+
+
 def add_worktree(context: Context, stored: StoredWork, main: str, root: str, audience: Audience) -> None:
     """An empty one at what the work builds on, so that the work can then arrive as anywhere else."""
+    require_approval(context, stored)
     with Repo.opened(context.machine, main, audience) as repo:
         meeting = Meeting(context, repo, stored)
         start = next(iter(meeting.theirs.bases), "HEAD") if meeting.has_objects(fetch=True) else "HEAD"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from ccsync.kinds.context import Context
@@ -40,9 +40,9 @@ class Work(Kind):
             context.plan.tell(NEWS, Item(ROOT, ""), text)
             context.plan.remember.append(partial(files.touch, told))
 
-    def verify(self, vault: Snapshot) -> Iterator[Text]:
+    def verify(self, context: Context) -> Iterator[Text]:
         notices = Notices()
-        for stored in readable(vault, notices):
+        for stored in readable(context.vault, notices, context.projects.in_scope):
             with notices.isolating(stored.item):
                 list(stored.objects())
         return (notice.text for notice in notices.notices)
@@ -57,13 +57,16 @@ class Work(Kind):
                 rewriter.outbox.remove(stored.path)
 
     def forget(self, context: Context, session: str, outbox: Outbox) -> None:
-        for stored in readable(context.vault, Notices()):
+        for stored in readable(context.vault, Notices(), context.projects.in_scope):
             if session in stored.manifest.sessions:
                 outbox.remove(stored.path)
 
     def prune(self, context: Context, is_old: Callable[[str], bool]) -> None:
-        stored = readable(context.vault, context.plan)
+        stored = readable(context.vault, context.plan, context.projects.in_scope)
         context.plan.sends += (removal(each) for each in stored if all(map(is_old, each.manifest.sessions)))
+
+    def wanted(self, context: Context, before: Snapshot) -> Iterable[str]:
+        return [f"{ROOT}/{key}" for key in filter(context.projects.in_scope, context.vault.list(ROOT))]
 
     def undo(self, context: Context, saved: Saved) -> bool:
         from ccsync.kinds.work import applying

@@ -18,7 +18,8 @@ from ccsync.kinds.sessions.stored import StoredSession, dropped_path
 from ccsync.kinds.work.record import Record, name_for, record_files
 from ccsync.kinds.work.snapshot import ROOT, StoredWork, all_stored
 from ccsync.local.ledger import IGNORED
-from ccsync.projects import checkout
+from ccsync.projects import checkout, machines
+from ccsync.rules import names
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.notices import Item
@@ -54,6 +55,25 @@ class Planner:
             name = stored.path.rpartition("/")[2]
             if stored.machine == self._machine.id and name in ours and known.isdisjoint((stored.path, name)):
                 self._plan.sends.append(removal(stored))
+        sending = {send.item.id for send in self._plan.sends if send.item.kind == ROOT}
+        for stored in (
+            each for each in all_stored(context.vault) if each.key in sending and each.machine != self._machine.id
+        ):
+            with contextlib.suppress(ItemFailure):
+                if self._is_left_over(stored):
+                    self._plan.sends.append(removal(stored))
+
+    def _is_left_over(self, stored: StoredWork) -> bool:
+        """A short-lived machine cannot tidy up after itself. Its work stays until the vault has what grew from it."""
+        if not names.is_ephemeral_id(stored.machine) or machines.find(self._context.vault, stored.machine):
+            return False
+        theirs = stored.manifest
+        others = (
+            each for each in all_stored(self._context.vault) if each.key == stored.key and each.path != stored.path
+        )
+        grown = (each.manifest.seen.get(theirs.line, (0, ""))[0] for each in others if not each.manifest.held)
+        is_empty = not (theirs.changes or theirs.commits or theirs.stays or theirs.held)
+        return (is_empty and self._machine.is_ephemeral) or any(count >= theirs.revision for count in grown)
 
     def _earlier_uses(self) -> Iterator[Use]:
         """Of the sessions whose last turn was sent from here while no work was."""

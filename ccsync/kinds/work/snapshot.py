@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
@@ -191,8 +191,8 @@ def all_stored(vault: Snapshot) -> list[StoredWork]:
     ]
 
 
-def readable(vault: Snapshot, notices: Notices) -> Iterator[StoredWork]:
-    for stored in all_stored(vault):
+def readable(vault: Snapshot, notices: Notices, in_scope: Callable[[str], bool]) -> Iterator[StoredWork]:
+    for stored in (each for each in all_stored(vault) if in_scope(each.key)):
         with notices.isolating(stored.item) as attempt:
             stored.manifest  # noqa: B018
         if not attempt.failure:

@@ -30,6 +30,10 @@ def read(path: str) -> str:
                 reason=error.strerror,
             )
         ) from None
+    return parse(data, path)
+
+
+def parse(data: bytes, path: str) -> str:
     secrets = _secrets(data)
     if len(secrets) != 1:
         raise Failure(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ccsync.rules import remotes
 from ccsync.support import files
@@ -27,7 +27,19 @@ _BROKEN_CACHE = lazy(
 _OTHER_HASH = lazy(r"support this repository's hash|mismatched algorithms|support our object format|algorithm '?sha")
 
 
-_HASH_FITS = "hash-fits"
+_HASH_FITS, _PARTIAL, _UNFILTERED = "hash-fits", "partial", "unfiltered"
+_FETCH = ("fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
+_FILTER = "blob:none"
+
+
+def is_partial(directory: str) -> bool:
+    return os.path.exists(os.path.join(directory, _PARTIAL))
+
+
+def promising(git: Git, *more: str) -> Git:
+    """Git for a cache that may lack content. No file says so, or git would connect for every object that it misses."""
+    settings = ("remote.vault.promisor=true", f"remote.vault.partialCloneFilter={_FILTER}", *more)
+    return git.at(git.directory, *settings) if is_partial(git.directory) else git
 
 
 class _OtherHash(CacheDamaged):
@@ -52,17 +64,85 @@ class GitStore(Cache):
         self._stop_reader()
         self._clear_stale_locks()
         shallow = [] if os.path.exists(self._path(TIP)) else ["--depth=1"]
-        options = ["--progress", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"]
-        if self._url.startswith("file://") or os.path.isabs(self._url):
-            options.append(f"--upload-pack={LOCAL_UPLOAD_PACK}")
-        done = self._git.connect("fetch", *options, *shallow, "--", self._url, f"+{self._ref}:{TIP}")
+        done = self._download(shallow, f"+{self._ref}:{TIP}")
         if "couldn't find remote ref" in done.complaint:
             self.set_tip(None)
             self._check_hash()
             return None
         if done.status:
             raise self._failure(done)
+        if self.is_partial and "filtering not recognized" in done.complaint:
+            files.move(self._path(_PARTIAL), self._path(_UNFILTERED))
+            for entry in files.entries(self._path("objects/pack")):
+                if entry.name.endswith(".promisor"):
+                    files.remove(entry.path)
         return self.cached()
+
+    def _download(self, options: Sequence[str], *refspecs: str, feed: bytes = b"") -> Outcome:
+        if self._url.startswith("file://") or os.path.isabs(self._url):
+            options = [*options, f"--upload-pack={LOCAL_UPLOAD_PACK}"]
+        if not self.is_partial:
+            return self._git.connect(*_FETCH, *options, "--", self._url, *refspecs)
+        git = promising(
+            self._git, f"remote.vault.url={self._url}", *(["fetch.negotiationAlgorithm=noop"] if feed else [])
+        )
+        return git.connect(*_FETCH, *options, f"--filter={_FILTER}", "--", "vault", *refspecs, feed=feed)
+
+    @property
+    def is_partial(self) -> bool:
+        """It has every folder, and only the content that was asked for."""
+        return is_partial(self._git.directory)
+
+    @property
+    def may_filter(self) -> bool:
+        return not os.path.exists(self._path(_UNFILTERED))
+
+    @property
+    def is_empty(self) -> bool:
+        return self.may_filter and not any(os.path.exists(self._path(name)) for name in (TIP, "shallow", _HASH_FITS))
+
+    def start_afresh(self, *, partial: bool) -> None:
+        if not self.is_empty and self.cached():
+            self.reset()
+        files.touch(self._path(_PARTIAL)) if partial else files.remove(self._path(_PARTIAL))
+
+    def obtain(self, oids: Sequence[str]) -> None:
+        """Downloads those that are missing, all in one connection."""
+        if not oids or not self.is_partial:
+            return
+        known = self._git.run("cat-file", "--batch-check", "--buffer", feed="\n".join(set(oids)).encode()).output
+        if missing := re.findall(r"(?m)^(\w+) missing$", known):
+            self._stop_reader()
+            done = self._download(["--stdin"], feed="".join(oid + "\n" for oid in missing).encode())
+            if "unadvertised object" in done.errors:
+                self.reset()
+                files.move(self._path(_PARTIAL), self._path(_UNFILTERED))
+                self.fetch()
+            elif done.status:
+                raise self._failure(done)
+
+    def blob(self, oid: str, limit: int) -> bytes | None:
+        try:
+            return super().blob(oid, limit)
+        except CacheDamaged:
+            if not self.is_partial:
+                raise
+        self.obtain([oid])
+        return super().blob(oid, limit)
+
+    def reset(self, *, other_hash: bool = False) -> None:
+        was_partial = self.is_partial
+        super().reset(other_hash=other_hash)
+        if was_partial:
+            files.touch(self._path(_PARTIAL))
+
+    def tidy(self) -> None:
+        """Git never drops what a filtered fetch brought."""
+        if self.is_partial:
+            self.reset()
+            self.fetch()
+        else:
+            super().tidy()
 
     def _check_hash(self) -> None:
         """With nothing to fetch, only a push shows which hash the remote uses."""
@@ -120,7 +200,7 @@ class GitStore(Cache):
         if _BROKEN_CACHE.search(words):
             # Git uses the same words for either end, and if it is the remote, the cache may be the last good copy.
             damaged = self._damaged(done.complaint)
-            if self._git.run("fsck", "--no-dangling").status:
+            if promising(self._git).run("fsck", "--no-dangling").status:
                 return damaged
             if not re.search("unexpected disconnect while reading sideband|RPC failed", words) or "corrupt" in words:
                 return Unreachable(damaged.text)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import os
 import re
@@ -40,7 +41,11 @@ _SETTINGS = {
     "core.deltaBaseCacheLimit": "16m",
 }
 LOCAL_UPLOAD_PACK = " ".join(
-    ["git", *(f"-c {key}={_SETTINGS[key]}" for key in _SETTINGS if "pack" in key), "upload-pack"]
+    [
+        "git -c uploadpack.allowFilter=true",
+        *(f"-c {key}={_SETTINGS[key]}" for key in _SETTINGS if "pack" in key),
+        "upload-pack",
+    ]
 )
 """The other end of a vault on this disk is ours to run too, and git passes no settings on to it."""
 _NO_PROMPTS = {
@@ -121,15 +126,16 @@ class Git:
         except FileNotFoundError:
             raise Failure(Text("ccsync needs git 2.29 or newer, and found no git on the PATH. Install git.")) from None
 
-    def run(self, *words: str) -> Outcome:
+    def run(self, *words: str, feed: bytes = b"") -> Outcome:
         with self.start(*words) as process:
-            output, errors = process.communicate()
+            output, errors = process.communicate(feed)
         return Outcome(process.returncode, output.decode("utf-8", "replace"), summarise(errors))
 
-    def connect(self, *words: str) -> Outcome:
+    def connect(self, *words: str, feed: bytes = b"") -> Outcome:
         """Run a command that talks to the remote, and end it if it falls silent."""
         process = self.start(*words)
-        pipe(process.stdin).close()
+        with contextlib.suppress(BrokenPipeError), pipe(process.stdin) as request:
+            request.write(feed)
         errors, heard, finished, stalled = bytearray(), [time.monotonic()], threading.Event(), threading.Event()
 
         def listen() -> None:

@@ -1,0 +1,148 @@
+# shellcheck shell=bash source-path=SCRIPTDIR
+# Short-lived machines.
+source "$(dirname "${BASH_SOURCE[0]}")/hooks_lib.sh"
+source "$HERE/setup_lib.sh"
+
+container() { with CCSYNC_URL="$URL" ${VAULT_KEY:+"CCSYNC_KEY=$(cat "$VAULT_KEY")"} -- on "$1" init --ephemeral "${@:2}"; }
+in_vault() { git -C "$VAULT" ls-tree -r --name-only HEAD "$@" | grep -v README || true; }
+begin() { fire "$1" SessionStart source=startup "session_id=$3" "cwd=$2"; }
+ends_turn() { fire "$1" Stop "session_id=$3" "transcript_path=$(transcript "$@")"; }
+# As the container's end does: no worker outlives it.
+no_workers() { mkdir -p "$SANDBOX/$1/.ccsync" && exec 9>"$SANDBOX/$1/.ccsync/worker.lock" && flock 9; }
+
+desktop() {
+    checkout "$SHOP_A" "$ORIGIN" && turn a "$SHOP_A" "$S1" one
+    put "$CA/CLAUDE.md" first && put "$SA" '{"model": "opus"}'
+    machines a
+}
+
+test_a_turn_is_in_the_vault_when_its_hook_returns() {
+    desktop
+    exits 2 c init --ephemeral
+    says CCSYNC_URL
+    checkout "$C/ws" "$ORIGIN" && cd "$C/ws"
+    container c --project shop
+    no_workers c
+    turn c "$C/ws" "$S1" two
+    ends_turn c "$C/ws" "$S1"
+    on a sync
+    resumes "$(transcript a "$SHOP_A" "$S1")" one two
+    offline
+    turn c "$C/ws" "$S1" three
+    ends_turn c "$C/ws" "$S1"
+    says "this turn is NOT in the vault"
+}
+
+test_rebuilds_leave_no_machines_and_hold_up_no_tombstone() { # slow
+    desktop
+    local number id
+    put "$SHOP_A/f" f && git -C "$SHOP_A" add f && git -C "$SHOP_A" commit -qm f
+    for number in 1 2 3 4 5; do
+        cd "$SANDBOX" && rm -rf "$C" && git clone -q "$SHOP_A" "$C/ws" && git -C "$C/ws" remote set-url origin "$ORIGIN"
+        container c
+        id=0000000$number-1111-4111-8111-111111111111
+        turn c "$C/ws" "$id" "build $number" && turn c "$C/plain" "${id/0/a}" "no git"
+        on c push
+    done
+    equal "$(in_vault machines seen project-map | xargs)" "machines/a.json project-map/a.json seen/a.json"
+    equal "$(in_vault projects | xargs)" "projects/plain.json projects/shop.json"
+    below "$(in_vault work | grep -c 'ephemeral.*snapshot.json')" 2
+    on a forget "$S1" --yes
+    on a sync
+    equal "$(in_vault tombstones)" ""
+    on c sync
+    equal "$(copies c "$S1")" 0
+}
+
+test_two_at_once_lose_nothing() { # slow
+    desktop
+    local name
+    for name in b c; do
+        checkout "$SANDBOX/$name/ws" "$ORIGIN" && cd "$SANDBOX/$name/ws"
+        container $name --id ci
+        put "$PWD/by-$name" $name
+        turn $name "$PWD" "$S1" "from $name"
+    done
+    (OUT=$OUT.b ERR=$ERR.b && ends_turn b "$B/ws" "$S1") &
+    ends_turn c "$C/ws" "$S1"
+    wait $!
+    on a sync
+    for name in b c; do grep -rqF "from $name" "$CA/projects"; done
+    on a work --json
+    json "sorted(r['changed'] for r in j if r['machine'] != 'a')" "[['by-b'], ['by-c']]"
+    worker_ends b && worker_ends c
+}
+
+test_a_volume_outlasts_the_state_folder() { # slow
+    desktop
+    put "$CA/rules/old.md" old && put "$CA/rules/other.md" other && on a sync
+    container c
+    put "$CC/rules/other.md" 'edited in the container'
+    rm -r "$C/.ccsync"
+    local number
+    for number in 1 2 3 4 5 6 7 8; do put "$CA/CLAUDE.md" "version $number" && on a sync; done
+    put "$SA" '{"model": "haiku"}' && rm "$CA/rules/old.md" && on a sync
+    container c
+    never_says differs
+    reads "$CC/CLAUDE.md" "version 8" && has "$SC" haiku && absent "$CC/rules/old.md"
+    on a sync
+    has "$CA/rules/other.md" container
+}
+
+test_a_lasting_machine_that_lost_its_state_takes_an_untouched_file() { # slow
+    desktop
+    machines b
+    rm -r "$B/.ccsync"
+    put "$CA/CLAUDE.md" second && on a sync
+    machines b
+    reads "$CB/CLAUDE.md" second
+}
+
+test_a_container_in_the_hosts_folder_leaves_it_to_the_host() { # slow
+    desktop
+    machines b
+    put "$CB/CLAUDE.md" newer && turn b "$B/claude-sessions/shop" "$S1" two && on b sync
+    turn a "$A/unsent" "$S3" "the host's business"
+    local before
+    before=$(helper fingerprint "$CA/")
+    checkout "$C/ws" "$ORIGIN" && ln -s "$CA" "$CC" && cd "$C/ws"
+    container c
+    says "is another machine's"
+    on c sync
+    equal "$(helper fingerprint "$CA/")" "$before"
+    mv "$A/.ccsync" "$A/out-of-sight"
+    begin c "$C/ws" "$S2"
+    worker_ends c
+    turn c "$C/ws" "$S2" "in the container"
+    ends_turn c "$C/ws" "$S2"
+    on b sync
+    resumes "$(transcript b "$B/claude-sessions/shop" "$S2")" "in the container"
+    equal "$(copies b "$S3")" 0
+    worker_ends c
+    on c uninstall --yes
+    mv "$A/out-of-sight" "$A/.ccsync"
+    on a sync && on a doctor
+    resumes "$(transcript a "$C/ws" "$S2")" "in the container"
+}
+
+test_a_client_among_other_process_ids_counts_as_open_for_a_while() { # slow
+    shared_session
+    put "$CB/sessions/7.json" "{\"pid\": 4190000, \"sessionId\": \"$S1\", \"pidDomain\": \"linux:x:pid:[1]\"}"
+    turn a "$SHOP_A" "$S1" two && on a sync
+    exits 3 b sync
+    resumes "$FILE_B" one
+    touch -d '11 minutes ago' "$CB/sessions/7.json"
+    on b sync
+    resumes "$FILE_B" one two
+}
+
+test_the_recipe_in_the_manual() { # slow
+    desktop
+    checkout "$C/workspaces/shop" "$ORIGIN" && cd "$C/workspaces/shop"
+    # shellcheck disable=SC2016
+    sed -n '/^```json$/,/^```$/p' "$HERE/../../docs/machines.md" | grep -v '```' >"$SANDBOX/devcontainer.json"
+    env -i HOME="$C" PATH="$(dirname "$PYTHON"):$PATH" CCSYNC_URL="$URL" CCSYNC_KEY= GIT_CONFIG_NOSYSTEM=1 \
+        sh -ec "$(helper json "$SANDBOX/devcontainer.json" "j['postCreateCommand']")" </dev/null
+    resumes "$(transcript c "$PWD" "$S1")" one
+    on c doctor
+}
