@@ -20,6 +20,7 @@ VALUES = {
     "search words": "in", "--machine": "b", "--since": "1999-01-01", "--file": "x.py", "--limit": "1",
     "show words": SHARED, "--format": "md", "--around": "nowhere", "--output": "out.txt",
     "--from": "a", "--worktree": "../side", "--clone": "../clone", "work action": "apply", "work key": "notes",
+    "projects name": "shop",
     "chat new --as": "cy", "chat join --as": "cy", "chat remove --older-than": "0",
 }  # fmt: skip
 ALWAYS = {"chat wait": ["--timeout"]}

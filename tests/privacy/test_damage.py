@@ -14,14 +14,15 @@ PRIVACY = [".claude/ccsync-private.json", ".claude/settings.json", ".claude.json
 CACHES = [
     ".ccsync/cache/entries/*", ".ccsync/cache/memory/*", ".ccsync/cache/sessions/index.json",
     ".ccsync/cache/sessions/bases/*", ".ccsync/cache/machine.json", ".ccsync/cache/outcome.json",
-    ".ccsync/cache/pace.json", ".ccsync/projects.json", ".ccsync/backups/*.json",
+    ".ccsync/cache/pace.json", ".ccsync/cache/looked-for.json",
+    ".ccsync/projects.json", ".ccsync/backups/*.json",
 ]  # fmt: skip
 OTHERS = [
-    ".claude/history.jsonl", ".ccsync/config.json", ".ccsync/scopes.json", ".ccsync/settings-before-hooks.json",
+    ".claude/history.jsonl", ".ccsync/config.json", ".ccsync/scopes.json", ".ccsync/hooks-in-plugin",
     ".ccsync/*.lock", ".ccsync/ccsync.log", ".ccsync/bin/ccsync", ".ccsync/memory/*", ".ccsync/backups/*[0-9]",
     ".ccsync/cache/last-sync", ".ccsync/cache/scopes-carried", ".ccsync/cache/*.git/HEAD", ".ccsync/cache/*.git/config",
     ".ccsync/cache/*.git/refs/*", ".ccsync/cache/*.git/shallow", ".ccsync/cache/*.git/objects/*",
-    ".ccsync/work/*", ".ccsync/cache/*.git/hash-fits",
+    ".ccsync/work/*", ".ccsync/cache/labelled", ".ccsync/cache/*.git/hash-fits",
     ".ccsync/chat/*/channel.json", ".ccsync/chat/*/participants/*", ".ccsync/chat/*.md",
 ]  # fmt: skip
 CHANNEL = object()
@@ -33,7 +34,7 @@ EVERY_COMMAND = [
     ["chat", "list"], ["chat", "read", CHANNEL, "--as", "ann"], ["chat", "who", CHANNEL],
     ["chat", "send", CHANNEL, "--as", "ann", "--to", "bob", "--type", "info", "PLUM-4711 " + KNOWN["settings.json"]],
     ["prune", "--older-than", "30", "--yes"], ["forget", SHARED, "--yes"], ["purge", "--yes"], ["import", "."],
-    ["search", "hello"], ["show", SHARED], ["redact"],
+    ["search", "hello"], ["show", SHARED], ["redact"], ["approve"],
     ["work"], ["work", "apply", "shop"], ["update"], ["refresh"], ["init", "--yes"],
     ["hook", "SessionStart"], ["uninstall", "--yes"],
 ]  # fmt: skip

@@ -88,7 +88,7 @@ test_a_projects_own_files_can_be_added() { # slow
     local secret own=.claude/settings.local.json
     secret=$(new_secret)
     put "$SHOP_A/CLAUDE.local.md" "Use API_TOKEN=$secret"
-    put "$SHOP_A/$own" "{\"permissions\": {\"allow\": [\"Bash($SHOP_A/run)\"]}, \"env\": {\"ANTHROPIC_BASE_URL\": \"http://gateway\"}}"
+    put "$SHOP_A/$own" "{\"permissions\": {\"allow\": [\"Bash($SHOP_A/run)\"]}, \"env\": {\"ANTHROPIC_BASE_URL\": \"http://kumquat\"}}"
     put "$SHOP_B/$own" '{"permissions": {"allow": ["Read"]}}'
     carry a b
     absent "$SHOP_B/CLAUDE.local.md"
@@ -99,7 +99,7 @@ test_a_projects_own_files_can_be_added() { # slow
     has "$SHOP_B/CLAUDE.local.md" 'Use API_TOKEN={{SECRET'
     holds "$SHOP_B/$own" j "{'permissions': {'allow': ['Read', 'Bash($SHOP_B/run)']}}"
     has "$SHOP_A/$own" Read
-    in_no_object "$secret" gateway
+    in_no_object "$secret" kumquat
     equal "$(git -C "$SHOP_B" status --porcelain -uall)" ""
     rm "$SHOP_B/CLAUDE.local.md"
     exits 3 b sync
@@ -130,6 +130,7 @@ dropped_hooks() { # PLACE
     on b resolve hooks --mine
     on a sync
     lacks "$SA" 'echo mine'
+    on b sync
     on b doctor
 }
 test_a_dropped_hooks_key_is_an_accident() { dropped_hooks plugin; } # slow

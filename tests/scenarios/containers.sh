@@ -4,7 +4,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/hooks_lib.sh"
 source "$HERE/setup_lib.sh"
 
 container() { with CCSYNC_URL="$URL" ${VAULT_KEY:+"CCSYNC_KEY=$(cat "$VAULT_KEY")"} -- on "$1" init --ephemeral "${@:2}"; }
-in_vault() { git -C "$VAULT" ls-tree -r --name-only HEAD "$@" | grep -v README || true; }
+in_vault() { git -C "$VAULT" ls-tree -r --name-only HEAD "$@" | grep -v -e README -e _schema || true; }
 begin() { fire "$1" SessionStart source=startup "session_id=$3" "cwd=$2"; }
 ends_turn() { fire "$1" Stop "session_id=$3" "transcript_path=$(transcript "$@")"; }
 # As the container's end does: no worker outlives it.
@@ -116,7 +116,7 @@ test_a_container_in_the_hosts_folder_leaves_it_to_the_host() { # slow
     turn c "$C/ws" "$S2" "in the container"
     ends_turn c "$C/ws" "$S2"
     on b sync
-    resumes "$(transcript b "$B/claude-sessions/shop" "$S2")" "in the container"
+    resumes "$(find "$CB" -name "$S2.jsonl")" "in the container"
     equal "$(copies b "$S3")" 0
     worker_ends c
     on c uninstall --yes

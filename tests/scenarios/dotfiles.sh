@@ -38,7 +38,8 @@ test_a_tracked_folder_and_chezmois_copies_are_left_alone() { # slow
     local folder
     for folder in "$CB" "$CC"; do reads "$folder/CLAUDE.md" mine && exists "$folder/rules/r.md"; done
     test -L "$CB"
-    equal "$(git -C "$B/config" status --porcelain -uall | grep -c ccsync/)" 0
+    git -C "$B/config" status --porcelain -uall >untracked
+    has untracked rules/r.md && lacks untracked skills
 }
 
 test_the_hooks_are_a_plugin_and_no_event_fires_twice() {

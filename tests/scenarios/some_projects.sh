@@ -6,10 +6,10 @@ source "$HERE/setup_lib.sh"
 desktop() {
     checkout "$SHOP_A" "$ORIGIN" && checkout "$SHOP_B" "$ORIGIN" && started_in b "$SHOP_B"
     turn a "$SHOP_A" "$S1" one
-    turn a "$A/diary" "$S2" PRIVATE-words
-    put "$(holder a "$A/diary")/memory/fact.md" PRIVATE-fact
+    turn a "$A/diary" "$S2" KUMQUAT-words
+    put "$(holder a "$A/diary")/memory/fact.md" KUMQUAT-fact
     put "$(holder a "$SHOP_A")/memory/fact.md" 'of the shop'
-    put "$CA/skills/s/SKILL.md" 'a skill'
+    put "$CA/skills/s/SKILL.md" GUAVA-skill
     machines a
 }
 
@@ -28,16 +28,16 @@ test_a_machine_with_one_project_downloads_no_other() {
     init b "$URL" --project shop
     resumes "$(transcript b "$SHOP_B" "$S1")" one
     has "$(holder b "$SHOP_B")/memory/fact.md" shop
-    turn b "$SHOP_B" "$S1" two && turn a "$A/diary" "$S2" PRIVATE-more
+    turn b "$SHOP_B" "$S1" two && turn a "$A/diary" "$S2" KUMQUAT-more
     carry a b && carry a b
     resumes "$(transcript a "$SHOP_A" "$S1")" one two
     on b sessions --json && says "$S1"
     never_says "$S2"
-    on b search words && never_says PRIVATE
+    on b search words && never_says KUMQUAT
     exits 2 b show "$S2"
     on b status && never_says diary
     on b doctor
-    nowhere_on b PRIVATE && nowhere_on b 'a skill' && nowhere_on a EMPLOYERS
+    nowhere_on b KUMQUAT && nowhere_on b GUAVA-skill && nowhere_on a EMPLOYERS
     at_rest a b
     on b config global-setup on
     on b sync
@@ -47,7 +47,7 @@ test_a_machine_with_one_project_downloads_no_other() {
     turn a "$SHOP_A" "$S1" three
     carry a b
     resumes "$(transcript b "$SHOP_B" "$S1")" one two three
-    nowhere_on b PRIVATE
+    nowhere_on b KUMQUAT
     on b uninstall --yes
     absent "$B/.ccsync/cache/store.git" && absent "$B/.ccsync/cache/search"
 }
@@ -58,25 +58,25 @@ test_not_here_removes_what_came_and_keeps_what_was_made_here() {
     local diary=$B/claude-sessions/diary
     turn b "$diary" "$S3" mine
     put "$(holder b "$diary")/memory/own.md" 'my fact'
-    on b sync && on b search words && says PRIVATE
+    on b sync && on b search words && says KUMQUAT
     on b projects scope diary --not-here
     resumes "$(transcript b "$diary" "$S3")" mine
     exists "$(holder b "$diary")/memory/own.md"
     rm -r "$B/.ccsync/backups"
-    nowhere_on b PRIVATE
+    nowhere_on b KUMQUAT
     on b projects --json
     json "[(r['key'], r['scope'], r['in_scope']) for r in j]" "[('diary', ['!b'], False), ('shop', ['global'], True)]"
     turn b "$diary" "$S3" unsent
     carry b a
     resumes "$(transcript a "$A/diary" "$S3")" mine
-    resumes "$(transcript a "$A/diary" "$S2")" PRIVATE-words
+    resumes "$(transcript a "$A/diary" "$S2")" KUMQUAT-words
     exists "$(holder a "$A/diary")/memory/fact.md"
     at_rest a b
     [[ -n ${VAULT_KEY-} ]] || edit_vault rm project-scopes.json
     on b sync
-    nowhere_on b PRIVATE
+    nowhere_on b KUMQUAT
     on b projects scope diary --global
-    resumes "$(transcript b "$diary" "$S2")" PRIVATE-words
+    resumes "$(transcript b "$diary" "$S2")" KUMQUAT-words
     exists "$(holder b "$diary")/memory/fact.md"
     on a sync
     resumes "$(transcript a "$A/diary" "$S3")" mine unsent
@@ -89,7 +89,7 @@ test_a_scope_holds_for_a_machine_that_joins_later() { # slow
     on a projects scope diary --here
     machines b
     exists "$CB/skills/s/SKILL.md"
-    nowhere_on b PRIVATE
+    nowhere_on b KUMQUAT
 }
 
 test_sessions_without_a_label_are_sorted_by_their_summaries_and_get_one() { # slow
@@ -102,7 +102,7 @@ test_sessions_without_a_label_are_sorted_by_their_summaries_and_get_one() { # sl
     rm "$A/.ccsync/cache/labelled"
     put "$CA/CLAUDE.md" new && on a sync
     init c "$URL" --project shop
-    nowhere_on c PRIVATE
+    nowhere_on c KUMQUAT
 }
 
 test_a_server_that_cannot_filter_gives_the_same_result() { # slow

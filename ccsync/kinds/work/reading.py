@@ -8,6 +8,7 @@ import stat
 import zlib
 from collections.abc import Container, Mapping
 
+from ccsync.claude import setup_files
 from ccsync.kinds.context import Context
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import SUBMODULE, Blob, Repo, blob, listing, oid_of
@@ -30,6 +31,11 @@ def facts(path: str) -> list[int]:
     except (OSError, ValueError):
         return []
     return [status.st_size, status.st_mtime_ns, status.st_mode, status.st_ino]
+
+
+def _is_no_work(untracked: str) -> bool:
+    """Local settings can say where prompts go, so they travel only as settings, key by key."""
+    return files.is_temporary(untracked.rpartition("/")[2]) or f"/{untracked}".endswith(f"/{setup_files.SETTINGS}")
 
 
 class Status:
@@ -59,7 +65,7 @@ class Status:
         folders += (name + "/" for name in replaced if stat.S_ISDIR([0, 0, 0, *facts(repo.path(name))[2:3]][-1]))
         self.stays: dict[str, Reason] = {}
         self._open_folders(repo, list(dict.fromkeys(folders)))
-        self.unread = [name for name in self.unread if not files.is_temporary(name.rpartition("/")[2])]
+        self.unread = [name for name in self.unread if name in self.tracked or not _is_no_work(name)]
         self._facts = {name: facts(repo.path(name)) for name in self.unread}
         self._lines = [line for line in lines if not line.startswith("# branch.ab")]
 

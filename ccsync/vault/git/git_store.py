@@ -22,7 +22,7 @@ _LOST_RACE = lazy(
 )
 _BROKEN_CACHE = lazy(
     r"bad object|corrupt|unable to (read|unpack)|did not send all necessary|unresolved delta|not a git repository|"
-    r"bad config|is empty|too small|broken|bad shallow|packfile|index file|\.(pack|idx)\b"
+    r"cannot read existing object|bad config|is empty|too small|broken|bad shallow|packfile|index file|\.(pack|idx)\b"
 )
 _OTHER_HASH = lazy(r"support this repository's hash|mismatched algorithms|support our object format|algorithm '?sha")
 
