@@ -67,7 +67,9 @@ def test_the_marketplace_and_one_command_set_a_machine_up(a, app, new_home, vaul
     folder = new.project(new.path / "work")
     new.run(new.client, "plugin", "marketplace", "add", marketplace)
     new.run(new.client, "plugin", "install", "ccsync@ccsync")
-    new.ask(folder, f'/ccsync:setup {vault} --id fresh --no-autosync --note "it\'s $(touch ran) `id`"')
+    with Terminal(new, folder) as terminal:
+        terminal.say(f'/ccsync:setup {vault} --id fresh --no-autosync --note "it\'s $(touch ran) `id`"')
+        terminal.wait_for("●|⏺")
     assert "This machine is fresh" in model.shown() and new.transcript(session)
     assert new.ccsync("config", "note").strip() == "it's $(touch ran) `id`"
     assert (new.path / ".local/bin/ccsync").exists()
