@@ -208,7 +208,7 @@ def test_an_edit_keeps_what_another_process_and_a_newer_version_wrote(machine, w
     with private.editing():
         assert tables_of(private) == TABLES
         private.patterns = ["other"]
-    assert json.loads(path.read_bytes()) == {"format": 1, "newer": 1, **TABLES, "patterns": ["other"]}
+    assert json.loads(path.read_bytes()) == {"format": 1, "newer": 1, **TABLES, "patterns": ["other"], "redacted": {}}
 
 
 @pytest.mark.parametrize(

@@ -116,11 +116,11 @@ test_a_variable_makes_a_session_private_from_its_first_word() {
 
 test_forget_deletes_everywhere_and_prunes_its_tombstone() {
     shared_session
-    put "${FILE_A%.jsonl}/tool-results/x.txt" WORDS
-    put "$A/.claude/file-history/$S1/ab@v1" WORDS
+    put "${FILE_A%.jsonl}/tool-results/x.txt" KUMQUAT
+    put "$A/.claude/file-history/$S1/ab@v1" KUMQUAT
     on a sync
     on b sync
-    put "${FILE_A%.jsonl}/tool-results/x.txt" "more WORDS"
+    put "${FILE_A%.jsonl}/tool-results/x.txt" "more KUMQUAT"
     on a sync
     on b sync
     machines c d
@@ -139,7 +139,7 @@ test_forget_deletes_everywhere_and_prunes_its_tombstone() {
     kill -9 $! || true
     wait $! || true
     on c pull
-    if grep -rq WORDS "$A/.claude" "$B/.claude" "$C/.claude" "$B/.ccsync/backups"; then fail "its words are still here"; fi
+    if grep -rq KUMQUAT "$A/.claude" "$B/.claude" "$C/.claude" "$B/.ccsync/backups"; then fail "its words are still here"; fi
     equal "$(copies a "$S1")$(copies b "$S1")$(copies c "$S1")" 000
     exits 2 a machines --forget a
     on a machines --forget d

@@ -129,7 +129,7 @@ test_deletions_travel_but_a_lost_folder_asks() {
     on b sync
     exists "$CB/skills/three/SKILL.md"
     on a resolve skills --theirs
-    diff -r -x claude-chat "$CA/skills" "$CB/skills"
+    diff -r -x claude-chat -x 'ccsync*' "$CA/skills" "$CB/skills"
 
     rm -r "$CA"/skills/*
     exits 3 a sync

@@ -6,6 +6,7 @@ from functools import partial
 
 from helpers import transcripts
 
+from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Selection
 from ccsync.local.behind import Behind
 from ccsync.sync import bookkeeping
@@ -249,7 +250,8 @@ class Schedule:
             kind.check()
         first = self.world.computers[0]
         vault = Snapshot(first.store, first.store.fetch())
-        assert not [fault for kind in bookkeeping.all_parts() for fault in kind.verify(vault)], "the vault is damaged"
+        context = Context(first, vault)
+        assert not [fault for kind in bookkeeping.all_parts() for fault in kind.verify(context)], "the vault is damaged"
         views = [self.check_computer(computer) for computer in self.world.computers]
         assert all(view == views[0] for view in views), f"the machines disagree: {views}"
         if not self.world.rolled_back:
