@@ -21,6 +21,7 @@ _INDEX = StateFile(
         "commit": optional(str),
         "epoch": str,
         "purges": int,
+        "sheddings": int,
         "waiting": [lambda name: isinstance(name, str) and names.is_session_id(name)],
         "settled": {str: (str, str, [str])},
         "checkouts": {str: [str]},
@@ -109,7 +110,7 @@ class Ledger:
         self.commit: str | None = None
         """Every change in the vault up to this commit is settled, or in `waiting`."""
         self.epoch = ""
-        self.purges = 0
+        self.purges = self.sheddings = 0
         self.waiting: set[str] = set()
         self.settled: dict[str, Settled] = {}
         self.checkouts: dict[str, list[str]] = {}

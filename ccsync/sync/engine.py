@@ -43,7 +43,10 @@ class Engine:
         self._request = Request()
         self._written: list[tuple[Step, Published | None]] = []
         self.context = Context(machine, Snapshot(store, None))
-        self._fetched = False
+        self._fetched = self._replans = False
+        self._tip = self.context.vault
+        """What the next commit builds on."""
+        self._left_over: list[Send] = []
 
     def run(self, request: Request) -> Report:
         if self.machine.is_guest:
@@ -100,7 +103,9 @@ class Engine:
         if (purges := identity.purges(vault)) != ledger.purges and not self._request.dry_run:
             self.store.tidy()
             downloads.complete(self.machine, vault)
-            ledger.purges, ledger.epoch = purges, commit or ""
+            if purges - (sheddings := identity.sheddings(vault)) != ledger.purges - ledger.sheddings:
+                ledger.epoch = commit or ""
+            ledger.purges, ledger.sheddings = purges, sheddings
         elif (
             purges == ledger.purges
             and known
@@ -115,6 +120,7 @@ class Engine:
 
     def _plan(self, vault: Snapshot) -> None:
         context = self.context = Context(self.machine, vault, self._request.selection, self.context)
+        self._tip, self._replans = vault, False
         plan, bulky = context.plan, list[Receive]()
         binding.bind_by_remotes(context.projects, self._request.directories)
         for kind in KINDS:
@@ -167,15 +173,24 @@ class Engine:
     def _push(self, *, only_answers: bool = False) -> None:
         build, message = partial(self._draft, only_answers=only_answers), f"Sync from {self.machine.id}"
         while True:
-            after = publish(self.context.vault, build, self._plan_afresh, message, self.machine.pause)
-            before, plan = self.context.vault, self.context.plan
+            after = publish(self._tip, build, self._plan_afresh, message, self.machine.pause)
+            before, plan = self._tip, self.context.plan
             if after is before:
+                if self._replans:
+                    self._collect(final=False)
+                    self._plan(after)
+                    return
                 if self._fetched or (tip := self._fetch()).commit == before.commit:
                     return
                 self._plan(tip)
                 continue
             self._remember_commit(after)
-            if not (plan.more_to_send or self._request.receive or any(send.plan_again for send in plan.sends)):
+            if self._left_over:
+                # Each send is of an item of its own, so what was planned for the rest still holds.
+                plan.sends, self._tip, self._replans = self._left_over, after, True
+                continue
+            replans = self._replans or self._request.receive or any(send.plan_again for send in plan.sends)
+            if not (plan.more_to_send or replans):
                 return
             self._collect(final=False)
             self._plan(after)
@@ -190,24 +205,19 @@ class Engine:
         """A large push is cut into commits that are each whole, so that an interrupted one resumes."""
         context, plan = self.context, self.context.plan
         plan.sends = [send for send in plan.sends if send.follows_pull or not only_answers]
-        draft, self._written = Outbox(self.store, context.policy), []
+        draft, self._written, self._left_over = Outbox(self.store, context.policy), [], []
         for number, send in enumerate(plan.sends):
             if draft.size > COMMIT_SIZE and self._written:
-                plan.more_to_send = True
+                self._left_over = plan.sends[number:]
                 break
             self._progress(Text("Packing {number} of {total}", number=number + 1, total=len(plan.sends)))
             with plan.isolating(send.item), draft.all_or_nothing():
                 self._written.append((_step_of(send), send.write(draft)))
         plan.more_to_send &= bool(self._written)
+        if vault is context.vault:
+            self._add_records(draft)
         for session, kind in itertools.product(plan.forgotten, KINDS):
             kind.forget(context, session, draft)
-        for path, value in bookkeeping.due(context).items():
-            draft.put_json(path, value)
-        self._written = self._written or [(step, None) for step in self._bookkeeping_steps()]
-        identity.add_program(draft, vault, self.machine.config["vault"])
-        if draft.changes:
-            for kind in KINDS:
-                kind.annotate(context, draft)
         if draft.changes and not (context.policy.faults or self.machine.is_ephemeral):
             carried = [step.item.id for step, _ in self._written]
             draft.put_json(*sightings.own(self.machine, vault, carried))
@@ -215,10 +225,19 @@ class Engine:
             self._progress(Text("Sending to the vault"))
         return draft
 
+    def _add_records(self, draft: Outbox) -> None:
+        context = self.context
+        for path, value in bookkeeping.due(context).items():
+            draft.put_json(path, value)
+        self._written = self._written or [(step, None) for step in self._bookkeeping_steps()]
+        identity.add_program(draft, context.vault, self.machine.config["vault"])
+        for kind in KINDS if draft.changes else ():
+            kind.annotate(context, draft)
+
     def _remember_commit(self, after: Snapshot) -> None:
         context, ledger = self.context, self.context.ledger
         self._fetched = True
-        ledger.commit = after.commit if ledger.commit == context.vault.commit else ledger.commit
+        ledger.commit = after.commit if ledger.commit == self._tip.commit else ledger.commit
         context.projects.remember(published=not context.policy.faults)
         if not context.policy.faults:
             context.own_record.remember(after)
@@ -228,6 +247,7 @@ class Engine:
                 if published:
                     published(after)
         self.report.masked += context.plan.masked
+        context.plan.masked, context.plan.forgotten = 0, []
         ledger.save()
 
     def _pull(self) -> None:

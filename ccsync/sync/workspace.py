@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.context import Context
@@ -24,6 +24,9 @@ from ccsync.sync.request import Contact, Report, Request
 from ccsync.vault.git.process import PATIENCE
 from ccsync.vault.opening import NoVault, open_store
 from ccsync.vault.store import Snapshot, Store
+
+if TYPE_CHECKING:
+    from ccsync.vault.encrypted.encrypted_store import EncryptedStore
 
 _LOCK_PATIENCE = 900
 _PREVIEW_PATIENCE = 15
@@ -87,6 +90,8 @@ class Workspace:
                 with self.store() as store:
                     engine = Engine(self.machine, store, self.audience.progress)
                     report = engine.run(request)
+                    if real and report.sent and self.machine.config.key_file and not request.is_hurried:
+                        self._shed(engine)
                     if place.exists(self.machine.state_dir):
                         place.keep_only(self.machine.state_dir, engine.context.erasures())
             except (Failure, OSError) as error:
@@ -104,6 +109,12 @@ class Workspace:
 
                 Chat(self.machine).exchange()
         return report
+
+    def _shed(self, engine: Engine) -> None:
+        from ccsync.sync import shedding
+
+        if shedding.shed_if_due(engine.context, cast("EncryptedStore", engine.store)):
+            Engine(self.machine, engine.store).run(Request(selection=NO_DATA).offline())
 
     @contextlib.contextmanager
     def preview(

@@ -45,14 +45,25 @@ def refuse_newer(number: object) -> None:
         )
 
 
-def purges(vault: Snapshot) -> int:
-    count = (vault.json(PATH) or {}).get("purges")
+def _count(vault: Snapshot, key: str) -> int:
+    count = (vault.json(PATH) or {}).get(key)
     return count if isinstance(count, int) else 0
 
 
-def count_purge(draft: Draft, vault: Snapshot) -> None:
+def purges(vault: Snapshot) -> int:
+    """How often the history was dropped."""
+    return _count(vault, "purges")
+
+
+def sheddings(vault: Snapshot) -> int:
+    """How many of the purges changed no content."""
+    return _count(vault, "sheddings")
+
+
+def count_purge(draft: Draft, vault: Snapshot, *, is_shedding: bool = False) -> None:
     """It tells the other machines that the history went on purpose, and that their caches must drop it too."""
-    draft.put_verbatim(PATH, files.encode_json({**(vault.json(PATH) or {}), "purges": purges(vault) + 1}))
+    counts = {"purges": purges(vault) + 1, **({"sheddings": sheddings(vault) + 1} if is_shedding else {})}
+    draft.put_verbatim(PATH, files.encode_json({**(vault.json(PATH) or {}), **counts}))
 
 
 def not_a_vault() -> Failure:

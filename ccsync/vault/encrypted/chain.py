@@ -12,6 +12,7 @@ from ccsync.support.state import StateFile
 LARGE = 4 << 20
 _RUN = 16
 _GROWTH = 4
+_SLACK, _SMALL = 1.8, 2 << 20
 
 
 class Pack(NamedTuple):
@@ -50,6 +51,11 @@ def load(path: str, key: str) -> Chain:
 
 def save(path: str, key: str, chain: Chain) -> None:
     _FILE.save(path, {"key": key, **chain._asdict()})
+
+
+def is_bloated(sizes: Sequence[int], live: int) -> bool:
+    """Whether a new machine would download nearly twice what it needs. A merge is then paid for by what led to it."""
+    return len(sizes) > 1 and sum(sizes) > max(_SLACK * live, _SMALL)
 
 
 def kept(sizes: Sequence[int], new: int) -> int:

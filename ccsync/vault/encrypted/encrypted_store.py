@@ -38,6 +38,8 @@ class EncryptedStore(Cache):
         outer = git.at(os.path.join(git.directory, SEALED), "pack.compression=0", "core.looseCompression=0")
         self._outer = GitStore(outer, url, branch, "ccsync")
         self._staged = 0
+        self.keeps_outer_history = False
+        """A commit with no history then needs no forced push."""
 
     def _chain(self) -> Chain:
         known = chain.load(self._chain_file, self._fingerprint)
@@ -141,7 +143,8 @@ class EncryptedStore(Cache):
         self._seal(draft, place, known.packs[place - 1].tip if place else None, commit, options)
         size = draft.size
         self._add_plain_files(draft, Snapshot(self._outer, None) if orphan else outer, Snapshot(self, commit))
-        after = Snapshot(self._outer, self._outer.publish(known.outer, draft.changes, "Sync", orphan=orphan))
+        forced = orphan and not self.keeps_outer_history
+        after = Snapshot(self._outer, self._outer.publish(known.outer, draft.changes, "Sync", orphan=forced))
         pack = Pack(after.list(_PACKS)[_name(place)].oid, commit, size)
         chain.save(self._chain_file, self._fingerprint, Chain(after.commit, [*known.packs[:place], pack]))
         return commit
@@ -162,6 +165,16 @@ class EncryptedStore(Cache):
         program = inner.entry(identity.PROGRAM_PATH)
         if program and program != outer.entry(identity.PROGRAM_PATH):
             draft.put(identity.PROGRAM_PATH, inner.content(identity.PROGRAM_PATH, program), PROGRAM)
+
+    def sizes(self) -> list[int]:
+        """Of the packs that a new machine downloads."""
+        return [pack.size for pack in self._chain().packs]
+
+    def live_size(self, commit: str) -> int:
+        """What the commit's own files and folders take up, compressed."""
+        oids = self._git.run("rev-list", "--objects", "--no-object-names", f"{commit}^{{tree}}").output
+        listed = self._git.run("cat-file", "--batch-check=%(objectsize:disk)", "--buffer", feed=oids.encode())
+        return sum(int(size) for size in listed.output.split() if size.isdecimal())
 
     def tidy(self) -> None:
         self.set_tip(self.cached())
