@@ -376,11 +376,8 @@ test_a_machine_of_the_first_release_is_told_once_and_sends_nothing() {
 }
 
 test_the_first_release_keeps_syncing_beside_it() { # slow
-    mkdir first
-    git -C "$HERE/../.." archive e9c829c | tar -x -C first || skip "this checkout lacks the commit of release 1.0.0"
     two_checkouts
     busy_day && leave_a
-    as_first_release() { local PROGRAM=$SANDBOX/first/bin/ccsync NO_AUTOSYNC='' && "$@"; }
     as_first_release init c "$URL"
     turn c "$C/claude-sessions/shop" "$S2" "from 1.0.0"
     as_first_release on c sync
