@@ -5,8 +5,9 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
+from enum import Enum, auto
 
-from ccsync.rules import portable
+from ccsync.rules import portable, shell
 from ccsync.support.patterns import lazy
 
 _FOLDER = r"""(?:\{\{CLAUDE\}\}|(?:~|\$HOME|\$\{HOME\}|%USERPROFILE%)"?/\.claude|\$\{?CLAUDE_CONFIG_DIR)\}?"?/"""
@@ -18,9 +19,18 @@ _WRITTEN = lazy(r"""(?:>+|\btee(?: -a)? |\btouch ) *(?:"[^"\n]*"|[^\s"])+""")
 _PATH = lazy(r"(?<![\w.*-])[\w.*-]*[./][\w./*-]*[\w*]")
 _JOINED = lazy(r"""["'] *[/,] *["']""")
 _PYTHON_IMPORT = lazy(r"(?m)^\s*(?:from +\.*([\w.]*) +import +\(?([\w, ]*)|import +([\w., ]+))")
-_DATA = lazy(r"\.(?:md|txt|json|ya?ml|toml|ini|conf|cfg|csv|te?mpl|j2|wav|mp3|aiff|ogg|oga|png|ico)$", re.I)
-_PERSONAL = lazy(r"secret|credential|passw|(?<![a-z])(?:private|local|auth|env)(?![a-z])", re.I)
-_NO_INPUT = lazy(r"token|webhook|(?<![a-z])(?:(?:api)?keys?|logs?|state|cache|last|history|usage|tmp)(?![a-z])", re.I)
+_MEDIA = lazy(r"\.(?:wav|mp3|aiff|ogg|oga|png|ico)$", re.I)
+_DATA = lazy(r"\.(?:md|txt|json|ya?ml|toml|ini|conf|cfg|csv|te?mpl|j2)$", re.I)
+_PERSONAL = lazy(r"(?:^|/)(?:secrets?|credentials?|private|local)[./]|\.(?:local|private|secrets?)\.", re.I)
+_SECRET_NAME = lazy(r"secret|credential|passw|token|webhook|cookie|(?<![a-z])(?:(?:api)?keys?|auth|env)(?![a-z])", re.I)
+_SECRET_FIELD = lazy(rb"""(?i)(?:token|secret|passw\w*|key|webhook\w*)["']? *[:=]""")
+_MORE_THAN_VALUES = lazy(rb"""(?m)^(?!\s*(?:#.*|(?:export |const )?\w+ *= *(?:".*"|'.*'|\S*);?)?\s*$)""")
+_STATE_NAME = lazy(r"(?<![a-z])(?:logs?|state|cache|last|history|usage|tmp|sessions?|memory)(?![a-z])", re.I)
+_WRITING = lazy(
+    r"""\bopen\((.*), *(?:mode=)?["'][wax]|^(.*)\.(?:write_text|write_bytes|touch|open\(["'][wax])|"""
+    r"""\b(?:writeFile|appendFile|createWriteStream|Bun\.write)\w*\(((?:[^,()]|\([^()]*\))*)""",
+    re.M,
+)
 _MODULE_ENDINGS = (".js", ".mjs", ".cjs", ".ts", ".rb", "/index.js", "/index.ts")
 TEXT_LIMIT = 1 << 20
 
@@ -29,14 +39,36 @@ def is_script(name: str, data: bytes) -> bool:
     return bool(portable.SCRIPT.search(name)) or data.startswith(b"#!")
 
 
+class Use(Enum):
+    """What a file is to the program that names it, as far as its name and content tell."""
+
+    PART = auto()
+    SECRET = auto()
+    """It is needed, and must not leave."""
+    OTHER = auto()
+
+
 def is_personal(name: str) -> bool:
     """Whether its name says that it is this machine's own."""
     return bool(_PERSONAL.search(name))
 
 
-def is_input(name: str, data: bytes) -> bool:
-    """Whether a program that names it will only read it. A file of one word may be a bare token."""
-    return bool(_DATA.search(name)) and not _NO_INPUT.search(name) and len(data.split(None, 1)) > 1
+def use_of(name: str, data: bytes) -> Use:
+    if is_script(name, data):
+        is_list_of_secrets = _SECRET_NAME.search(name) and not _MORE_THAN_VALUES.search(data)
+        return Use.SECRET if is_personal(name) or is_list_of_secrets else Use.PART
+    if _MEDIA.search(name):
+        return Use.PART
+    if _STATE_NAME.search(name):
+        return Use.OTHER
+    if is_personal(name) or _SECRET_NAME.search(name) or _SECRET_FIELD.search(data):
+        return Use.SECRET
+    # A file of one word may be a bare token.
+    return Use.OTHER if not _DATA.search(name) else Use.PART if len(data.split(None, 1)) > 1 else Use.SECRET
+
+
+def is_media(name: str) -> bool:
+    return bool(_MEDIA.search(name))
 
 
 def imports(text: str) -> list[str]:
@@ -45,10 +77,15 @@ def imports(text: str) -> list[str]:
     return [path.replace("\\ ", " ").rstrip(".,;:)*") for path in found]
 
 
+def inside(path: str) -> str | None:
+    found = re.fullmatch(_FOLDER + "(.*)", path)
+    return posixpath.normpath(found[1]) if found else None
+
+
 def imported_by(name: str, text: str) -> Iterator[str]:
     for path in imports(text):
-        if inside := re.fullmatch(_FOLDER + "(.*)", path):
-            yield posixpath.normpath(inside[1])
+        if found := inside(path):
+            yield found
         elif not path.startswith(("~", "/")):
             yield _beside(name, path)
 
@@ -61,10 +98,11 @@ def named_in(text: str) -> Iterator[str]:
 
 def loaded_by(name: str, text: str) -> Iterator[str]:
     """A script builds its paths as it runs, so the end of each is looked for beside it. Some have a `*`."""
-    written = set(re.findall(r'>>? *"?\$\{?(\w+)', text))
-    text = re.sub(r"(?m)^\s*(?:#|//).*|^\s*(\w+)=.*", lambda m: m[0] if m[1] and m[1] not in written else "", text)
-    text = _WRITTEN.sub("", text.replace("=>", "").replace("->", ""))
+    text = re.sub(r"(?m)^\s*(?:#|//).*", "", shell.with_own_folder(text)).replace("=>", "").replace("->", "")
+    written = _written_by(text)
     for path in {*_PATH.findall(text), *_PATH.findall(_JOINED.sub("/", text))}:
+        if posixpath.basename(path) in written:
+            continue
         _, is_from_top, below = path.partition(".claude/")
         tails = [below] if is_from_top else {path.lstrip("/"), path.partition("/")[2]} - {""}
         for tail in tails:
@@ -78,6 +116,15 @@ def loaded_by(name: str, text: str) -> Iterator[str]:
                 yield from (place + ".py", place + "/__init__.py")
     if name.endswith(".js"):
         yield _beside(name, "package.json")
+
+
+def _written_by(script: str) -> set[str]:
+    """The last parts of the paths that it writes to, also by way of a variable."""
+    targets = " ".join([*_WRITTEN.findall(script), *map("".join, _WRITING.findall(script))])
+    variables = set(re.findall(r"\w+", targets))
+    assigned = re.findall(r"(?m)^\s*(?:const |let |var |local |export )?(\w+) *=(.*)", script)
+    targets += " ".join(value for name, value in assigned if name in variables)
+    return set(map(posixpath.basename, _PATH.findall(" " + targets)))
 
 
 def _beside(name: str, path: str) -> str:

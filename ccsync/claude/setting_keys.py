@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import fnmatch
+import functools
 import re
-from collections.abc import Iterable
 
 from ccsync.support.patterns import lazy
 
@@ -51,7 +51,8 @@ _WHOLE = (*_COMMAND_OBJECTS, "spinnerVerbs", "spinnerTipsOverride", "extraKnownM
 SHELL_FIELDS = ("command", "headersHelper", *_HELPERS)
 
 
-def _among(path: Path, patterns: Iterable[str], *, or_below: bool = False) -> bool:
+@functools.cache
+def _among(path: Path, patterns: tuple[str, ...], *, or_below: bool = False) -> bool:
     for pattern in (pattern.split(".") for pattern in patterns):
         long_enough = len(path) >= len(pattern) if or_below else len(path) == len(pattern)
         if long_enough and all(map(fnmatch.fnmatchcase, path, pattern)):

@@ -84,11 +84,11 @@ def _rehearse(wishes: join.Wishes, options: Namespace) -> int:
         if here.machine.config["note"]:
             terminal.say(here.machine.config["note"], indent=2)
         with here.preview(EVERYTHING, reporting.whereabouts(), fetch=False) as preview:
-            status = reporting.show(preview.report, dry_run=True, verbose=options.verbose)
+            status = reporting.show(preview.report, dry_run=True, verbose=True)
             show_unbound(unbound(project_rows(preview)))
             staying = [each for kind in KINDS for each in kind.left_behind(preview.context)]
         _show_dotfiles(here.machine)
-    reporting.show_left_behind(staying, verbose=options.verbose)
+    reporting.show_left_behind(staying, verbose=True)
     if wishes.ephemeral:
         options.no_autosync = True
     installs = [Text("the slash commands")]

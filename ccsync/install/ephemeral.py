@@ -7,6 +7,7 @@ import os
 
 from ccsync.claude import hook_entries
 from ccsync.install import client, hooks
+from ccsync.local.hook_state import HookState
 from ccsync.local.machine import Machine
 from ccsync.support import files
 
@@ -29,7 +30,7 @@ def is_anothers_folder(machine: Machine, *, ephemeral: bool) -> bool:
     if ephemeral:
         return bool(hook_entries.own(plugin)) or os.path.isdir(machine.claude.projects)
     documents = (plugin, files.read_hint(machine.claude.settings_file))
-    return os.path.ismount(root) and any(hooks.are_of_another_home(machine, each) for each in documents)
+    return os.path.ismount(root) and any(map(HookState(machine).are_of_another_home, documents))
 
 
 def settle(machine: Machine) -> None:

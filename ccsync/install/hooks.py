@@ -25,13 +25,6 @@ def installed(machine: Machine) -> Json:
     return in_plugin if hook_entries.own(in_plugin) else settings.read(machine.claude.settings_file) or {}
 
 
-def are_of_another_home(machine: Machine, document: Json) -> bool:
-    programs = {
-        hook_entries.runs(hook)[1] for hook in hook_entries.own(document).values() if not hook_entries.is_stripped(hook)
-    }
-    return any(each != program.path(machine.state_dir) and not os.path.exists(each) for each in programs)
-
-
 def install(machine: Machine, version: str) -> None:
     """In the form that this version of the client needs. The old form goes first, so that no event fires twice."""
     oldest = client_versions.HOOK_ARGUMENTS if machine.os == "win32" else client_versions.OLDEST
@@ -113,6 +106,8 @@ def _same_but_for_empty_hooks(original: Json, current: Json) -> bool:
 
 
 def remove(machine: Machine) -> None:
+    if HookState(machine).are_of_another_home(present := files.read_hint(machine.claude.settings_file)):
+        HookState(machine).note_loss(present)
     client.remove(machine, client.MOD)
     _leave_plugin(machine)
     _leave_settings(machine)
@@ -136,11 +131,11 @@ def fault(machine: Machine, *, ask: bool = False) -> Text | None:
         return None
     if old := _unsuited(machine, present, ask=ask):
         return Text("The hooks do not work with Claude Code {version}.", version=old)
-    if are_of_another_home(machine, present) or (in_plugin and hook_entries.own(present)):
+    if state.are_of_another_home(present) or (in_plugin and hook_entries.own(present)):
         return Text("{path} holds ccsync hooks that were not installed on this machine.", path=path)
     ours = plugin_hooks(machine) if in_plugin else present
     is_unreadable = not in_plugin and not present and files.stamp(path)[0] > len("{}\r\n")
-    if state.are_wanted and not is_unreadable and (not hook_entries.own(ours) or are_of_another_home(machine, ours)):
+    if state.are_wanted and not is_unreadable and (not hook_entries.own(ours) or state.are_of_another_home(ours)):
         return Text("Something has removed or replaced ccsync's hooks, so nothing syncs by itself.")
     return None
 

@@ -52,7 +52,14 @@ class Context:
         here = [*sorted(self.privacy.forgotten), *sorted(self.privacy.redacted)]
         there = [str(self.vault.entry(folder)) for folder in ("forgotten", "redactions")]
         here += [*self.projects.out_of_scope(), self.machine.config["sessions"]]
-        return names.digest([*here, *there, str(identity.purges(self.vault)), self.machine.config["vault"]])
+        return names.digest(
+            [
+                *here,
+                *there,
+                str(identity.purges(self.vault) - identity.sheddings(self.vault)),
+                self.machine.config["vault"],
+            ]
+        )
 
     def circumstances(self) -> list[object]:
         """What decides how a value reads here, and whether it applies here."""

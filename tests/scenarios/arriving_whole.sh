@@ -17,7 +17,7 @@ test_what_is_loaded_goes_along_and_the_rest_is_listed() {
     local staying=(scripts/pin.txt scripts/seen.txt diary.md docs/other.md my.local.md skills/.trash/s/SKILL.md)
     for name in "${going[@]}"; do put "$CA/$name" "echo $name"; done
     for name in "${staying[@]}"; do put "$CA/$name" "not $secret"; done
-    put "$CA/scripts/pin.txt" "$secret"
+    put "$CA/scripts/pin.txt" "$secret" && put "$CB/scripts/pin.txt" own
     put "$CA/telemetry/t" x
     put "$SA" '{}' && prompt_hook "$SA" 'sh ~/.claude/scripts/check.sh'
     put "$A/.claude.json" "{\"mcpServers\": {\"s\": {\"command\": \"sh\", \"args\": [\"$CA/srv/s.sh\"]}}}"
@@ -60,15 +60,16 @@ test_what_worked_stays_until_the_new_can_run() {
 }
 
 test_a_script_waits_for_what_it_sources() { # slow
-    put "$CA/s/check.sh" true
+    put "$CA/s/check.sh" '. "${0%/*}/lib.sh"' && put "$CA/s/lib.sh" true
     put "$SA" '{}' && prompt_hook "$SA" 'sh ~/.claude/s/check.sh'
     machines a b
-    put "$CA/s/check.sh" '. "$(dirname "$0")/secrets.sh"' && put "$CA/s/secrets.sh" A=1
+    echo 'changed && cat "${0%/*}/secrets.sh"' >>"$CA/s/check.sh" && put "$CA/s/lib.sh" 'changed() { :; }'
+    put "$CA/s/secrets.sh" A=1
     put "$CA/agents/x.md" $'---\nhooks:\n  Stop:\n    - hooks:\n        - command: "no-such-program"\n---'
     on a sync
     exits 3 b sync
     says "$CB/s/secrets.sh is not on this machine" && says "no-such-program is not"
-    reads "$CB/s/check.sh" true
+    lacks "$CB/s/check.sh" changed && lacks "$CB/s/lib.sh" changed
     absent "$CB/agents/x.md"
     init_exits 3 c "$URL" --id c --yes
     absent "$SC"
@@ -136,20 +137,32 @@ dropped_hooks() { # PLACE
 test_a_dropped_hooks_key_is_an_accident() { dropped_hooks plugin; } # slow
 test_a_dropped_hooks_key_that_held_ours_is_an_accident() { dropped_hooks settings; } # slow
 
+test_an_installer_that_replaces_all_hooks_deletes_none_elsewhere() { # slow
+    put "$SA" '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "echo 1"}, {"type": "command", "command": "echo 2"}]}]}}'
+    machines a b
+    prompt_hook "$SB" 'echo installer'
+    exits 3 b sync
+    on a sync
+    has "$SA" 'echo 1' && has "$SA" installer
+}
+
 test_another_machines_hooks_are_named_and_repaired() { # slow
     with_hooks
     machines a b
     local place
     on a config hooks-in settings
     sed "s|$A/|/home/elsewhere/|g" "$SA" >copied
+    edit "$SA" "j['permissions'] = {'deny': ['Bash(rm:*)']}" && carry a b
     for place in plugin settings; do
         on b config hooks-in $place
         cp copied "$SB"
         on b status
         says "hooks that were not installed on this machine"
-        on b sync
+        exits 3 b sync
         says "That is repaired"
         lacks "$SB" elsewhere
+        on b resolve settings.json --theirs && on b sync
+        has "$SB" 'Bash(rm:*)'
         on b doctor
     done
     has "$SB" "$B/.ccsync"

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import fnmatch
+import itertools
+import re
 from collections.abc import Iterable
 from typing import Protocol
 
 from ccsync.claude import references, setup_files
-from ccsync.rules import paths
+from ccsync.claude.references import Use
+from ccsync.rules import paths, shell
+from ccsync.support.files import Json
+from ccsync.support.shapes import mapping, strings
 
 
 class Source(Protocol):
@@ -27,10 +32,21 @@ class Belongings:
         self.names: set[str] = set()
         self.looked_for: set[str] = set()
         """If one of these files or folders changes, so may the result."""
+        self.withheld: dict[str, set[str]] = {}
+        """For a script, what it needs that must not leave its machine."""
         self._pending: list[str] = []
 
-    def follow_command(self, text: str, *, only_scripts: bool = False) -> None:
-        self._take(references.named_in(self._with_tilde(text)), only_scripts=only_scripts)
+    def follow_command(self, runner: Json, *, only_scripts: bool = False) -> None:
+        text = re.sub(
+            r"\\(?=[\w.])",
+            "/",
+            " ".join([str(runner.get("command")), *(f'"{word}"' for word in strings(runner.get("args")))]),
+        )
+        self._take(references.named_in(self._with_tilde(text)), only_scripts=True)
+        for word in itertools.chain(*needs_of(runner)):
+            if name := references.inside(self._with_tilde(word.replace("\\", "/"))):
+                self._take([name], only_scripts=only_scripts)
+                self._take([f"{name}/pyproject.toml", f"{name}/package.json"])
         self.follow_files(())
 
     def follow_files(self, names: Iterable[str]) -> None:
@@ -47,9 +63,12 @@ class Belongings:
     def _follow(self, name: str, data: bytes) -> None:
         text = self._with_tilde(data.decode("utf-8-sig", "replace"))
         if references.is_script(name, data):
-            self._take(references.loaded_by(name, text))
+            loaded = set(references.loaded_by(name, text))
+            self._take((each for each in loaded if "*" in each), only_scripts=True)
+            self.withheld.setdefault(name, set()).update(self._take(each for each in loaded if "*" not in each))
             return
-        self._add(filter(self._source.versions, self._candidates(references.imported_by(name, text))))
+        imported = filter(self._source.versions, self._candidates(references.imported_by(name, text)))
+        self._add(each for each in imported if self._source.is_in_vault(each) or not references.is_personal(each))
         # Prose may name a file just to forbid it.
         self._take(references.named_in(text), only_scripts=True)
 
@@ -61,9 +80,9 @@ class Belongings:
     def _candidates(self, names: Iterable[str]) -> Iterable[str]:
         for name in set(names) - self.names:
             folder, _, last = name.rpartition("/")
-            if not (paths.is_safe("linux", name) and setup_files.may_travel(name)):
+            if not (paths.is_safe("linux", name) and setup_files.may_travel(name)) or setup_files.is_state(name):
                 continue
-            if "*" not in name and (self._source.is_in_vault(name) or not references.is_personal(name)):
+            if "*" not in name:
                 self.looked_for.add(name)
                 yield name
             elif folder and "*" in last and "*" not in folder:
@@ -71,12 +90,29 @@ class Belongings:
                 matching = fnmatch.filter(self._source.names_in(folder), last)
                 yield from self._candidates(f"{folder}/{each}" for each in matching if "*" not in each)
 
-    def _take(self, names: Iterable[str], *, only_scripts: bool = False) -> None:
-        """A program also names files that must stay, such as its log or the key that it prints."""
+    def _take(self, names: Iterable[str], *, only_scripts: bool = False) -> set[str]:
+        """A program also names files that must stay, such as its log or its key. Returns the secret ones."""
+        secret = set()
+        for name in list(self._candidates(names)):
+            for data in self._source.versions(name):
+                use = Use.PART if self._source.is_in_vault(name) else references.use_of(name, data)
+                if use is Use.SECRET:
+                    secret.add(name)
+                elif use is Use.PART and (
+                    not only_scripts
+                    or references.is_script(name, data)
+                    or references.is_media(name)
+                    or self._source.is_in_vault(name)
+                ):
+                    self._add([name])
+        return secret
 
-        def is_loaded(name: str, data: bytes) -> bool:
-            is_input = not only_scripts and references.is_input(name, data)
-            return is_input or references.is_script(name, data) or self._source.is_in_vault(name)
 
-        found = self._candidates(names)
-        self._add(name for name in found if any(is_loaded(name, data) for data in self._source.versions(name)))
+def needs_of(runner: Json) -> shell.Needs:
+    """`runner` has a `command`, which a shell runs unless there are `args`."""
+    command = runner.get("command")
+    if not isinstance(command, str) or runner.get("shell") == "powershell":
+        return shell.Needs([], [])
+    needs = shell.of_words([command, *strings(runner["args"])]) if "args" in runner else shell.of_line(command)
+    has_own_path = "PATH" in mapping(runner.get("env"))
+    return needs._replace(programs=[each for each in needs.programs if "/" in each or not has_own_path])

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
+from typing import cast
 
 from ccsync.claude import setting_keys, setup_files
 from ccsync.claude.setting_keys import Path
 from ccsync.kinds.context import Context
 from ccsync.kinds.setup.given_scopes import GivenScopes
 from ccsync.kinds.setup.settings import Settings
-from ccsync.kinds.setup.setup_files import KIND
+from ccsync.kinds.setup.setup_files import KIND, missing_imports
 from ccsync.kinds.setup.templates import Templates
 from ccsync.kinds.values.collection import UNSYNCED, Reach
 from ccsync.kinds.values.folder import FileCollection, facts
-from ccsync.kinds.values.stored_values import StoredFiles, StoredValues
+from ccsync.kinds.values.stored_values import StoredFiles, StoredValues, Value
 from ccsync.local import tracking
 from ccsync.rules import paths, scopes
 from ccsync.rules.threeway import Base
 from ccsync.support.errors import ItemFailure
+from ccsync.support.files import Json
 from ccsync.support.text import Text
 
 ROOT = "project-files"
@@ -81,6 +85,9 @@ class Instructions(FileCollection):
     def label(self, name: str) -> str:
         return self._file.name
 
+    def on_arrival(self, name: str, value: Value) -> Text | None:
+        return missing_imports(self._file.path, value, lambda _: False)
+
     def lost_with(self, name: str) -> str | None:
         """`git clean` and a fresh clone both take it away."""
         return self._file.name
@@ -100,8 +107,15 @@ class LocalSettings(Settings):
         self._project_file.check()
         return super().scan(bases)
 
-    def _are_hooks_dropped(self, had: int) -> bool:
+    def _are_ours_dropped(self) -> bool:
         return False
+
+    def _as_run(self, runner: Json) -> Json:
+        root = json.dumps(self._project_file.root.replace("\\", "/"))[1:-1]
+        return cast(
+            Json,
+            json.loads(re.sub(r"\$\{CLAUDE_PROJECT_DIR\}|\$CLAUDE_PROJECT_DIR", lambda _: root, json.dumps(runner))),
+        )
 
     def _own_scope(self, name: str) -> list[str] | None:
         return None

@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 from ccsync.claude import references
-from ccsync.kinds.setup.belongings import Belongings, Source
+from ccsync.kinds.setup.belongings import Belongings, Source, needs_of
 from ccsync.local.machine import Machine
 from ccsync.rules import paths, shell
 from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Json
-from ccsync.support.shapes import strings
 from ccsync.support.text import Text
 
 
@@ -21,9 +20,12 @@ class Files(Source, Protocol):
     def after_pull(self, name: str) -> bytes | None:
         """What the file will hold once this pull has ended."""
 
+    def withheld_from(self, name: str) -> list[str]:
+        """What a script needs, and its author's machine keeps to itself."""
+
 
 class Command(NamedTuple):
-    text: str
+    runner: Json
     is_here: bool
     travels: bool
     gives_secrets: bool = False
@@ -34,18 +36,13 @@ def waiting_for(missing: str, command: str, name: str) -> ItemFailure:
 
     return ItemFailure(
         Text(
-            "{path} is not on this machine, so it waits until that is installed. "
+            "{path} is not on this machine, so it waits until that is here. "
             "To do without it here, run `ccsync {command} scope {name} --not-here`.",
             path=missing,
             command=command,
             name=shlex.quote(name),
         )
     )
-
-
-def text_of(runner: Json) -> str:
-    words = [str(runner.get("command", "")), *(f'"{word}"' for word in strings(runner.get("args")))]
-    return re.sub(r"\\(?=[\w.])", "/", " ".join(words))
 
 
 class Readiness:
@@ -55,11 +52,7 @@ class Readiness:
         self._machine, self._files = machine, files
 
     def of_command(self, runner: Json) -> Iterator[str]:
-        """`runner` has a `command`, which a shell runs unless there are `args`."""
-        command = runner.get("command")
-        if not isinstance(command, str) or runner.get("shell") == "powershell":
-            return
-        needs = shell.of_words([command, *strings(runner["args"])]) if "args" in runner else shell.of_line(command)
+        needs = needs_of(runner)
         yield from self._lacking(needs, "")
         inside = (self._name_of(path) for word in (*needs.programs, *needs.files) if (path := self._spelled(word)))
         for name in filter(None, inside):
@@ -71,13 +64,19 @@ class Readiness:
         parts.follow_files([name])
         for part in sorted(parts.names):
             content = data if part == name else files.after_pull(part)
+            path = paths.join(self._machine.os, self._machine.claude_dir, part)
+            for secret in files.withheld_from(part):
+                yield from self._if_absent(paths.join(self._machine.os, self._machine.claude_dir, secret))
             if content is None and files.is_in_vault(part):
-                yield paths.join(self._machine.os, self._machine.claude_dir, part)
+                yield path
+            elif content and part.endswith("sh") and b"\r\n" in content[:200] and self._machine.os != "win32":
+                yield Text("{path} with LF line ends", path=path)
             elif content and (part == name or part.endswith("sh")) and len(content) <= references.TEXT_LIMIT:
                 needs = shell.of_script(content.decode("utf-8", "replace"))
-                if part != name or not (content.startswith(b"#!") or part.endswith("sh")):
+                if part != name:
                     needs = needs._replace(programs=[])  # It may call functions of the script that sourced it.
-                yield from self._lacking(needs, part)
+                if content.startswith(b"#!") or part.endswith("sh"):
+                    yield from self._lacking(needs, part)
 
     def _spelled(self, word: str) -> str | None:
         return shell.spelled_out(word, self._machine.home, self._machine.claude_dir)
@@ -87,16 +86,20 @@ class Readiness:
         return paths.relative(os_name, self._machine.claude_dir, path) if paths.is_absolute(os_name, path) else None
 
     def _lacking(self, needs: shell.Needs, script: str) -> Iterator[str]:
+        def placed(word: str) -> str:
+            if not word.startswith(shell.BESIDE):
+                return word
+            below = posixpath.dirname(script) + word.removeprefix(shell.BESIDE)
+            return "$CLAUDE_CONFIG_DIR/" + posixpath.normpath(below.lstrip("/"))
+
         machine = self._machine
-        for word in needs.programs:
+        for word in map(placed, needs.programs):
             program = self._spelled(re.sub("^(/usr)?/bin/", "", word) if machine.os == "win32" else word)
             if program and re.fullmatch(r"\w[\w.+-]*", program):
                 yield from () if machine.has_program(program) else [program]
             elif program:
                 yield from self._if_absent(program)
-        for word in needs.files:
-            if script and word.startswith("./"):
-                word = "$CLAUDE_CONFIG_DIR/" + posixpath.normpath(posixpath.join(posixpath.dirname(script), word))
+        for word in map(placed, needs.files):
             yield from self._if_absent(self._spelled(word) or "")
 
     def _if_absent(self, path: str) -> Iterator[str]:

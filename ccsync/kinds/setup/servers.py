@@ -13,7 +13,7 @@ from typing import Any
 from ccsync.claude import settings as json_file
 from ccsync.kinds.context import Context
 from ccsync.kinds.setup.given_scopes import GivenScopes
-from ccsync.kinds.setup.readiness import Command, Readiness, text_of, waiting_for
+from ccsync.kinds.setup.readiness import Command, Readiness, waiting_for
 from ccsync.kinds.setup.templates import Templates
 from ccsync.kinds.values.collection import HERE, UNSYNCED, Collection, Reach, is_mass_loss
 from ccsync.kinds.values.folder import facts
@@ -33,6 +33,12 @@ _FIELD = "mcpServers"
 
 def _with_command(server: Json, command: str, arguments: list[str]) -> Json:
     return server if command == server.get("command", "") else {**server, "command": command, "args": arguments}
+
+
+def _runner(content: object) -> Json:
+    server = mapping(content)
+    program, arguments = portable.without_cmd(str(server.get("command", "")), strings(server.get("args")))
+    return {"command": program, "args": arguments, "env": dict.fromkeys(mapping(server.get("env")))}
 
 
 class Servers(Collection):
@@ -155,9 +161,7 @@ class Servers(Collection):
 
     def admit(self, name: str, value: Value) -> None:
         self._templates.refuse_masks(value)
-        server = value.content["server"]
-        program, arguments = portable.without_cmd(str(server.get("command", "")), strings(server.get("args")))
-        if missing := next(self.readiness.of_command({"command": program, "args": arguments}), None):
+        if missing := next(self.readiness.of_command(_runner(value.content["server"])), None):
             raise waiting_for(missing, "mcp", name)
 
     def commands(self) -> Iterator[Command]:
@@ -169,10 +173,10 @@ class Servers(Collection):
         ):
             self._read_all()
             for name, local in self._values.items():
-                yield Command(text_of(mapping(local.content["server"])), True, self.reach(name) != UNSYNCED)
+                yield Command(_runner(local.content["server"]), True, self.reach(name) != UNSYNCED)
         for name in self.in_vault.names():
             if value := self.in_vault.get(name).value:
-                yield Command(text_of(mapping(value.content)), False, self.reach(name) == HERE)
+                yield Command(_runner(value.content), False, self.reach(name) == HERE)
 
     def remark(self, name: str, stored: Stored) -> Text | None:
         missing = self._fill(name, stored.value, self.read(name))[1] if stored.value else []

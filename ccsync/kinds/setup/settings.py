@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
@@ -10,10 +11,10 @@ from typing import Any
 from ccsync.claude import hook_entries, setting_keys, setting_schema
 from ccsync.claude import settings as json_file
 from ccsync.claude.setting_keys import Path
-from ccsync.claude.setting_nodes import nested, nodes_of, path_of, pointer, runner_of, with_member
+from ccsync.claude.setting_nodes import Editor, nested, nodes_of, path_of, pointer, runner_of
 from ccsync.kinds.context import Context
 from ccsync.kinds.setup.given_scopes import GivenScopes
-from ccsync.kinds.setup.readiness import Command, Readiness, text_of, waiting_for
+from ccsync.kinds.setup.readiness import Command, Readiness, waiting_for
 from ccsync.kinds.setup.templates import Templates
 from ccsync.kinds.values.collection import HERE, UNSYNCED, Collection, Reach, is_mass_loss
 from ccsync.kinds.values.folder import facts
@@ -33,7 +34,7 @@ PATH, KIND = "tools/settings.template.json", "setting"
 
 class Settings(Collection):
     kind = KIND
-    stable_names = True
+    stable_names = shares_a_file = True
     switches: tuple[str, ...] = ("tools", "settings", "global-setup")
 
     readiness: Readiness
@@ -44,6 +45,7 @@ class Settings(Collection):
         self._given_scopes, self._templates, self._file = given, templates, context.machine.claude.settings_file
         self._values: dict[str, Value] = {}
         self._accident = self._hooks_dropped = False
+        self._editor: Editor | None = None
 
     @cached_property
     def document(self) -> Json | None:
@@ -78,14 +80,17 @@ class Settings(Collection):
         self._accident = (
             self.document is None or is_mass_loss(had, self._values) or is_mass_loss(old_keys, keys, share=0.6)
         )
-        self._hooks_dropped = self._are_hooks_dropped(old_keys.count("hooks"))
+        # Some programs write the file without the hooks that it had, or with their own in their place.
+        hooks = {name for name in had if path_of(name)[0] == "hooks"}
+        are_all_gone = len(hooks) > max(1, keys.count("hooks")) and hooks.isdisjoint(self._values)
+        self._hooks_dropped = self._are_ours_dropped() or are_all_gone
         return self._values
 
-    def _are_hooks_dropped(self, had: int) -> bool:
-        """Some programs write the file without the hooks that it had, or with their own in their place."""
+    def _are_ours_dropped(self) -> bool:
         state, present = HookState(self.machine), self._as_read or {}
         self.context.plan.after_receiving.append(state.acknowledge_loss)
-        return state.were_dropped(present) or ("hooks" not in present and (had > 1 or state.are_wanted))
+        self._accident |= state.was_overwritten(present)
+        return state.were_dropped(present) or ("hooks" not in present and state.are_wanted)
 
     def path(self, name: str) -> str:
         return self._file
@@ -147,7 +152,7 @@ class Settings(Collection):
         nodes += ((name, value.content, False) for name in running if (value := self.in_vault.get(name).value))
         for name, content, is_here in nodes:
             if runner := runner_of(path_of(name), content):
-                yield Command(text_of(runner), is_here, self.travels(name), setting_keys.routes(path_of(name)))
+                yield Command(runner, is_here, self.travels(name), setting_keys.routes(path_of(name)))
 
     def _hide(self, name: str, value: Value) -> tuple[Any, dict[str, str]]:
         path = path_of(name)
@@ -189,18 +194,20 @@ class Settings(Collection):
         return "settings", self.label(name)
 
     def _lacks(self, name: str, value: Value) -> str | None:
-        return next(self.readiness.of_command(runner_of(path_of(name), value.content)), None)
+        return next(self.readiness.of_command(self._as_run(runner_of(path_of(name), value.content))), None)
+
+    def _as_run(self, runner: Json) -> Json:
+        return runner
 
     def admit_removal(self, name: str) -> None:
         """A hook that was edited arrives as a deletion and an addition."""
-        path, local = path_of(name), self.read(name)
-        if path[0] != "hooks" or local is None:
+        path = path_of(name)
+        if path[0] != "hooks":
             return
         for other in self.in_vault.names():
             stored = self.in_vault.get(other) if path_of(other) == path and not self.read(other) else Stored()
             new = self.render(other, stored, None) if stored.machine == self.in_vault.get(name).machine else None
-            is_alike = new and mapping(new.content).get("matcher") == mapping(local.content).get("matcher")
-            if new and is_alike and self.reach(other) == HERE and self._must_wait(other, new):
+            if new and self.reach(other) == HERE and self._must_wait(other, new):
                 raise Postponed(Text("It stays until {name} can take its place.", name=self.label(other)))
 
     def _must_wait(self, name: str, value: Value) -> bool:
@@ -229,26 +236,21 @@ class Settings(Collection):
             shown = next((hooks[0][field] for field in ("command", "url", "prompt") if field in hooks[0]), "")
         return f"{key} {shown if isinstance(shown, str) else json.dumps(shown)}"[:120]
 
-    def write(self, name: str, value: Value | None, expected: Value | None) -> None:
-        path = path_of(name)
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[Editor]:
+        if self._editor:
+            yield self._editor
+            return
         with json_file.locked(self._file):
-            settings = json_file.read(self._file) or {}
-            parents = [settings]
-            for key in path[:-1]:
-                parents.append(parents[-1].setdefault(key, {}))
-                if not isinstance(parents[-1], dict):
-                    raise ItemFailure(Text("{key} is not an object here, so the vault's value does not fit.", key=key))
-            node, key = parents[-1], path[-1]
-            present = [Value(content) for _, content, _ in nodes_of(node[key], path)] if key in node else []
-            if "#" in name and isinstance(node.get(key, []), list) and (expected is None or expected in present):
-                new = value.content if value and value not in present else None
-                node[key] = with_member(path, node.get(key, []), expected and expected.content, new)
-            elif "#" not in name and present == ([expected] if expected else []):
-                node[key] = value.content if value else {}
-            else:
+            self._editor = editor = Editor(json_file.read(self._file) or {})
+            try:
+                yield editor
+            finally:
+                self._editor = None
+            if editor.has_changed:
+                json_file.write(self._file, files.encode_json(editor.document))
+
+    def write(self, name: str, value: Value | None, expected: Value | None) -> None:
+        with self.writing() as editor:
+            if not editor.replace(name, expected and expected[:1], value and value[:1]):
                 raise ChangedMeanwhile(self._file)
-            if value is None:
-                for parent, step in zip(reversed(parents), reversed(path)):
-                    if parent[step] in ({}, []):
-                        del parent[step]
-            json_file.write(self._file, files.encode_json(settings))

@@ -6,7 +6,7 @@ import contextlib
 import itertools
 import os
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Protocol
 
@@ -23,6 +23,8 @@ from ccsync.rules import paths, scopes
 from ccsync.rules.threeway import Base
 from ccsync.support import files, system
 from ccsync.support.errors import ImpossibleName, ItemFailure, Postponed
+from ccsync.support.files import Json
+from ccsync.support.shapes import strings
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text, listed
 
@@ -51,6 +53,7 @@ class SetupFiles(FileCollection):
         self._known: Container[str] = ()
         self._admitted: dict[str, bytes] = {}
         self._not_coming: set[str] = set()
+        self._withheld: dict[str, set[str]] = {}
         self._versions: dict[str, list[bytes]] = {}
         self._watch_file = _LOOKED_FOR.path(self.machine.state_dir)
         self.readiness = Readiness(self.machine, self)
@@ -66,7 +69,7 @@ class SetupFiles(FileCollection):
     def _loaded_by(self, commands: Iterable[Command]) -> Belongings:
         found = Belongings(self, self.machine.claude_dir)
         for command in commands:
-            found.follow_command(command.text, only_scripts=command.gives_secrets)
+            found.follow_command(command.runner, only_scripts=command.gives_secrets)
         return found
 
     @cached_property
@@ -75,8 +78,9 @@ class SetupFiles(FileCollection):
         return self._loaded_by(self._commands()).names
 
     @cached_property
-    def _in_use(self) -> set[str]:
-        return self._loaded_by(command for command in self._commands() if command.is_here).names
+    def _in_use(self) -> list[set[str]]:
+        """The files of each command here."""
+        return [self._loaded_by([command]).names for command in self._commands() if command.is_here]
 
     @cached_property
     def _listed(self) -> list[str]:
@@ -90,6 +94,7 @@ class SetupFiles(FileCollection):
         found = self._loaded_by(command for command in self._commands() if command.travels)
         stored = (name for name in self.in_vault.names() if _is_among(name, self._listed))
         found.follow_files({*self._found(self._listed), *stored})
+        self._withheld = found.withheld
         watched = sorted(name for name in found.looked_for if not _is_among(name, self._listed))
         self.context.plan.remember.append(partial(_LOOKED_FOR.save, self._watch_file, {"names": watched}))
         return sorted({*self._listed, *(name for name in found.names if not _is_among(name, self._listed))})
@@ -112,6 +117,12 @@ class SetupFiles(FileCollection):
 
     def is_in_vault(self, name: str) -> bool:
         return self.in_vault.has(name)
+
+    def notes(self, name: str) -> Json:
+        return {"needs": sorted(each for each in self._withheld.get(name, ()) if not _is_among(each, self.roots))}
+
+    def withheld_from(self, name: str) -> list[str]:
+        return [each for each in strings(self.in_vault.note(name, "needs")) if paths.is_safe(self.machine.os, each)]
 
     def after_pull(self, name: str) -> bytes | None:
         if name in self._admitted or not (paths.is_safe("linux", name) and setup_files.may_travel(name)):
@@ -197,16 +208,21 @@ class SetupFiles(FileCollection):
 
     def admit(self, name: str, value: Value) -> None:
         lacking = [self.readiness.of_command(each) for each in setup_files.declared_commands(name, value.content)]
-        if name in self._in_use and self.read(name):
-            self._versions[name] = [value.content]
-            lacking.append(self.readiness.of_script(name, value.content))
+        # Half of an update would break what runs here, so the files of one command wait together.
+        for part in sorted(
+            {part for parts in self._in_use if name in parts for part in parts} if self.read(name) else ()
+        ):
+            stored, local = self.in_vault.get(part), self.read(part)
+            if stored.value and local and stored.value != local and (part == name or stored.machine != self.machine.id):
+                self._versions[part] = [stored.value.content]
+                lacking.append(self.readiness.of_script(part, stored.value.content))
         if missing := next(itertools.chain(*lacking), None):
             self.withdraw(name)
             raise waiting_for(missing, "tools", name)
         self._admitted[name] = value.content
 
     def admit_removal(self, name: str) -> None:
-        if name in self._in_use:
+        if any(name in parts for parts in self._in_use):
             raise Postponed(Text("It was deleted elsewhere, and stays while a setting or server here runs it."))
 
     def withdraw(self, name: str) -> None:
@@ -218,16 +234,14 @@ class SetupFiles(FileCollection):
         super().write(name, value, expected)
 
     def on_arrival(self, name: str, value: Value) -> Text | None:
-        """The client passes over a missing import in silence."""
-        if name != "CLAUDE.md" and not name.startswith("rules/") and _is_among(name, self._listed):
-            return None
-        missing = []
-        for path in references.imports(value.content.decode("utf-8-sig", "replace")) if name.endswith(".md") else ():
-            place = os.path.join(os.path.dirname(self.path(name)), re.sub("^~(?=/)", lambda _: system.home(), path))
-            inside = os.path.relpath(place, self._root).replace(os.sep, "/") if self._root in place else ""
-            if path.endswith((".md", ".txt")) and not os.path.exists(place) and self.after_pull(inside) is None:
-                missing.append(path)
-        return Text("It imports {names}, which this machine lacks.", names=listed(missing)) if missing else None
+        def is_coming(place: str) -> bool:
+            return (
+                self._root in place
+                and self.after_pull(os.path.relpath(place, self._root).replace(os.sep, "/")) is not None
+            )
+
+        is_loaded = name == "CLAUDE.md" or name.startswith("rules/") or not _is_among(name, self._listed)
+        return missing_imports(self.path(name), value, is_coming) if is_loaded and name.endswith(".md") else None
 
     def strays(self, folder: str = "") -> Iterator[str]:
         """What is the user's own and does not travel, unless they have said that it should not."""
@@ -244,7 +258,20 @@ class SetupFiles(FileCollection):
                 yield name
 
     def runs_code(self, name: str, value: Value) -> bool:
-        return value.runs or name in self._scripts or setup_files.runs_code(name, value.content)
+        is_run = name in self._scripts and (
+            references.is_script(name, value.content) or self.context.approvals.are_needed
+        )
+        return value.runs or is_run or setup_files.runs_code(name, value.content)
+
+
+def missing_imports(path: str, value: Value, is_coming: Callable[[str], bool]) -> Text | None:
+    """The client passes over a missing import in silence."""
+    missing = []
+    for named in references.imports(value.content.decode("utf-8-sig", "replace")):
+        place = os.path.join(os.path.dirname(path), re.sub("^~(?=/)", lambda _: system.home(), named))
+        if named.endswith((".md", ".txt")) and not os.path.exists(place) and not is_coming(place):
+            missing.append(named)
+    return Text("It imports {names}, which this machine lacks.", names=listed(missing)) if missing else None
 
 
 def _is_among(name: str, roots: Container[str]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from enum import Enum
@@ -43,6 +44,7 @@ class Collection(ABC):
     stable_names = False
     """Whether a name that neither side had at the last sync must be the user's doing, and not, say, a bind's."""
 
+    shares_a_file = False
     switches: tuple[str, ...] = ()
     """The keys of `ccsync config` that must be on for it to sync."""
 
@@ -63,6 +65,10 @@ class Collection(ABC):
     @abstractmethod
     def write(self, name: str, value: Value | None, expected: Value | None) -> None:
         """Set or remove the value, unless it is no longer `expected`."""
+
+    def writing(self) -> contextlib.AbstractContextManager[object]:
+        """Around several writes, which then need not be on the disk until it ends."""
+        return contextlib.nullcontext()
 
     @abstractmethod
     def path(self, name: str) -> str:
@@ -104,6 +110,10 @@ class Collection(ABC):
     def on_arrival(self, name: str, value: Value) -> Text | None:
         """What the user must know of a value that was just written."""
         return None
+
+    def notes(self, name: str) -> files.Json:
+        """What the vault's record should say of a value, besides its history."""
+        return {}
 
     def remark(self, name: str, stored: Stored) -> Text | None:
         """What still needs the user, though the value is in sync."""

@@ -6,38 +6,21 @@ import hashlib
 import os
 import re
 from functools import partial
-from typing import NamedTuple
 
 from ccsync.kinds.approvals import Awaited
 from ccsync.kinds.plan import Difference, Effect, Published, Receive, Send, Side
 from ccsync.kinds.values.collection import AWAY, ELSEWHERE, UNSYNCED, Collection, Reach
 from ccsync.kinds.values.last_sync import LastSync
+from ccsync.kinds.values.receiving import Receiving, Sides, count_masks
 from ccsync.kinds.values.stored_values import Stored, Value, digest
-from ccsync.privacy.masking import masks
 from ccsync.privacy.policy import Outbox
 from ccsync.projects import machines
 from ccsync.rules import paths, threeway
 from ccsync.rules.threeway import ADOPT, CONFLICT, KEEP, OVERRULE, RECEIVE, REST, SEND, Base, Here, There, Verdict
 from ccsync.support import files
-from ccsync.support.errors import ItemFailure
 from ccsync.support.notices import NEWS, PROBLEM, Item, Notices
 from ccsync.support.text import Text, listed
 from ccsync.vault.store import Snapshot
-
-
-class Sides(NamedTuple):
-    """One name's values."""
-
-    local: Value | None
-    packed: Value | None
-    stored: Stored
-    rendered: Value | None
-    here: Here
-    there: There
-
-
-def _masks(value: Value | None) -> int:
-    return value.content.count(masks.SIGN) if value and isinstance(value.content, bytes) else 0
 
 
 class Steps(Notices):
@@ -57,6 +40,7 @@ class Reconciler:
     def __init__(self, collection: Collection) -> None:
         self._collection, self._context, self._plan = collection, collection.context, collection.context.plan
         self._last, self._steps = LastSync(collection), Steps()
+        self._receiving = Receiving(collection, self._last)
         self._outgoing: dict[str, tuple[Stored, Base]] = {}
         self._masked = 0
         self._kept: list[str] = []
@@ -266,12 +250,14 @@ class Reconciler:
         rendered = collection.comparable(collection.render(name, new, sides.local)) if value else None
         # A merged value is not here yet. Remembering another rendering of it makes the next plan fetch it.
         arrived = digest(rendered) if value == sides.packed else sides.here.raw
-        self._masked += max(0, _masks(value) - _masks(sides.local))
+        self._masked += max(0, count_masks(value) - count_masks(sides.local))
         self._outgoing[name] = new, Base(*sides.here, digest(value), arrived, revision, agreed=True)
 
     def _send(self, draft: Outbox) -> Published:
         last = self._last
-        self._collection.in_vault.put(draft, {name: new for name, (new, _) in self._outgoing.items()})
+        self._collection.in_vault.put(
+            draft, {name: new for name, (new, _) in self._outgoing.items()}, self._collection.notes
+        )
         last.sending = {name: base for name, (_, base) in self._outgoing.items()}
         last.save()
 
@@ -317,7 +303,7 @@ class Reconciler:
             what = Text("from {machine}", machine=machine)
         else:
             what = Text("deleted on {machine}", machine=machine)
-        receive = partial(self._receive, name, sides, leaving)
+        receive = self._receiving.queue(name, sides, leaving=leaving)
         self._steps.receives.append(Receive(collection.item(name), what, receive, Effect.REPLANS))
 
     def _is_respelled(self, name: str) -> bool:
@@ -365,35 +351,6 @@ class Reconciler:
             self._last.bases[name] = threeway.base_of(sides.here, sides.there, agreed=False)
         self._last.save()
         return True
-
-    def _receive(self, name: str, sides: Sides, leaving: bool) -> None:
-        collection, new = self._collection, sides.rendered
-        old = sides.local
-        if new and collection.runs_code(name, new):
-            collection.admit(name, new)  # What it counted on may have failed to arrive.
-        here = Here(digest(collection.comparable(new)), digest(collection.pack(name, new) if new else None))
-        about = {"kind": collection.kind, "item": collection.label(name), "collection": collection.id, "name": name}
-        about_old = {**about, "now": here.raw, "existed": bool(old), "runs": bool(old and old.runs)}
-        saved = self._context.backups.keep_value(about_old, old.content if old else None)
-        try:
-            collection.write(name, new, old)
-        except (ItemFailure, OSError):
-            saved.discard()  # Or a write that keeps failing would push the real backups out.
-            raise
-        self._last.bases[name] = threeway.base_of(here, sides.there, agreed=True)
-        if old is None and not sides.there.by_us:
-            self._last.arrived.add(name)
-        if leaving:
-            del self._last.bases[name]
-        if _masks(new) > _masks(old):
-            text = Text(
-                "It arrived with a mask where {machine} has a secret. Fill that in.", machine=sides.stored.machine
-            )
-            self._plan.tell(NEWS, collection.item(name), text)
-        if new and (remark := collection.on_arrival(name, new)):
-            self._plan.tell(NEWS, collection.item(name), remark)
-        if new and not sides.there.by_us and collection.runs_code(name, new):
-            self._plan.new_code.append((sides.stored.machine, collection.item(name)))
 
     def edit(self, name: str, new: Value) -> None:
         """Change a value as the user would, also one that is not here."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -82,12 +82,19 @@ class StoredValues:
             )  # Edited in the vault by hand.
         return Stored(value, revision, records.text(record, "machine"), previous, tuple(strings(record.get("known"))))
 
-    def put(self, draft: Outbox, changes: Mapping[str, Stored]) -> None:
+    def note(self, name: str, key: str) -> object:
+        """One that release 1.0.0 has kept from an earlier content no longer holds."""
+        record = mapping(self._index.get(name))
+        return record.get(key) if record.get("noted") == record.get("digest") else None
+
+    def put(self, draft: Outbox, changes: Mapping[str, Stored], notes: Callable[[str], Json] = lambda _: {}) -> None:
         index = dict(self._index)
         # Deletions come first: removing a file's path would also remove a new folder of that name.
         for name, new in sorted(changes.items(), key=lambda change: change[1].value is not None):
             kept = {k: v for k, v in mapping(index.get(name)).items() if k not in ("value", "deleted", "known")}
             record = {**kept, "revision": new.revision, "machine": new.machine, "digest": digest(new.value)}
+            if any((noted := notes(name)).values()):
+                record.update(noted, noted=record["digest"])
             record["previous"] = new.previous[:_REMEMBERED]
             if new.value is None:
                 record.update(deleted=True, known=new.known)

@@ -1,0 +1,99 @@
+"""Writing the values that a pull brings, each after a backup."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from ccsync.kinds.values.collection import Collection
+from ccsync.kinds.values.last_sync import LastSync
+from ccsync.kinds.values.stored_values import Stored, Value, digest
+from ccsync.local.backups import Saved
+from ccsync.privacy.masking import masks
+from ccsync.rules import threeway
+from ccsync.rules.threeway import Here, There
+from ccsync.support.errors import ItemFailure
+from ccsync.support.notices import NEWS
+from ccsync.support.text import Text
+
+
+class Sides(NamedTuple):
+    """One name's values."""
+
+    local: Value | None
+    packed: Value | None
+    stored: Stored
+    rendered: Value | None
+    here: Here
+    there: There
+
+
+def count_masks(value: Value | None) -> int:
+    return value.content.count(masks.SIGN) if value and isinstance(value.content, bytes) else 0
+
+
+class Receiving:
+    """Values that share a file are all written when the first one's turn comes, so that the file is written once."""
+
+    def __init__(self, collection: Collection, last: LastSync) -> None:
+        self._collection, self._last, self._plan = collection, last, collection.context.plan
+        self._queued: dict[str, tuple[Sides, bool]] = {}
+        self._failures: dict[str, ItemFailure | OSError] = {}
+
+    def queue(self, name: str, sides: Sides, *, leaving: bool) -> Callable[[], None]:
+        self._queued[name] = sides, leaving
+        return partial(self._apply, name)
+
+    def _apply(self, name: str) -> None:
+        if name in self._queued:
+            together = list(self._queued) if self._collection.shares_a_file else [name]
+            self._write_all({each: self._queued.pop(each) for each in together})
+        if name in self._failures:
+            raise self._failures[name]
+
+    def _write_all(self, batch: dict[str, tuple[Sides, bool]]) -> None:
+        backups: dict[str, Saved] = {}
+        written: dict[str, Here] = {}
+        try:
+            with self._collection.writing():
+                for name, (sides, _) in batch.items():
+                    try:
+                        here, backups[name] = self._prepare(name, sides)
+                        self._collection.write(name, sides.rendered, sides.local)
+                        written[name] = here
+                    except (ItemFailure, OSError) as error:
+                        self._failures[name] = error
+        except (ItemFailure, OSError) as error:
+            self._failures.update(dict.fromkeys(batch, error))
+            written.clear()
+        for name in backups.keys() - written.keys():
+            backups[name].discard()  # Or a write that keeps failing would push the real backups out.
+        for name, here in written.items():
+            self._remember(name, here, *batch[name])
+
+    def _prepare(self, name: str, sides: Sides) -> tuple[Here, Saved]:
+        collection, old, new = self._collection, sides.local, sides.rendered
+        if new and collection.runs_code(name, new):
+            collection.admit(name, new)  # What it counted on may have failed to arrive.
+        here = Here(digest(collection.comparable(new)), digest(collection.pack(name, new) if new else None))
+        about = {"kind": collection.kind, "item": collection.label(name), "collection": collection.id, "name": name}
+        about_old = {**about, "now": here.raw, "existed": bool(old), "runs": bool(old and old.runs)}
+        return here, collection.context.backups.keep_value(about_old, old.content if old else None)
+
+    def _remember(self, name: str, here: Here, sides: Sides, leaving: bool) -> None:
+        collection, old, new = self._collection, sides.local, sides.rendered
+        self._last.bases[name] = threeway.base_of(here, sides.there, agreed=True)
+        if old is None and not sides.there.by_us:
+            self._last.arrived.add(name)
+        if leaving:
+            del self._last.bases[name]
+        if count_masks(new) > count_masks(old):
+            text = Text(
+                "It arrived with a mask where {machine} has a secret. Fill that in.", machine=sides.stored.machine
+            )
+            self._plan.tell(NEWS, collection.item(name), text)
+        if new and (remark := collection.on_arrival(name, new)):
+            self._plan.tell(NEWS, collection.item(name), remark)
+        if new and not sides.there.by_us and collection.runs_code(name, new):
+            self._plan.new_code.append((sides.stored.machine, collection.item(name)))
