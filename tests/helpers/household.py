@@ -144,9 +144,8 @@ class Household:
             self.must(a, scope[0], "scope", scope[1], "local")
         self.put(claude / "skills/own/SKILL.md", "PLUM-skill")
         self.put(self.holder(a, "shop") / "memory/own.md", "---\nscope: local\n---\nPLUM-fact")
-        settings = json.loads((claude / "settings.json").read_text())
         variables = {"SITE": "PLUM-value", "MY_TOKEN": KNOWN["settings.json"]}
-        self.put(claude / "settings.json", {**settings, "model": "opus", "env": variables})
+        self.put(claude / "settings.json", {"model": "opus", "env": variables})
         server = {"command": "sh", "env": {"API_KEY": KNOWN[".claude.json"]}}
         self.put(a / ".claude.json", {"mcpServers": {"db": server}})
         self.put(a / ".ccsync/secrets.env", f"OTHER_KEY={KNOWN['secrets.env']}\n")

@@ -56,10 +56,11 @@ def test_machines_converge_and_no_unsent_edit_is_replaced(history, asks):
 
 @quick
 @given(st.sampled_from("ab"), st.sampled_from("ab"), st.lists(st.sampled_from(["a", "b", ""])), st.booleans())
-def test_joining_changes_no_value_on_either_side(mine, theirs, previous, asks):
+def test_joining_changes_no_value_but_an_untouched_earlier_version_of_a_file(mine, theirs, previous, asks):
     there = There(theirs, theirs, len(previous) + 1, tuple(previous))
     verdict = threeway.decide(Here(mine, mine), there, None, asks=asks)
-    assert verdict == (ADOPT if mine == theirs else CONFLICT if asks else KEEP)
+    for_a_file = RECEIVE if mine in previous else CONFLICT
+    assert verdict == (ADOPT if mine == theirs else for_a_file if asks else KEEP)
 
 
 def test_a_value_written_just_before_a_kill_follows_the_vault_back():

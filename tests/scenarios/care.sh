@@ -2,7 +2,7 @@
 # `doctor` and `update`.
 source "$(dirname "${BASH_SOURCE[0]}")/hooks_lib.sh"
 
-SETTINGS=$A/.claude/settings.json
+SETTINGS=$A/.claude/settings.json PLUGIN_HOOKS=$A/.claude/skills/ccsync/hooks/hooks.json
 
 finds() { # STATUS FINDINGS: all on machine a that is not ok. The doctor must leave everything as it is.
     local before && before=$(find "$A" && helper fingerprint "$A")
@@ -29,9 +29,13 @@ test_doctor_finds_each_fault_of_a_machine() { # slow
     equal "$(grep -c '^ok  ' "$OUT")" 11
     mkdir no-git && ln -s "$(command -v age || echo none)" no-git/age
     with PATH="$SANDBOX/no-git" -- finds 1 "git:error remote:skipped versions:skipped vault:skipped"
+    SETTINGS=$PLUGIN_HOOKS with_settings "del j['hooks']['Stop']" 1 hooks:error
+    says Stop
+    SETTINGS=$PLUGIN_HOOKS with_settings "del j['hooks']" 1 hooks:error
+    on a config hooks-in settings
     with_settings "del j['hooks']['Stop']" 1 hooks:error
     says Stop
-    with_settings "del j['hooks']" 0 hooks:warning
+    with_settings "del j['hooks']" 1 hooks:error
     with_settings "j['disableAllHooks'] = True" 1 hooks:error
     with_settings "j['hooks']['Stop'][0]['hooks'][0]['command'] = '$SANDBOX/gone'" 1 hooks:error
     with_settings "j['cleanupPeriodDays'] = 'soon'" 1 settings:error
@@ -106,12 +110,12 @@ test_update_installs_a_newer_program_on_request() { # slow
     installed a sync
     installed a status
     says "ccsync 90.0.0"
-    lacks "$SETTINGS" PreCompact
+    lacks "$PLUGIN_HOOKS" PreCompact
     installed a update
     says "to 90.0.0"
     never_says pip
     has_version a 90.0.0
-    has "$SETTINGS" PreCompact
+    has "$PLUGIN_HOOKS" PreCompact
     has "$A/.claude/commands/sync-push.md" "Since 90.0.0"
     equal "$(ls "$A/.ccsync/bin")" ccsync
     installed a status
@@ -128,6 +132,7 @@ test_update_installs_a_newer_program_on_request() { # slow
 
 test_update_keeps_the_old_program_unless_the_new_one_is_sound() { # slow
     machines a
+    on a config hooks-in settings
     cp "$A/.ccsync/bin/ccsync" old
     edit_vault helper edit ccsync.json "j['program'] = '80.0.0'"
     exits 1 a update

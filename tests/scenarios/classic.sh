@@ -104,8 +104,9 @@ test_the_set_up_moves_and_the_old_vault_is_untouched() {
     put "$OLD/tools/mcp-servers.template.json" '{"db": {"command": "sh", "args": ["{{P:shop}}/db"]}, "web": {"command": "sh", "env": {"WEB_TOKEN": "{{ENV:WEB_TOKEN}}"}}}'
     put "$OLD/tools/mcp-scopes.json" '{"db": "b", "web": ["a"]}'
     fact shared global && fact laptop b
-    put "$SA" "{\"hooks\": {\"Stop\": [$(hook "python3 $OLD/bin/cchook.py stop"), $(hook "/opt/bin/python3 $A/bell.py")]}}"
-    put "$B/bell.py" pass
+    put "$SA" "{\"hooks\": {\"Stop\": [$(hook "python3 $OLD/bin/cchook.py stop"), $(hook "$SANDBOX/programs/python3.99 $A/bell.py")]}}"
+    programs python3.99
+    put "$B/bell.py" pass && put "$SHOP_B/db" pass
     put "$CA/ccsync-secrets.env" WEB_TOKEN=hunter2-hunter2
     put "$MEMORY_A/MEMORY.md" $'Generated prose\n<!-- ccsync: generated -->'
     ln -s "$OLD/tools/skills" "$OLD/tools/commands" "$CA"

@@ -256,22 +256,22 @@ test_a_failed_init_leaves_the_machine_as_it_was() {
 }
 
 test_an_ignored_folder_stays_ignored_wherever_it_moves() {
-    put "$A/work/diary/first.txt" words
+    put "$A/work/memoirs/first.txt" words
     machines a
-    on a ignore --project "$A/work/diary"
+    on a ignore --project "$A/work/memoirs"
     mv "$A/work" "$A/job"
-    turn a "$A/job/diary/deep" "$S1" PLUM
-    put "$(memory_of a "$A/job/diary")/k.md" PLUM
+    turn a "$A/job/memoirs/deep" "$S1" PLUM
+    put "$(memory_of a "$A/job/memoirs")/k.md" PLUM
     on a sync
-    says "now $A/job/diary, and stays ignored"
+    says "now $A/job/memoirs, and stays ignored"
     # As a move to another disk does it.
-    cp -a "$A/job/diary" "$A/journal" && rm -r "$A/job/diary"
-    turn a "$A/journal" "$S2" PLUM
+    cp -a "$A/job/memoirs" "$A/annals" && rm -r "$A/job/memoirs"
+    turn a "$A/annals" "$S2" PLUM
     on a sync
-    rm -r "$A/journal"
+    rm -r "$A/annals"
     turn a "$A/unrelated" "$S3" public
     on a sync
-    in_no_object PLUM diary journal
+    in_no_object PLUM memoirs annals
     in_the_vault public
     at_rest a
 }

@@ -23,7 +23,10 @@ test_hooks_go_beside_the_users_and_uninstall_gives_the_bytes_back() {
         tee before >"$A/dotfiles/settings.json"
     ln -s "$A/dotfiles/settings.json" "$settings"
     turn a "$SHOP_A" "$S1" one
-    machines a a
+    machines a
+    cmp before "$settings"
+    on a config hooks-in settings
+    machines a
     cp "$settings" "$OUT"
     json "[len(j['hooks'][event]) for event in ('SessionStart', 'UserPromptSubmit', 'Stop', 'SessionEnd')]" "[1, 1, 2, 1]"
     json "j['model'], j['hooks']['Stop'][0]['hooks'][0]['command']" "('opus', 'say done')"
@@ -41,6 +44,7 @@ test_hooks_go_beside_the_users_and_uninstall_gives_the_bytes_back() {
 
 test_uninstall_keeps_what_was_set_since() {
     machines a b
+    on a config hooks-in settings && on b config hooks-in settings
     on b uninstall --yes
     absent "$B/.claude/settings.json"
     sed -i.old '1s/{/{"theme": "dark",/' "$A/.claude/settings.json"

@@ -45,6 +45,7 @@ test_a_turn_by_an_old_client_has_the_next_sync_mend_them() {
 
 test_stripped_hooks_are_mended_and_never_travel() {
     automatic_pair
+    on a config hooks-in settings
     strip_args a
     on a status
     says "do not work"
@@ -60,6 +61,7 @@ test_stripped_hooks_that_are_in_the_vault_do_not_arrive() {
     machines a
     edit_vault sed -i 's/61/60/' tools/settings.template.json
     machines b
+    on b config hooks-in settings
     hooks_of b
     json "len(j['hooks']['Stop'])" 1
     at_rest b

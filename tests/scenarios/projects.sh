@@ -224,7 +224,7 @@ test_status_notices_a_renamed_folder() {
     on b bind shop "$B/shop"
     mv "$SHOP_A" "$A/store"
     on a status
-    says "ccsync bind shop PATH"
+    says "ccsync bind shop $A/store"
     on a bind shop "$A/store"
     on a status
     never_says Warning

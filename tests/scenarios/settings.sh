@@ -7,6 +7,7 @@ hook() { echo "{'hooks': [{'type': 'command', 'command': '$1'}]}"; }
 STOP="sorted(h['command'] for g in j['hooks']['Stop'] for h in g['hooks'] if 'args' not in h)"
 
 test_joining_changes_nobodys_values_and_later_edits_merge() {
+    programs one two
     put "$SA" '{"model": "opus", "language": "French", "permissions": {"allow": ["Read", "Edit"]}}'
     printf '\xef\xbb\xbf{\r\n"theme": "dark",\r\n"model": "haiku",\r\n"permissions": {"allow": ["Grep"]}}\r\n' >"$SANDBOX/bom"
     mkdir -p "$CB"
@@ -34,7 +35,9 @@ test_joining_changes_nobodys_values_and_later_edits_merge() {
         holds "$file" "sorted(j['permissions']['allow']), $STOP" "(['Glob', 'Grep', 'Read'], ['one', 'two'])"
     done
     edit "$SB" "del j['hooks']"
-    carry b a
+    exits 3 b sync
+    on b resolve hooks --mine
+    on a sync
     holds "$SA" "'hooks' in j" False
     at_rest a b
 }
@@ -72,11 +75,13 @@ test_scopes_secrets_and_plugins() {
 }
 
 test_own_hooks_appear_once_and_only_where_wanted() {
+    programs mine
     put "$SA" '{}'
     edit "$SA" "j['hooks'] = {'Stop': [$(hook mine)]}"
     machines c
     INIT_FLAGS=("${INIT_FLAGS[@]:1}")
     machines a b
+    on a config hooks-in settings && on b config hooks-in settings
     carry a c
     equal "$(grep -c hooks.entry "$SA") $(grep -c hooks.entry "$SB")" "6 6"
     lacks "$SC" hooks.entry
@@ -134,9 +139,8 @@ test_a_pull_waits_for_the_clients_lock() {
     on a sync
     mkdir "$SB.lock"
     on b pull &
-    # The backup is made just before the lock is asked for.
-    until grep -rqs opus "$B/.ccsync/backups"; do touch "$SB.lock" && sleep 0.05; done
-    sleep 0.3
+    until grep -qs "$(tip)" "$B/.ccsync/cache/store.git/refs/vault/tip"; do touch "$SB.lock" && sleep 0.05; done
+    sleep 0.6
     edit "$SB" "assert j['model'] == 'opus'; j['theme'] = 'dark'"
     rmdir "$SB.lock"
     wait $!

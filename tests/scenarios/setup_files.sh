@@ -11,7 +11,7 @@ test_the_allowlist_travels_and_nothing_else() {
     local unlisted=(.credentials.json history.jsonl shell-snapshots/s.sh cache/c plugins/cache/p/x notes/n.md
         settings.local.json skills/s/.venv/bin/python skills/s/node_modules/m/i.js skills/s/.env key.txt denied.sh)
     secret=$(new_secret)
-    for name in "${listed[@]}"; do put "$CA/$name" "#!$name →"; done
+    for name in "${listed[@]}"; do put "$CA/$name" "#!/bin/sh"$'\n'"# $name →"; done
     for name in "${unlisted[@]}"; do put "$CA/$name" "$secret"; done
     chmod +x "$CA/skills/s/run.sh"
     put "$SA" "{\"statusLine\": {\"type\": \"command\", \"command\": \"sh $CA/line.sh\"}}"
@@ -23,7 +23,7 @@ test_the_allowlist_travels_and_nothing_else() {
     with LC_ALL=C PYTHONUTF8=0 PYTHONCOERCECLOCALE=0 -- machines b
     says "New from a"
     says hooks/h.sh
-    for name in "${listed[@]}"; do reads "$CB/$name" "#!$name →"; done
+    for name in "${listed[@]}"; do cmp "$CA/$name" "$CB/$name"; done
     for name in "${unlisted[@]}"; do absent "$CB/$name"; done
     in_no_object "$secret"
     test -x "$CB/skills/s/run.sh"
@@ -40,7 +40,7 @@ test_the_allowlist_travels_and_nothing_else() {
     put "$CA/rules/r.md" private
     carry a b
     exists "$CB/notes/n.md"
-    reads "$CB/rules/r.md" "#!rules/r.md →"
+    has "$CB/rules/r.md" "rules/r.md →"
     absent "$CB/agents/a.md"
     on b tools --json
     json "[r['state'] for r in j if r['name'] == 'agents/a.md']" "['elsewhere']"
@@ -57,6 +57,7 @@ test_links_are_written_through_and_odd_names_are_named() {
     mkdir -p "$CB" "$B/dotfiles/skills"
     ln -s "$B/dotfiles/CLAUDE.md" "$B/dotfiles/skills" "$CB"
     machines a b
+    on b config dotfiles sync && on b sync
     put "$CA/CLAUDE.md" two
     carry a b
     test -L "$CB/CLAUDE.md" -a -L "$CB/skills"
@@ -135,7 +136,7 @@ test_deletions_travel_but_a_lost_folder_asks() {
     exits 3 a sync
     on a resolve skills --mine
     on b sync
-    equal "$(find "$CB/skills" -type f -not -path "*/claude-chat/*")" ""
+    equal "$(find "$CB/skills" -type f -not -path "*/claude-chat/*" -not -path "*/ccsync-history/*")" ""
     at_rest a b
 }
 
@@ -233,6 +234,7 @@ test_a_scope_does_not_empty_a_linked_folder() {
     mkdir -p "$CB/skills"
     ln -s "$B/dotfiles/tidy" "$CB/skills/tidy"
     machines a b
+    on b config dotfiles sync && on b sync
     on a tools scope skills/tidy --here
     on b sync
     says "linked folder"

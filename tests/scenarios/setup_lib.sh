@@ -18,3 +18,9 @@ in_no_object() { # TEXT...: neither in the vault nor in a machine's cache, reach
         for text; do lacks "$SANDBOX/objects" "$text"; done
     done
 }
+
+programs() { # NAME...: they are installed on every machine
+    local name
+    for name; do put "$SANDBOX/programs/$name" '#!/bin/sh' && chmod +x "$SANDBOX/programs/$name"; done
+    PATH=$SANDBOX/programs:$PATH
+}

@@ -54,6 +54,7 @@ def test_a_name_that_windows_cannot_have_is_named_and_not_deleted(pair, name):
 def test_a_python_script_can_run_on_windows(world, pair):
     a, b = pair
     save(Path(a.claude.root, "s.py"), "print()")
+    save(Path(b.on_disk("C:\\Program Files\\Python\\python.exe")), "")
     save(a.claude.settings_file, {"statusLine": {"type": "command", "command": "python3 /home/ann/.claude/s.py"}})
     world.settle()
     command = load(b.claude.settings_file)["statusLine"]["command"]

@@ -65,6 +65,9 @@ class Computer(Machine):
     def resolve(self, path):
         return paths.normal(self.os, path)
 
+    def has_program(self, program):
+        return True
+
     def links(self):
         return {}
 
