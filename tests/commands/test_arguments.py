@@ -1,7 +1,9 @@
 """No command takes an argument and disregards it: beside any other, each changes the outcome or is refused."""
 
 import json
+import os
 import re
+import time
 
 import pytest
 from helpers.household import FIFTH, FOURTH, IGNORED, OTHER, SHARED, UNSENT
@@ -17,7 +19,7 @@ VALUES = {
     "tools name": "rules", "settings name": "model", "mcp name": "db", "memory name": "build", "diff name": "other",
     "resolve name": "CLAUDE.md", "mask action": "add", "bind key": "notes", "restore id": OTHER, "slash name": "status",
     "ignore id": FOURTH, "pull --session": FIFTH, "pull --project": "shop",
-    "search words": "in", "--machine": "b", "--since": "1999-01-01", "--file": "x.py", "--limit": "1",
+    "search words": "hello", "--machine": "b", "--since": "1d", "--file": "x.py", "--limit": "1",
     "show words": SHARED, "--format": "md", "--around": "nowhere", "--output": "out.txt",
     "--from": "a", "--worktree": "../side", "--clone": "../clone", "work action": "apply", "work key": "notes",
     "projects name": "shop",
@@ -25,8 +27,31 @@ VALUES = {
 }  # fmt: skip
 ALWAYS = {"chat wait": ["--timeout"]}
 SAME_THING = {
+    "kind": ("--session",),  # any other kind is refused
+    "--verbose": ("init --dry-run",),  # it always lists everything
+    "--no-autosync": ("--ephemeral",),
     "--yes": ("--dry-run", "init", "import"),  # where nothing is asked
     "--dry-run": ("import",),  # there is no classic vault here, and its scenarios have one
+}
+
+
+def add_sessions_to_search(household):
+    """For each way to narrow a search, two that stay and one that goes."""
+    a, b = household.a, household.b
+    like = {"home": b, "project": "shop", "prompt": "hello", "file": "x.py", "age": 0}
+    unlike = [{"home": a}, {"project": "notes"}, {"prompt": "other"}, {"file": "y.py"}, {"age": 5}]
+    for number, each in enumerate({**like, **change} for change in ({}, {}, *unlike)):
+        session = f"9999999{number}{SHARED[8:]}"
+        path = household.turn(each["home"], each["project"], session, each["prompt"], f"{each['home']}/shop/{each['file']}")
+        os.utime(path, (time.time() - each["age"] * 86400 - number * 100,) * 2)
+    for home in (b, a):
+        household.run(home, "sync", "session")
+
+
+BEFORE = {
+    "approve": lambda household: household.must(household.a, "config", "trust", "ask"),
+    "init": lambda household: household.must(household.a, "autosync", "on"),
+    "search": add_sessions_to_search,
 }
 
 
@@ -53,6 +78,8 @@ def outcome(household, name, command, chosen):
             if argument.details.get("action") != "store_true":
                 words.append(values.get(f"{name} {argument.name}") or values[argument.name])
     household.reset()
+    if name in BEFORE:
+        BEFORE[name](household)
     status, said = household.run(household.a, *words)
     assert "Traceback" not in said
     files = (".claude/ccsync-private.json", ".claude/settings.json", ".ccsync/config.json")
@@ -89,8 +116,8 @@ def test_no_argument_is_disregarded(name, command, household):
         for added in optional
         for beside in ("", *optional)
         if added != beside and not {added, beside} <= {*positions}
-        if not {name, beside}.intersection(SAME_THING.get(added, ()))
+        if not {name, beside, f"{name} {beside}"}.intersection(SAME_THING.get(added, ()))
         if of(added, *filter(None, [beside]))[0] in (0, 3)
         and of(added, *filter(None, [beside])) == of(*filter(None, [beside]))
     ]
-    assert disregarded == []
+    assert not disregarded, str(disregarded)

@@ -82,9 +82,14 @@ class Household:
         (home / project).mkdir(parents=True, exist_ok=True)
         return home / ".claude/projects" / transcripts.slug(home / project)
 
-    def turn(self, home, project, session, prompt):
+    def turn(self, home, project, session, prompt, edits=""):
         path = self.holder(home, project) / f"{session}.jsonl"
-        transcripts.Client(path, home / project).turn(prompt)
+        client = transcripts.Client(path, home / project)
+        client.turn(prompt)
+        if edits:
+            call = {"type": "tool_use", "id": "t", "name": "Edit", "input": {"file_path": edits, "new_string": "new"}}
+            client.link("assistant", message={"role": "assistant", "content": [call]})
+            client.point()
         return path
 
     def live(self):
@@ -93,7 +98,7 @@ class Household:
         for home in (a, b):
             self.git("init", "-q", "-b", "main", home / "shop")
             self.put(home / "shop/.git/config", '[remote "origin"]\nurl = https://example.invalid/shop.git\n')
-        self.turn(a, "shop", SHARED, "hello")
+        self.turn(a, "shop", SHARED, "hello", edits=f"{a}/shop/cart.py")
         self.put(a / "shop/.gitignore", ".env")
         self.put(a / "shop/.env", "PLUM-file")
         os.utime(self.turn(b, "notes", OTHER, "from b"), (1e9, 1e9))

@@ -11,7 +11,7 @@ test_the_allowlist_travels_and_nothing_else() {
     local unlisted=(.credentials.json history.jsonl shell-snapshots/s.sh cache/c plugins/cache/p/x notes/n.md
         settings.local.json skills/s/.venv/bin/python skills/s/node_modules/m/i.js skills/s/.env key.txt denied.sh)
     secret=$(new_secret)
-    for name in "${listed[@]}"; do put "$CA/$name" "#!/bin/sh"$'\n'"# $name →"; done
+    for name in "${listed[@]}"; do put "$CA/$name" "#!/bin/sh"$'\n'": $name →"; done
     for name in "${unlisted[@]}"; do put "$CA/$name" "$secret"; done
     chmod +x "$CA/skills/s/run.sh"
     put "$SA" "{\"statusLine\": {\"type\": \"command\", \"command\": \"sh $CA/line.sh\"}}"
@@ -20,11 +20,14 @@ test_the_allowlist_travels_and_nothing_else() {
     machines a
     in_no_object key-helper
     on a settings scope apiKeyHelper --global
-    with LC_ALL=C PYTHONUTF8=0 PYTHONCOERCECLOCALE=0 -- machines b
+    with LC_ALL=C PYTHONUTF8=0 PYTHONCOERCECLOCALE=0 -- init_exits 3 b --id b --yes "$URL"
     says "New from a"
     says hooks/h.sh
+    says "key.txt is not on this machine"
     for name in "${listed[@]}"; do cmp "$CA/$name" "$CB/$name"; done
     for name in "${unlisted[@]}"; do absent "$CB/$name"; done
+    put "$CB/key.txt" own && on b sync
+    has "$SB" key-helper
     in_no_object "$secret"
     test -x "$CB/skills/s/run.sh"
     test ! -x "$CB/CLAUDE.md"
