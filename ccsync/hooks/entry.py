@@ -20,6 +20,7 @@ def main(event: str, state_dir: str) -> int:
         if _is_second_call(state_dir):
             return 0
         if event == "autosync":
+            _prepare()
             from ccsync.hooks import worker
 
             requests.leave(state_dir, requests.PULL)
@@ -33,6 +34,7 @@ def main(event: str, state_dir: str) -> int:
         unsure = event == "userpromptsubmit" and (requests.pulls(state_dir) or requests.may_have_missed(state_dir, pid))
         unsure = unsure or (event == "stop" and requests.cannot_wait(state_dir))
         if event not in ("stop", "userpromptsubmit") or unsure or _may_concern_us(payload, state_dir):
+            _prepare()
             from ccsync.hooks import events
 
             return events.handle(event, payload, state_dir)
@@ -46,6 +48,12 @@ def main(event: str, state_dir: str) -> int:
             # A full or read-only disk takes no log line either, so this is the only place to say it.
             _tell_of(error)
     return 0
+
+
+def _prepare() -> None:
+    from ccsync.support import startup
+
+    startup.prepare()
 
 
 def _is_second_call(state_dir: str) -> bool:

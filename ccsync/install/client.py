@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from ccsync import __version__, bundle
+from ccsync import __version__
 from ccsync.claude import hook_entries
 from ccsync.claude.setup_files import OWN_MARK
 from ccsync.install import program
@@ -21,6 +21,8 @@ COMMANDS, PLUGIN, MOD = "", "skills/ccsync/", "skills/ccsync-mod/"
 
 
 def _files(machine: Machine, part: str) -> dict[str, bytes]:
+    from ccsync import bundle
+
     state = machine.state_dir
     hooks = hook_entries.for_plugin(system.interpreter(), program.path(state), state, machine.os)
     values = {

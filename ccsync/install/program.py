@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
+import hashlib
 import importlib.util
 import io
 import marshal
 import os
 import shlex
-import shutil
-import zipfile
 from functools import partial
 
-from ccsync import bundle
-from ccsync.support import files, system
+from ccsync.support import files, startup, system
 
 _UNCHECKED_BYTECODE = (1).to_bytes(4, "little")
+_LOADED_FIRST = (
+    "__main__.py __init__.py hooks/__init__.py hooks/entry.py hooks/requests.py local/__init__.py local/activity.py "
+    "support/__init__.py support/startup.py support/system.py"
+)
+"""A quick hook needs no more, and the rest is found through them."""
+_ORIGIN = "made-from"
 
 
 def path(state_dir: str) -> str:
@@ -32,18 +37,31 @@ def shell_command(state_dir: str) -> str:
 
 def install(state_dir: str, archive: bytes | None = None) -> None:
     """Python caches no bytecode for an archive, so this copy carries its own beside the source."""
-    output = io.BytesIO()
-    python = system.interpreter()
-    output.write(os.fsencode(f"#!{'/usr/bin/env python3' if ' ' in python else python}\n"))
-    with zipfile.ZipFile(io.BytesIO(archive or bundle.build())) as source, zipfile.ZipFile(output, "w") as copy:
+    import zipfile
+
+    from ccsync import bundle
+
+    python, archive = system.interpreter(), archive or bundle.build()
+    first_line = os.fsencode(f"#!{'/usr/bin/env python3' if ' ' in python else python}\n")
+    origin = hashlib.sha256(first_line + startup.BYTECODE.encode() + archive).digest()
+    with contextlib.suppress(Exception), zipfile.ZipFile(path(state_dir)) as present:  # Damage can raise anything.
+        if present.read(_ORIGIN) == origin and not present.testzip():
+            return
+    output, modules = io.BytesIO(), {}
+    output.write(first_line)
+    with zipfile.ZipFile(io.BytesIO(archive)) as source, zipfile.ZipFile(output, "w") as copy:
         for name in source.namelist():
             data = source.read(name)
             copy.writestr(zipfile.ZipInfo(name), data)
-            if name.endswith(".py"):
+            code = marshal.dumps(compile(data, name, "exec")) if name.endswith(".py") else b""
+            if name.removeprefix("ccsync/") in _LOADED_FIRST.split():
                 header = importlib.util.MAGIC_NUMBER + _UNCHECKED_BYTECODE + importlib.util.source_hash(data)
-                copy.writestr(zipfile.ZipInfo(name + "c"), header + marshal.dumps(compile(data, name, "exec"), 2))
-    if files.stamp(path(state_dir)) == files.ABSENT or files.read(path(state_dir)) != output.getvalue():
-        files.write(path(state_dir), [output.getvalue()], mode=0o700)
+                copy.writestr(zipfile.ZipInfo(name + "c"), header + code)
+            elif code:
+                modules[name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")] = name, code
+        copy.writestr(zipfile.ZipInfo(startup.BYTECODE), marshal.dumps(modules))
+        copy.writestr(zipfile.ZipInfo(_ORIGIN), origin)
+    files.write(path(state_dir), [output.getvalue()], mode=0o700)
 
 
 def _launcher(state_dir: str) -> tuple[str, bytes]:
@@ -53,6 +71,8 @@ def _launcher(state_dir: str) -> tuple[str, bytes]:
 
 def put_on_path(state_dir: str) -> str | None:
     """Makes `ccsync` a command, unless it is one. Returns the folder if the user has yet to add it to the PATH."""
+    import shutil
+
     launcher, script = _launcher(state_dir)
     # Inside a session, a plugin's `bin` is on the PATH. It is on no terminal's.
     folders = [

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shutil
 import subprocess
 
 from ccsync import __version__
@@ -35,8 +34,11 @@ def version_of(python: str, program: str) -> str | None:
 def oldest_client(machine: Machine, *, ask: bool) -> str:
     """Of the one that wrote the newest turn here and, if it may `ask`, the one on the PATH. Empty if unknown."""
     found = [OwnRecord(machine).newest_turns_client]
-    if ask and (client := shutil.which("claude")):
-        found += re.findall(r"^(\S+) \(Claude Code\)", _answer_of(client))
+    if ask:
+        import shutil
+
+        client = shutil.which("claude")
+        found += re.findall(r"^(\S+) \(Claude Code\)", _answer_of(client)) if client else []
     return min(filter(names.version_order, found), key=names.version_order, default="")
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from ccsync.rules import paths
@@ -63,7 +65,8 @@ def with_tilde(os: str, home: str, path: str) -> str | None:
     return f"~/{below}" if below else None
 
 
-def of_folder(os: str, name: str, path: str, in_json: bool) -> list[Spelling]:
+@lru_cache(4096)
+def of_folder(os: str, name: str, path: str, in_json: bool) -> Sequence[Spelling]:
     """None for `/` or a drive, which would claim every path."""
     if paths.is_top(os, path):
         return []

@@ -205,7 +205,8 @@ def process_age(pid: int) -> float | None:
 
 def detach_call(module: str, function: str, argument: str) -> None:
     """Call it in a process that holds none of this one's pipes, shows no window, and outlives it."""
-    code = f"import sys;sys.path.insert(0,sys.argv[1]);from {module} import {function};{function}(sys.argv[2])"
+    code = "import sys;sys.path.insert(0,sys.argv[1]);from ccsync.support import startup;startup.prepare();"
+    code += f"from {module} import {function};{function}(sys.argv[2])"
     command = [sys.executable, "-I", "-S", "-c", code, PROGRAM, argument]
     if sys.platform == "win32":
         import subprocess

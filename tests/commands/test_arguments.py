@@ -27,6 +27,7 @@ VALUES = {
 }  # fmt: skip
 ALWAYS = {"chat wait": ["--timeout"]}
 SAME_THING = {
+    "--allow-public": ("init",),  # this vault is private, and network.sh has a public one
     "kind": ("--session",),  # any other kind is refused
     "--verbose": ("init --dry-run",),  # it always lists everything
     "--no-autosync": ("--ephemeral",),
@@ -42,7 +43,9 @@ def add_sessions_to_search(household):
     unlike = [{"home": a}, {"project": "notes"}, {"prompt": "other"}, {"file": "y.py"}, {"age": 5}]
     for number, each in enumerate({**like, **change} for change in ({}, {}, *unlike)):
         session = f"9999999{number}{SHARED[8:]}"
-        path = household.turn(each["home"], each["project"], session, each["prompt"], f"{each['home']}/shop/{each['file']}")
+        path = household.turn(
+            each["home"], each["project"], session, each["prompt"], f"{each['home']}/shop/{each['file']}"
+        )
         os.utime(path, (time.time() - each["age"] * 86400 - number * 100,) * 2)
     for home in (b, a):
         household.run(home, "sync", "session")

@@ -1,28 +1,47 @@
-"""`python -m simulation FIRST COUNT [sessions]`, with the checkout and `tests` on the path: many schedules."""
+"""Runs many random schedules on all cores, and shrinks those that fail."""
 
+import argparse
 import multiprocessing
 import os
+import signal
 import sys
-import tempfile
+import time
+from functools import partial
 
-from simulation.schedule import STEPS_OF_KINDS, Schedule
+from simulation.schedule import all_kinds
+from simulation.shrinking import failure_of, scratch, shrunk
 
 
-def failure_of(seed):
-    with tempfile.TemporaryDirectory(dir="/dev/shm" if os.path.isdir("/dev/shm") else None) as folder:
+def outcome(options, seed):
+    kinds = () if options.sessions else all_kinds(seed)
+    failure = failure_of(seed, kinds)
+    if failure and not options.no_shrinking:
+        return f"seed {seed}, shrunk:\n{shrunk(seed, kinds, failure)[1]}\n"
+    return failure and f"seed {seed}: {str(failure).splitlines()[-1][:300]}"
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="tests/simulate", description=__doc__)
+    parser.add_argument("first", type=int, help="the first seed")
+    parser.add_argument("count", type=int)
+    parser.add_argument("--sessions", action="store_true", help="with no other data")
+    parser.add_argument("--no-shrinking", action="store_true", help="only name the seeds that fail")
+    options = parser.parse_args()
+    done, failed, start = 0, 0, time.monotonic()
+    with multiprocessing.Pool(None, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
         try:
-            Schedule(folder, seed, kinds=() if sys.argv[3:] else STEPS_OF_KINDS).run()
-        except AssertionError as error:
-            return f"seed {seed}: {str(error).splitlines()[-1][:200]}"
-    return None
+            for failure in pool.imap(partial(outcome, options), range(options.first, options.first + options.count)):
+                done, failed = done + 1, failed + bool(failure)
+                if failure:
+                    print(failure, flush=True)
+        except KeyboardInterrupt:
+            flags = " --sessions" * options.sessions
+            print(f"To continue: tests/simulate {options.first + done} {options.count - done}{flags}")
+    print(f"{done - failed} passed, {failed} failed, in {time.monotonic() - start:.0f} s")
+    return bool(failed)
 
 
 if __name__ == "__main__":
-    first, count = map(int, sys.argv[1:3])
-    failed = 0
-    with multiprocessing.Pool() as pool:
-        for failure in filter(None, pool.imap(failure_of, range(first, first + count), 10)):
-            failed += 1
-            print(failure, flush=True)
-    print(f"{count - failed} passed, {failed} failed")
-    sys.exit(bool(failed))
+    with scratch() as home:
+        os.environ["HOME"] = home
+        sys.exit(main())

@@ -18,3 +18,8 @@ def shared(world):
     a.close(client)
     world.settle()
     return a, b, c, client.session
+
+
+@pytest.fixture(autouse=True)
+def no_git_configuration(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))

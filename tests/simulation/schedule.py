@@ -1,5 +1,6 @@
 """One random history of work and faults, and what must be true after it."""
 
+import itertools
 import json
 from collections import Counter
 from functools import partial
@@ -16,6 +17,7 @@ from simulation import content
 from simulation.memory_steps import MemorySteps
 from simulation.privacy_steps import PrivacySteps
 from simulation.setup_steps import SetupSteps
+from simulation.work_steps import WorkSteps
 from simulation.world import PROJECTS, World
 
 STEPS = 45
@@ -24,12 +26,17 @@ AWKWARD = 'naïve 語 🙂\r\n\t"quoted" a\\b /etc/hosts {{HOME}} {{!x}} $& \\1\
 """Text that must arrive as it is, though it looks like escapes, paths and tokens."""
 STEPS_OF_KINDS = (SetupSteps, MemorySteps, PrivacySteps)
 """What happens besides turns. Each has `between_steps`, `finish` and `check`, and a random stream of its own."""
+WORK_SHARE = 10
+
+
+def all_kinds(seed):
+    return STEPS_OF_KINDS if seed % WORK_SHARE else (*STEPS_OF_KINDS, WorkSteps)
 
 
 class Schedule:
     def __init__(self, folder, seed, kinds=STEPS_OF_KINDS):
-        self.world = World(folder, seed)
-        self.kinds = [kind(self, seed) for kind in kinds]
+        self.world, self.seed = World(folder, seed), seed
+        self._makers, self.kinds = kinds, []
         self.world.selection = Selection(None if kinds else ["session"])
         self.random = self.world.random
         self.log = []
@@ -54,16 +61,29 @@ class Schedule:
             self.roll_back if self.may_roll_back else self.lose_file: 2,
         }  # fmt: skip
 
-    def run(self):
+    def steps(self):
+        """Each is a round, and 0 for the turns or else which kind acts in it."""
+        return list(itertools.product(range(STEPS), range(1 + len(self._makers))))
+
+    def take(self, step):
+        """Each step draws from a seed of its own, so that leaving one out changes little for the others."""
+        for stream in (self.random, *(kind.random for kind in self.kinds)):
+            stream.seed(f"{self.seed} {step} {stream is self.random}")
+        if step[1]:
+            self.kinds[step[1] - 1].between_steps()
+            return
+        (action,) = self.random.choices(list(self.weights), list(self.weights.values()))
+        computer = self.random.choice(self.world.computers)
+        self.log.append(f"{computer.disk.name} {action.__name__}")
+        action(computer)
+
+    def run(self, steps=None):
         with self.world.watching():
             try:
-                for _ in range(STEPS):
-                    (step,) = self.random.choices(list(self.weights), list(self.weights.values()))
-                    computer = self.random.choice(self.world.computers)
-                    self.log.append(f"{computer.disk.name} {step.__name__}")
-                    step(computer)
-                    for kind in self.kinds:
-                        kind.between_steps()
+                self.kinds = [make(self, self.seed) for make in self._makers]
+                for step in self.steps() if steps is None else steps:
+                    self.take(step)
+                self.log.append("all settle")
                 for kind in self.kinds:
                     kind.finish()
                 self.world.settle()

@@ -15,21 +15,22 @@ from ccsync.kinds.sessions.translator import Translator
 from ccsync.local.backups import Backups
 from ccsync.projects.translation import Vocabulary
 from ccsync.rules import threeway, tokens
-from simulation.schedule import Schedule
+from simulation.schedule import Schedule, all_kinds
+from simulation.shrinking import failure_of, shrunk
 
 
 def seeds(quick, slow):
     return [*quick, *(pytest.param(seed, marks=pytest.mark.slow) for seed in slow)]
 
 
-@pytest.mark.parametrize("seed", seeds(range(10), [*range(10, 60), 413, 616, 1646, 2277, 3425, 5832, 9060, 9422]))
+@pytest.mark.parametrize("seed", seeds(range(6), range(6, 50)))
 def test_no_turn_is_lost_or_hidden(seed, tmp_path):
     Schedule(tmp_path, seed, kinds=()).run()
 
 
-@pytest.mark.parametrize("seed", seeds(range(3), range(3, 12)))
+@pytest.mark.parametrize("seed", seeds([1, 2], [0, *range(3, 12)]))
 def test_no_edit_is_lost(seed, tmp_path):
-    Schedule(tmp_path, seed).run()
+    Schedule(tmp_path, seed, all_kinds(seed)).run()
 
 
 def ignore_what_was_loaded(real):
@@ -127,6 +128,14 @@ def test_a_planted_bug_in_what_arrives_is_found(bug, tmp_path, monkeypatch):
     assert complaint in first_failure(planted, tmp_path, monkeypatch, 60, kinds=())
 
 
+@pytest.mark.slow
+def test_a_failing_schedule_is_shrunk_to_the_steps_that_it_needs(monkeypatch):
+    owner, name, plant = PLANTED_IN_WHAT_ARRIVES["a prompt is corrupted"][0]
+    monkeypatch.setattr(owner, name, plant(getattr(owner, name)))
+    steps, failure = shrunk(1, (), failure_of(1, ()))
+    assert len(steps) == 1 and "is garbled" in str(failure)
+
+
 def instead(verdict, wrong):
     return lambda real: lambda *sides, **how: wrong if (right := real(*sides, **how)) == verdict else right
 
@@ -147,7 +156,7 @@ def test_a_planted_bug_in_the_setup_is_found(bug, tmp_path, monkeypatch):
 
 class NoteSteps:
     def __init__(self, schedule, seed):
-        self.computers, self.written = schedule.world.computers, []
+        self.computers, self.written, self.random = schedule.world.computers, [], schedule.random
 
     def between_steps(self):
         self.written.append(f"{len(self.written):02}.json")

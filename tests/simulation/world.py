@@ -91,8 +91,8 @@ class Computer(Machine):
         return fresh
 
     def transcripts(self, *, diary=False):
-        """The project `diary` is kept apart, since its sessions are ignored and forgotten."""
-        found = Path(self.claude.projects).glob("*/*.jsonl")
+        """The project `diary` is kept apart, since its sessions are ignored and forgotten. So is that of the work."""
+        found = (path for path in Path(self.claude.projects).glob("*/*.jsonl") if "garage" not in path.parent.name)
         return sorted(path for path in found if ("diary" in path.parent.name) == diary)
 
     def run(self, **options):

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from ccsync.vault.git.process import Git, pipe
 
-_AHEAD = 12 << 20
+_AHEAD = 6 << 20
 
 
 class Importer:
@@ -35,7 +35,8 @@ class Importer:
             with self._changed:
                 self._changed.wait_for(lambda: self._queue)
                 batch, self._queue = self._queue, deque()
-            data = b"".join(piece for pieces in batch for piece in pieces)
+            data, is_last = b"".join(piece for pieces in batch for piece in pieces), not batch[-1]
+            batch.clear()
             try:
                 pipe(self.process.stdin).write(data)
             except OSError:
@@ -43,7 +44,7 @@ class Importer:
             with self._changed:
                 self._queued -= len(data)
                 self._changed.notify_all()
-            if not batch[-1]:
+            if is_last:
                 return
 
     def finish(self) -> tuple[bytes, bytes]:
