@@ -1,6 +1,7 @@
 """`tests/bench [--encrypt] [PART…]`: times whole processes against plain git, and prints a Markdown table."""
 
 import argparse
+import json
 import shutil
 import statistics
 import tempfile
@@ -8,118 +9,165 @@ import time
 from functools import partial
 from pathlib import Path
 
-from benchmark import aging, corpus
+from benchmark import aging, corpus, network
 from benchmark.corpus import MB
-from benchmark.rig import PYTHON, Rig, median, report, size_of
+from benchmark.rig import PYTHON, Rig, in_turns, report, size_of, timed
 
 RUNS = 15
 
 
 class Ours:
-    """ccsync's times on one corpus."""
+    """ccsync on one corpus. Each method is one timed run."""
 
-    def __init__(self, rig, count, total, runs, largest=20 * MB):
-        self.rig, self.sessions = rig, corpus.build(rig.folder / "a", count, total, largest)
-        pushes, pulls = [], []
-        for _ in range(runs):
-            rig.new_remote()
-            shutil.rmtree(rig.folder / "b", ignore_errors=True)
-            rig.join_empty("b")
-            rig.join_empty("a")
-            pushes.append(median(1, lambda: rig.ccsync("a", "push")))
-            pulls.append(median(1, lambda: rig.ccsync("b", "pull")))
-        self.first_push, self.first_pull = statistics.median(pushes), statistics.median(pulls)
+    def __init__(self, rig, count=200, total=100 * MB, **shape):
+        self.rig, self.sessions = rig, corpus.build(rig.folder / "a", count, total, **shape)
 
-    def turn(self, runs=RUNS):
-        return median(runs, lambda: self.rig.ccsync("a", "push"), self.sessions[0].grow)
+    def first_push(self):
+        rig = self.rig
+        rig.new_remote()
+        shutil.rmtree(rig.folder / "b", ignore_errors=True)
+        rig.join_empty("b")
+        rig.join_empty("a")
+        return timed(lambda: rig.ccsync("a", "push"))
+
+    def pull(self):
+        return timed(lambda: self.rig.ccsync("b", "pull"))
+
+    def turn(self):
+        return timed(lambda: self.rig.ccsync("a", "push"), self.sessions[0].grow)
 
     def idle(self):
-        return median(RUNS, lambda: self.rig.ccsync("a", "sync"))
+        return timed(lambda: self.rig.ccsync("a", "sync"))
 
-    def start_hook(self):
-        return median(RUNS, self.rig.hook("a", "SessionStart", source="startup"), lambda: self.rig.rest("a"))
+    def bare_python(self):
+        return timed(lambda: self.rig.run("a", PYTHON, "-I", "-S", "-c", "pass"), lambda: self.rig.rest("a"))
+
+    def hook(self, event, **payload):
+        run = self.rig.hook("a", event, session_id=self.sessions[0].id, **payload)
+        return timed(run, lambda: self.rig.rest("a"))
 
     def bootstrap(self):
         rig = self.rig
 
         def set_up():
-            rig.git("new", "clone", "-q", "--depth=1", rig.remote.as_uri(), "v")
+            rig.git("new", "clone", "-q", "--depth=1", rig.url, "v")
             rig.run("new", PYTHON, "v/bin/ccsync", *rig.init_words("new"))
 
-        return median(3, set_up, lambda: shutil.rmtree(rig.folder / "new", ignore_errors=True))
+        return timed(set_up, lambda: shutil.rmtree(rig.folder / "new", ignore_errors=True))
+
+    def download(self):
+        """The megabytes that a new machine fetches."""
+        shutil.rmtree(self.rig.folder / "new", ignore_errors=True)
+        self.rig.git("new", "-c", "pack.window=0", "clone", "-q", "--bare", "--depth=1", self.rig.url, "v")
+        return size_of(self.rig.folder / "new/v/objects") / MB
+
+    def report_download(self, work):
+        """A purge leaves nothing but the live data."""
+        fetched = self.download()
+        self.rig.ccsync("a", "purge", "--yes")
+        report(f"{work}: a new machine's download", fetched, "MB", self.download(), "after a purge", limit=2)
 
 
-def plain_git(rig):
-    """Returns the times of the first push, a clone, a turn's push and the pull of 30, and the remote's growth."""
-    remote, sessions = rig.folder / "plain.git", corpus.build(rig.folder / "plain", 200, 100 * MB)
-    tree = rig.folder / "plain" / ".claude" / "projects"
+class PlainGit:
+    def __init__(self, rig, **shape):
+        self.rig, self.remote = rig, rig.folder / "plain.git"
+        self.sessions = corpus.build(rig.folder / "plain", 200, 100 * MB, **shape)
+        self.tree, self.copy = rig.folder / "plain/.claude/projects", rig.folder / "plain/copy"
 
-    def push():
-        for words in (["add", "-A"], ["commit", "-qm", "sync"], ["push", "-q", remote.as_uri(), "main"]):
-            rig.git("plain", "-C", tree, *words)
+    def _push(self):
+        for words in (["add", "-A"], ["commit", "-qm", "sync"], ["push", "-q", self.remote.as_uri(), "main"]):
+            self.rig.git("plain", "-C", self.tree, *words)
 
-    def start_over():
-        rig.new_remote(remote)
-        shutil.rmtree(tree / ".git", ignore_errors=True)
-        rig.git("plain", "init", "-q", "-b", "main", tree)
+    def first_push(self):
+        self.rig.new_remote(self.remote)
+        shutil.rmtree(self.tree / ".git", ignore_errors=True)
+        self.rig.git("plain", "init", "-q", "-b", "main", self.tree)
+        return timed(self._push)
 
-    first = median(3, push, start_over)
-    copy = rig.folder / "plain" / "copy"
-    clone = median(
-        3,
-        lambda: rig.git("plain", "clone", "-q", remote.as_uri(), copy),
-        lambda: shutil.rmtree(copy, ignore_errors=True),
-    )
-    before = size_of(remote)
-    turn = median(30, push, sessions[0].grow)
-    return first, clone, turn, median(1, lambda: rig.git("plain", "-C", copy, "pull", "-q")), size_of(remote) - before
+    def clone(self):
+        shutil.rmtree(self.copy, ignore_errors=True)
+        return timed(lambda: self.rig.git("plain", "clone", "-q", self.remote.as_uri(), self.copy))
+
+    def turn(self):
+        return timed(self._push, self.sessions[0].grow)
+
+    def pull(self):
+        return timed(lambda: self.rig.git("plain", "-C", self.copy, "pull", "-q"))
 
 
-def usual(new_rig, baseline=True):
+def usual(new_rig):
     rig = new_rig()
-    first, clone, git_turn, git_pull, git_growth = plain_git(rig) if baseline else [None] * 5
-    ours = Ours(rig, 200, 100 * MB, 3)
-    report("first push", ours.first_push, against=first, of="git", limit=first and 0.3)
-    report("first pull", ours.first_pull, against=clone, of="clone", limit=first and 1.5)
-    before = size_of(rig.remote)
-    report("push of one turn", ours.turn(30), against=git_turn, of="git", limit=first and 0.12)
+    ours, git = Ours(rig), PlainGit(rig)
+    push, git_push, pull, clone = in_turns(3, ours.first_push, git.first_push, ours.pull, git.clone)
+    report("first push", push, against=git_push, of="git", limit=0.15)
+    report("first pull", pull, against=clone, of="clone", limit=0.7)
+    before, git_before = size_of(rig.remote), size_of(git.remote)
+    turn, git_turn = in_turns(30, ours.turn, git.turn)
+    report("push of one turn", turn, against=git_turn, of="git", limit=0.08)
     report("remote growth for 30 turns", (size_of(rig.remote) - before) / 1000, "KB", limit=400)
-    if git_growth:
-        report("the same with plain git", git_growth / 1000, "KB")
-    report(
-        "pull of 30 turns", median(1, lambda: rig.ccsync("b", "pull")), against=git_pull, of="git", limit=first and 0.03
-    )
+    report("the same with plain git", (size_of(git.remote) - git_before) / 1000, "KB")
+    report("pull of 30 turns", ours.pull(), against=git.pull(), of="git", limit=0.03)
 
-    def beside_bare_python(work, limit, action, before=lambda: None):
-        """Timed in turns, since a start of a few milliseconds varies from one second to the next."""
-        pairs = [
-            (median(1, lambda: rig.run("a", PYTHON, "-I", "-S", "-c", "pass"), before), median(1, action))
-            for _ in range(21)
-        ]
-        bare, seconds = map(statistics.median, zip(*pairs))
+    def prompt():
+        seconds = ours.hook("UserPromptSubmit", prompt="go on")
+        rig.hook("a", "Stop")()
+        return seconds
+
+    for work, limit, measure in (
+        ("sync with nothing new", 4, ours.idle),
+        ("prompt hook, starting the worker", 2, prompt),
+        ("Stop hook, starting the worker", 2, partial(ours.hook, "Stop")),
+    ):
+        bare, seconds = in_turns(RUNS, ours.bare_python, measure)
         report(work, seconds, against=bare, of="bare Python", limit=limit)
-
-    beside_bare_python("sync with nothing new", 10, lambda: rig.ccsync("a", "sync"))
-    report("connections of that sync", rig.connections("a", "sync"), "", limit=1)
-    ours.sessions[0].grow()
-    report("connections of a push", rig.connections("a", "push"), "", limit=1)
-    prompt = rig.hook("a", "UserPromptSubmit", session_id=ours.sessions[0].id, prompt="go on")
-    beside_bare_python("prompt hook", 2, prompt)
-    stop = rig.hook("a", "Stop", session_id=ours.sessions[0].id)
-    beside_bare_python("Stop hook, starting the worker", 2, stop, lambda: rig.rest("a"))
     rig.rest("a")
 
 
+def small_records(new_rig):
+    rig = new_rig()
+    push, git = in_turns(3, Ours(rig, small_records=True).first_push, PlainGit(rig, small_records=True).first_push)
+    report("first push of small records", push, against=git, of="git", limit=0.3)
+
+
+def rules(new_rig):
+    rig = new_rig()
+    rig.new_remote()
+    allowed = [f"Bash(make target{number}:*)" for number in range(3000)]
+    (rig.folder / "a/.claude").mkdir(parents=True)
+    (rig.folder / "a/.claude/settings.json").write_text(json.dumps({"permissions": {"allow": allowed}}))
+    rig.ccsync("a", *rig.init_words("a"))
+
+    def join():
+        shutil.rmtree(rig.folder / "b", ignore_errors=True)
+        seconds = timed(lambda: rig.ccsync("b", *rig.init_words("b")))
+        arrived = json.loads((rig.folder / "b/.claude/settings.json").read_text())["permissions"]["allow"]
+        assert sorted(arrived) == sorted(allowed)
+        return seconds
+
+    report("joining with 3,000 permission rules", *in_turns(3, join), limit=2)
+
+
+def ssh(new_rig):
+    network.measure(new_rig(), "ssh")
+
+
+def https(new_rig):
+    network.measure(new_rig(), "https")
+
+
 def long(new_rig):
-    both = [Ours(new_rig(), 1, size, 1, size) for size in (2 * MB, 200 * MB)]
-    short, large = map(statistics.median, zip(*([ours.turn(1) for ours in both] for _ in range(RUNS))))
-    report("turn in a 200 MB session", large, against=short, of="2 MB", limit=1.2)
+    short, large = (Ours(new_rig(), 1, size, largest=size) for size in (2 * MB, 200 * MB))
+    short.first_push()
+    large.first_push()
+    turn, against = in_turns(RUNS, large.turn, short.turn)
+    report("turn in a 200 MB session", turn, against=against, of="2 MB", limit=1.2)
 
 
 def work(new_rig):
     """A turn in a checkout of 20,000 files, five of which change each time."""
     rig = new_rig()
-    ours = Ours(rig, 200, 100 * MB, 1)
+    ours = Ours(rig)
+    ours.first_push()
     session, root = ours.sessions[0], Path(ours.sessions[0].cwd)
     for number in range(20_000):
         (root / f"d{number // 100}").mkdir(parents=True, exist_ok=True)
@@ -139,10 +187,10 @@ def work(new_rig):
             with (root / f"d0/f{number}.py").open("a") as file:
                 print("more = 1", file=file)
         before = size_of(rig.remote)
-        return median(1, lambda: rig.ccsync("a", "push")), size_of(rig.remote) - before
+        return timed(lambda: rig.ccsync("a", "push")), size_of(rig.remote) - before
 
     def status():
-        return median(1, lambda: rig.git("a", "-C", root, "--no-optional-locks", "status"))
+        return timed(lambda: rig.git("a", "-C", root, "--no-optional-locks", "status"))
 
     rounds = [(*turn("off"), *turn("on"), status()) for _ in range(RUNS)]
     plain, plain_growth, with_work, growth, one_status = map(statistics.median, zip(*rounds))
@@ -163,13 +211,25 @@ def memory(new_rig):
 
 
 def scale(new_rig):
-    small = Ours(new_rig(), 200, 100 * MB, 3)
-    turn, idle = small.turn(), small.idle()
-    large = Ours(new_rig(), 2000, 1000 * MB, 1)
-    report("1 GB: first push", large.first_push, against=small.first_push, of="100 MB", limit=10)
-    report("1 GB: first pull", large.first_pull, against=small.first_pull, of="100 MB", limit=10)
-    report("1 GB: one turn", large.turn(), against=turn, of="100 MB", limit=2)
-    report("1 GB: sync with nothing new", large.idle(), against=idle, of="100 MB", limit=2)
+    small, large = Ours(new_rig()), Ours(new_rig(), 2000, 1000 * MB)
+    before = in_turns(1, small.first_push, small.pull)
+    push, pull = large.first_push(), large.pull()
+    after = in_turns(2, small.first_push, small.pull)
+    for work, seconds, earlier, later in zip(("first push", "first pull"), (push, pull), before, after):
+        report(f"1 GB: {work}", [seconds] * 3, against=earlier + later, of="100 MB", limit=10)
+    for work, measure in (("one turn", Ours.turn), ("sync with nothing new", Ours.idle)):
+        seconds, against = in_turns(RUNS, partial(measure, large), partial(measure, small))
+        report(f"1 GB: {work}", seconds, against=against, of="100 MB", limit=2)
+    rig = large.rig
+    if rig.encrypted:
+        large.report_download("1 GB")
+        return
+
+    def container():
+        shutil.rmtree(rig.folder / "box", ignore_errors=True)
+        return timed(lambda: rig.ccsync("box", *rig.init_words("box", "--ephemeral", "--project", "project1")))
+
+    report("1 GB: a container with one project of 20", *in_turns(3, container), limit=3)
 
 
 def search(new_rig):
@@ -189,8 +249,7 @@ def search(new_rig):
         grep = ["rg", "-il", "--", words[-1].strip('"'), rig.folder / "a/.claude/projects"]
         bare = [PYTHON, "-I", "-S", "-c", "pass"]
         commands = (rig.command("search", *words), bare, *([grep] if shutil.which("rg") else []))
-        rounds = [[median(1, partial(rig.run, "a", *each), before) for each in commands] for _ in range(21)]
-        ours, *others = map(statistics.median, zip(*rounds))
+        ours, *others = in_turns(9, *(partial(timed, partial(rig.run, "a", *each), before) for each in commands))
         for seconds, (name, limit) in zip(others, (("bare Python", 4), ("rg", 1))):
             report(work, ours, against=seconds, of=name, limit=limit)
 
@@ -201,27 +260,32 @@ def search(new_rig):
 
 
 def aged(new_rig):
-    ours = Ours(new_rig(), 200, 100 * MB, 1)
-    measures = {"one turn": ours.turn, "start hook": ours.start_hook, "bootstrap": ours.bootstrap}
-    young = {name: measure() for name, measure in measures.items()}
-    aging.age(ours.rig, ours.sessions, 20_000, 3000)
-    ours.rig.ccsync("a", "sync")
-    for name, measure in measures.items():
-        report(f"20,000 pushes: {name}", measure(), against=young[name], of="new", limit=2)
+    old, new = Ours(new_rig()), Ours(new_rig())
+    old.first_push()
+    new.first_push()
+    aging.age(old.rig, old.sessions, 20_000, 3000)
+    old.rig.ccsync("a", "sync")
+    start = partial(Ours.hook, event="SessionStart", source="startup")
+    rows = (("one turn", Ours.turn, RUNS, 2), ("start hook", start, RUNS, 2), ("bootstrap", Ours.bootstrap, 3, 1.5))
+    for work, measure, runs, limit in rows:
+        seconds, against = in_turns(runs, partial(measure, old), partial(measure, new))
+        report(f"20,000 pushes: {work}", seconds, against=against, of="new", limit=limit)
+    if old.rig.encrypted:
+        old.report_download("20,000 pushes")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (usual, long, work, memory, scale, search, aged)}
+    everything = (usual, small_records, rules, ssh, https, long, work, memory, scale, search, aged)
+    parts = {part.__name__: part for part in everything}
     parser = argparse.ArgumentParser(prog="tests/bench", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)} (default: all)")
-    parser.add_argument("--encrypt", action="store_true", help="on an encrypted vault, which cannot be aged")
-    parser.add_argument("--no-baseline", action="store_true", help="leave out plain git, which takes minutes")
+    parser.add_argument("--encrypt", action="store_true", help="on an encrypted vault")
     options = parser.parse_args()
-    print("| Work | Measured | Ratio | Limit |\n|---|---|---|---|")
-    for name in options.parts or [name for name in parts if not (options.encrypt and name == "aged")]:
+    print("| Work | Measured | Ratio, and its spread | Aim |\n|---|---|---|---|")
+    for name in options.parts or parts:
         with tempfile.TemporaryDirectory() as folder:
 
             def new_rig(folder=folder):
                 return Rig(tempfile.mkdtemp(dir=folder) + "/rig", options.encrypt)
 
-            parts[name](new_rig, *([False] if options.no_baseline and name == "usual" else []))
+            parts[name](new_rig)

@@ -19,8 +19,8 @@ def source():
 
 
 class Session:
-    def __init__(self, home, project, seed):
-        self.random = random.Random(seed)
+    def __init__(self, home, project, seed, small_records=False):
+        self.random, self.small_records = random.Random(seed), small_records
         self.id, self.cwd, self.last = self.new_id(), str(Path(home, "work", project)), None
         self.path = Path(home, ".claude", "projects", transcripts.slug(self.cwd), self.id + ".jsonl")
 
@@ -39,8 +39,11 @@ class Session:
         return transcripts.encode({**fields, "uuid": self.last, **more})
 
     def turn(self):
-        """About 4 KB: a prompt that names a file, and an answer."""
+        """About 4 KB: a prompt that names a file, and an answer. With small records, 3 KB of prompt and one word."""
         start = self.random.randrange(len(source()) - 4000)
+        if self.small_records:
+            answer = [{"type": "text", "text": "Done."}]
+            return self.record("user", source()[start : start + 3000]) + self.record("assistant", answer)
         answer = [{"type": "text", "text": source()[start : start + 3050]}]
         return self.record("user", f"Read {self.cwd}/src/m{start}.py") + self.record("assistant", answer)
 
@@ -52,7 +55,9 @@ class Session:
         return self
 
 
-def build(home, count, total, largest=20 * MB):
+def build(home, count, total, largest=20 * MB, small_records=False):
     """The largest session comes first."""
     sizes = [largest] + [(total - largest) // max(1, count - 1)] * (count - 1)
-    return [Session(home, f"project{number % 20}", number).grow(size) for number, size in enumerate(sizes)]
+    return [
+        Session(home, f"project{number % 20}", number, small_records).grow(size) for number, size in enumerate(sizes)
+    ]

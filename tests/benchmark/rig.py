@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+from ccsync.hooks import requests
 from ccsync.install import program
 from ccsync.support import system
 
@@ -19,14 +20,16 @@ def size_of(folder):
     return sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
 
 
-def median(times, action, before=lambda: None):
-    seconds = []
-    for _ in range(times):
-        before()
-        start = time.perf_counter()
-        action()
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds)
+def timed(action, before=lambda: None):
+    before()
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def in_turns(rounds, *measures):
+    """Each measure's results. They alternate, because a machine's speed changes from one second to the next."""
+    return list(zip(*([measure() for measure in measures] for _ in range(rounds))))
 
 
 class Rig:
@@ -35,6 +38,7 @@ class Rig:
         self.folder.mkdir(parents=True)
         program.install(str(self.folder / "tool"))
         self.remote = self.folder / "vault.git"
+        self.url = self.remote.as_uri()
         self.run("keys", "age-keygen", "-o", self.folder / "key") if encrypted else None
 
     def environment(self, name):
@@ -42,10 +46,10 @@ class Rig:
         home.mkdir(exist_ok=True)
         return {"HOME": str(home), "PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
 
-    def run(self, name, *command, stdin=b""):
+    def run(self, name, *command, stdin=b"", **variables):
         words = list(map(str, command))
         done = subprocess.run(
-            words, env=self.environment(name), cwd=self.folder / name, input=stdin, capture_output=True
+            words, env={**self.environment(name), **variables}, cwd=self.folder / name, input=stdin, capture_output=True
         )
         assert done.returncode == 0, (words, done.stderr)
         return done.stdout
@@ -65,7 +69,7 @@ class Rig:
 
     def init_words(self, name, *flags):
         key = ["--encrypt", "--key", self.folder / "key"] if self.encrypted else []
-        return ["init", self.remote.as_uri(), "--id", name, "--yes", "--no-autosync", *key, *flags]
+        return ["init", self.url, "--id", name, "--yes", "--no-autosync", *key, *flags]
 
     def join_empty(self, name):
         """Set a machine up with nothing to send or receive, so that what follows times the transfer alone."""
@@ -75,17 +79,22 @@ class Rig:
         projects.mkdir(parents=True, exist_ok=True)
         projects.rename(aside)
         self.ccsync(name, *self.init_words(name))
+        self.ccsync(name, "config", "push-interval", "0")
         aside.rename(projects)
 
     def hook(self, name, event, **payload):
         """Returns a function that runs the hook as the client does."""
-        settings = json.loads((self.folder / name / ".claude" / "settings.json").read_bytes())
-        hook = settings["hooks"][event][0]["hooks"][0]
-        return lambda: self.run(name, hook["command"], *hook["args"], stdin=json.dumps(payload).encode())
+        plugin = self.folder / name / ".claude/skills/ccsync"
+        hook = json.loads((plugin / "hooks/hooks.json").read_bytes())["hooks"][event][0]["hooks"][0]
+        command, fed = [hook["command"], *hook["args"]], json.dumps(payload).encode()
+        return lambda: self.run(name, *command, stdin=fed, CLAUDE_PLUGIN_ROOT=str(plugin))
 
     def rest(self, name):
         while list((self.folder / name).glob(".ccsync/requests/*")):
             time.sleep(0.02)
+        lock = requests.worker_lock(str(self.folder / name / ".ccsync"))
+        assert lock.acquire(60)
+        lock.release()
         time.sleep(0.05)
 
     def peak_memory(self, name, *words):
@@ -97,16 +106,6 @@ class Rig:
             time.sleep(0.02)
         assert process.returncode == 0
         return peak / 1e6
-
-    def connections(self, name, *words):
-        """Counted by the git that the remote end runs."""
-        trace = self.folder / "trace.json"
-        trace.unlink(missing_ok=True)
-        (self.folder / name / ".gitconfig").write_text(f"[trace2]\neventTarget = {trace}\n")
-        self.ccsync(name, *words)
-        (self.folder / name / ".gitconfig").unlink()
-        names = [json.loads(line).get("name") for line in trace.read_text().splitlines()]
-        return names.count("upload-pack") + names.count("receive-pack")
 
 
 def resident(pid):
@@ -120,11 +119,18 @@ def resident(pid):
     return own + sum(map(resident, children))
 
 
-def report(work, value, unit="s", against=None, of="", limit=None):
+def report(work, values, unit="s", against=None, of="", limit=None):
     """One row of a Markdown table. `limit` is for the ratio, or for the value if there is nothing to compare with."""
-    figure = value / against if against else value
-    shown = f"{value:.3f} s" if unit == "s" else f"{value:,.0f} {unit}"
-    ratio = f"{figure:.2f} × {of} ({against:.3f} s)" if against else ""
+
+    def shown(numbers):
+        middle = statistics.median(numbers)
+        return f"{middle:.3f} s" if unit == "s" else f"{middle:,.0f} {unit}".strip()
+
+    values, against = ([each] if isinstance(each, (int, float)) else each for each in (values, against))
+    figures = [ours / other for ours, other in zip(values, against)] if against else values
+    figure = statistics.median(figures)
+    spread = f", {min(figures):.2f}–{max(figures):.2f}" if len(figures) > 1 else ""
+    ratio = f"{figure:.2f} × {of} ({shown(against)}){spread}" if against else ""
     verdict = "" if limit is None else f"{limit:g}: {'met' if figure <= limit else '**missed**'}"
-    print(f"| {work} | {shown} | {ratio} | {verdict} |")
+    print(f"| {work} | {shown(values)} | {ratio} | {verdict} |")
     sys.stdout.flush()

@@ -1,4 +1,4 @@
-"""Runs atheris on each target, in a process of its own. An input that fails is saved in `finds/`, and is then a test."""
+"""Runs atheris on each target, in a process of its own. An input that fails goes to `finds/`, and is then a test."""
 
 import os
 import subprocess

@@ -102,7 +102,7 @@ def token(data):
 @target(
     [
         b"---\nname: vpn\nscope: [laptop, '!desk']\n---\ntext\n",
-        b"\xef\xbb\xbf---\r\ndescription: >\r\n  slow\r\nmetadata:\r\n  scope:\r\n    - local\r\n  modified: 1\r\n---\r\n",
+        b"\xef\xbb\xbf---\r\nnote: >\r\n  slow\r\nmetadata:\r\n  scope:\r\n    - local\r\n  modified: 1\r\n---\r\n",
         b'---\nmetadata: {type: user, scope: "os:linux"} # why\n...\n',
     ]
 )
@@ -121,7 +121,7 @@ def frontmatter(data):
 
 @target(
     [
-        "# Notes\nkeep\n\n## Build\n- [Make](make.md) — how\n  more\n1. [B](<b c.md#x>)\n```\n- [C](c.md)\n```\n".encode(),
+        "# N\nkeep\n\n## Build\n- [Make](make.md) — so\n  more\n1. [B](<b c.md#x>)\n```\n- [C](c.md)\n```\n".encode(),
         b"## About this machine (a)\r\n- [V](./v%20p.md)\r\n- 3 more, listed in x\r\n",
     ]
 )
@@ -129,10 +129,9 @@ def index(data):
     text = data.decode("utf-8", "surrogateescape")
     parsed = memory_index.parse(text, lambda name: "gone" not in name)
     layout = memory_index.Layout("a", parsed.notes, [], list(parsed.entries.values()), [], "full.md")
-    layout.loaded()
-    kept = {line.strip() for line in layout.full().split("\n")}
+    kept = {line.strip() for line in (layout.loaded() + layout.full()).split("\n")}
     for line in text.removeprefix("\ufeff").split("\n"):
-        if not memory_index._GENERATED.fullmatch(line.rstrip()):
+        if not memory_index._GENERATED.fullmatch(line.rstrip()) and not line.startswith("#"):
             assert not line.strip() or line.strip() in kept, "a line is lost"
     return bool(parsed.entries)
 

@@ -17,7 +17,7 @@ def outcome(options, seed):
     failure = failure_of(seed, kinds)
     if failure and not options.no_shrinking:
         return f"seed {seed}, shrunk:\n{shrunk(seed, kinds, failure)[1]}\n"
-    return failure and f"seed {seed}: {str(failure).splitlines()[-1][:300]}"
+    return failure and f"seed {seed}: {str(failure).splitlines()[-1]}"
 
 
 def main():

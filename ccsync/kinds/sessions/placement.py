@@ -35,11 +35,12 @@ class Placement:
 
     @cached_property
     def moved_here(self) -> bool:
-        """Whether the user took the session to another directory since the last sync."""
-        if self._sides.base.slug == self._sides.slug or not self._sides.summary.project:
+        """Whether the user took the session to another directory since the last sync, or a rollback lost that move."""
+        stayed = self._sides.base.slug == self._sides.slug
+        if not self._sides.summary.project or (stayed and self.known_place):
             return False
         gap = self._sides.nearest_gap
-        lines = gap.local.lines(gap.start) if self._sides.base.slug else gap.unsent()
+        lines = gap.local.lines(gap.start) if self._sides.base.slug and not stayed else gap.unsent()
         if not any(line.record.get("type") == records.RELOCATED for line in lines):
             return False
         return slugs.names(self.machine.os, self._sides.slug, self.launch_directory or "")
