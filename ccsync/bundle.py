@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import os
 import zipfile
@@ -35,6 +36,7 @@ def _walk(folder: _Folder, prefix: str) -> Iterator[tuple[str, bytes]]:
             yield prefix + child.name, child.read_bytes().replace(b"\r\n", b"\n")
 
 
+@functools.cache
 def contents() -> dict[str, bytes]:
     """Every file of the program, by its path in the archive."""
     top = Path(os.path.abspath(__file__)).parent.parent

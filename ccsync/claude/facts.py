@@ -90,12 +90,16 @@ def with_scope(text: str, terms: list[str]) -> str:
         return f"---{newline}{entry}{newline}---{newline}" + text.removeprefix("\ufeff")
     front, fields = match[2], _fields(match[2])
     old = [each for each in fields if each.key in ("scope", "scopes")]
-    if not old and _INLINE_SCOPE.search(front):
-        front = _INLINE_SCOPE.sub(entry, front)
-    elif not old:
+    inline = [each for each in fields if each.key == "metadata" and _INLINE_SCOPE.search(each.value)]
+    for each in reversed(fields):
+        lines = front[each.start : each.end]
+        if each in inline:
+            lines = _INLINE_SCOPE.sub(entry, lines)
+        elif each in old:
+            lines = each.indent + entry + newline if each is old[0] else ""
+        front = front[: each.start] + lines + front[each.end :]
+    if not (old or inline):
         front = entry + newline + front
-    for each in reversed(old):
-        front = front[: each.start] + (each.indent + entry + newline if each is old[0] else "") + front[each.end :]
     return match[1] + front + text[match.end(2) :]
 
 

@@ -5,6 +5,7 @@ A node's name is its JSON pointer. A member of a list that merges as a set has `
 
 from __future__ import annotations
 
+import functools
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -22,7 +23,12 @@ def pointer(path: Path) -> str:
 
 
 def path_of(name: str) -> Path:
-    parts = name.partition("#")[0].split("/")[1:]
+    return _path_at(name.partition("#")[0])
+
+
+@functools.cache
+def _path_at(pointer: str) -> Path:
+    parts = pointer.split("/")[1:]
     return tuple(part.replace("~2", "#").replace("~1", "/").replace("~0", "~") for part in parts) or ("",)
 
 

@@ -12,7 +12,7 @@ from ccsync.commands.projects import project_rows, show_unbound, unbound
 from ccsync.commands.table import DRY_RUN, VERBOSE, YES, command, flag, value
 from ccsync.install import client, ephemeral, hooks, join, program, scheduler, update, versions
 from ccsync.kinds.all_kinds import KINDS
-from ccsync.kinds.plan import EVERYTHING
+from ccsync.kinds.plan import EVERYTHING, Selection
 from ccsync.local.config import Config
 from ccsync.local.dotfiles import Dotfiles
 from ccsync.local.machine import Machine
@@ -155,7 +155,7 @@ def join_vault(wishes: join.Wishes, *, yes: bool) -> Workspace:
 def first_sync(here: Workspace, *, verbose: bool = False) -> int:
     whereabouts = reporting.whereabouts()
     status = reporting.show(here.sync(Request(directories=whereabouts)), verbose=verbose)
-    with here.preview(EVERYTHING, whereabouts, fetch=False) as preview:
+    with here.preview(Selection(["session"]), whereabouts, fetch=False) as preview:
         show_unbound(unbound(project_rows(preview)))
     return status
 

@@ -72,7 +72,7 @@ def measure(rig, protocol):
             rig.rest("b")
             return seconds
 
-        compare("a turn, until it is sent", turn, "git push", push)
+        compare("a turn, until the worker ends", turn, "git push", push)
         report(f"{protocol}: a start with 30 new turns", [start_after_turns() for _ in range(RUNS)], limit=3)
         compare(
             "a start with nothing new",

@@ -129,7 +129,7 @@ def report(work, values, unit="s", against=None, of="", limit=None):
     values, against = ([each] if isinstance(each, (int, float)) else each for each in (values, against))
     figures = [ours / other for ours, other in zip(values, against)] if against else values
     figure = statistics.median(figures)
-    spread = f", {min(figures):.2f}–{max(figures):.2f}" if len(figures) > 1 else ""
+    spread = f", {min(figures):.2f}–{max(figures):.2f}" if len(set(figures)) > 1 else ""
     ratio = f"{figure:.2f} × {of} ({shown(against)}){spread}" if against else ""
     verdict = "" if limit is None else f"{limit:g}: {'met' if figure <= limit else '**missed**'}"
     print(f"| {work} | {shown(values)} | {ratio} | {verdict} |")

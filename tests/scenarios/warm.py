@@ -32,7 +32,6 @@ def load():
             if isinstance(value, patterns._Lazy):
                 value.match  # noqa: B018
     # Every `init` builds and compiles the same program.
-    bundle.contents = functools.cache(bundle.contents)
     bundle.build = functools.cache(bundle.build)
     program.compile = functools.cache(builtins.compile)
     with tempfile.TemporaryDirectory() as folder:

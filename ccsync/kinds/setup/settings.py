@@ -46,6 +46,7 @@ class Settings(Collection):
         self._values: dict[str, Value] = {}
         self._accident = self._hooks_dropped = False
         self._editor: Editor | None = None
+        self._labels: dict[str, str] = {}
 
     @cached_property
     def document(self) -> Json | None:
@@ -67,7 +68,7 @@ class Settings(Collection):
             for value in filter(None, (stored.value, stored.value and self.render(name, stored, None))):
                 known[path_of(name), digest(value)] = name
         known.update({(path_of(name), base.raw): name for name, base in bases.items() if "#" in name})
-        self._values = {}
+        self._values, self._labels = {}, {}
         for path, content, is_member in nodes_of(self.document or {}):
             name, value = pointer(path), Value(content)
             if is_member:
@@ -225,7 +226,19 @@ class Settings(Collection):
     def runs_code(self, name: str, value: Value) -> bool:
         return setting_keys.runs_code(path_of(name)) and value.content is not False
 
+    def is_read_only(self, name: str) -> bool:
+        return self._is_read_only
+
+    @cached_property
+    def _is_read_only(self) -> bool:
+        return files.is_read_only(self._file)
+
     def label(self, name: str) -> str:
+        if name not in self._labels:
+            self._labels[name] = self._label(name)
+        return self._labels[name]
+
+    def _label(self, name: str) -> str:
         key = ".".join(path_of(name))
         value = (self.read(name) or self.in_vault.get(name).value) if "#" in name else None
         if value is None:

@@ -19,6 +19,7 @@ from ccsync.vault.store import FILE, PROGRAM, Damaged, Snapshot
 FILE_LIMIT = 10 << 20
 _REMEMBERED = 6
 _INDEX_LIMIT = 8 << 20
+_canonical = json.JSONEncoder(sort_keys=True).encode
 
 
 class Value(NamedTuple):
@@ -31,7 +32,7 @@ def digest(value: Value | None) -> str:
     if value is None:
         return ""
     content = value.content
-    data = content if isinstance(content, bytes) else json.dumps(content, sort_keys=True).encode()
+    data = content if isinstance(content, bytes) else _canonical(content).encode()
     return hashlib.sha256(data).hexdigest()[:20] + ("x" if value.runs else "")
 
 

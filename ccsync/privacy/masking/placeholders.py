@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -52,6 +53,7 @@ _IN_PATH = lazy(r"(?:\{\{|[~./]|[A-Za-z]:[\\/])")
 _VAULTED_MAPS = ("env", "headers")
 
 
+@functools.lru_cache(256)
 def is_secret_name(name: str) -> bool:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
     return bool(_SECRET_NAME.search(words)) and not _NAMES_SOMETHING_ELSE.search(words)

@@ -104,6 +104,8 @@ class EncryptedStore(Cache):
                 self.unpack(start[header.end() :], plain)
         except age.Refused as error:
             raise self._unopened(error, path, first=not earlier) from None
+        if not self.root(header[2].decode()):
+            raise Damaged(path, Text("it lacks the commit that it names"))
         return Pack(entry.oid, header[2].decode(), sum(sizes))
 
     def _unopened(self, error: age.Refused, path: str, *, first: bool) -> Failure:
