@@ -20,7 +20,7 @@ nothing_is_lost() {
     rm -f "$VAULT/hooks/pre-receive"
     on a sync
     on b sync
-    resumes "$FILE_B" one two "$@"
+    resumes "$FILE_B" one two
 }
 host_refuses() { # WHAT IT SAYS
     put "$VAULT/hooks/pre-receive" "#!/bin/sh
