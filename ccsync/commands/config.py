@@ -14,7 +14,7 @@ from ccsync.local.machine import Machine
 from ccsync.rules import remotes
 from ccsync.support.errors import Contradiction
 from ccsync.support.text import Text
-from ccsync.sync.workspace import locked
+from ccsync.sync.workspace import Workspace, locked
 
 
 @command(
@@ -35,6 +35,9 @@ def config(options: Namespace) -> int:
             return first_sync(join_vault(join.Wishes(options.value, None, None), yes=True))
     if options.value is not None:
         settings.set(options.key, options.value)
+        if options.key == "projects" and settings["projects"] != "all":
+            with Workspace(machine, terminal.audience()).as_last_seen() as context:
+                join.project_list(settings["projects"].split(","), context.vault)
         settings.save()
         if options.key == "autosync-minutes" and scheduler.is_on(machine):
             scheduler.turn_on(machine)

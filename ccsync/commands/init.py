@@ -89,6 +89,10 @@ def _rehearse(wishes: join.Wishes, options: Namespace) -> int:
             staying = [each for kind in KINDS for each in kind.left_behind(preview.context)]
         _show_dotfiles(here.machine)
     reporting.show_left_behind(staying, verbose=True)
+    if here.machine.is_guest:
+        _greet_guest(here.machine)
+        terminal.say(Text("Nothing changed."))
+        return status
     if wishes.ephemeral:
         options.no_autosync = True
     installs = [Text("the slash commands")]
@@ -186,7 +190,8 @@ def _install(machine: Machine, *, automatic: bool) -> int:
 
 def _greet_guest(machine: Machine) -> int:
     text = Text(
-        "{path} is another machine's, and is left to it. This one only sends its own sessions and work.",
+        "{path} is another machine's, and is left to it. This one only sends its own sessions and work. "
+        "If that machine is gone, make the folder ccsync-state in it, and set this one up afresh.",
         path=machine.claude.root,
     )
     terminal.say(text)

@@ -6,6 +6,7 @@ import json
 import time
 
 from ccsync.hooks import log
+from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.local.audience import Audience
 from ccsync.local.config import Config
 from ccsync.local.machine import Machine
@@ -22,22 +23,28 @@ def push(payload: dict[str, str], state_dir: str) -> Text | None:
     """Returns why the turn is not in the vault."""
     if answer := payload.get("last_assistant_message", "").strip():
         _await_answer(payload.get("transcript_path", ""), answer)
+    session = payload.get("session_id", "")
     try:
         here = Workspace(Machine(Config.required(state_dir)), Audience())
         report = here.sync(Request(receive=False, contact=Contact.HOPE, is_hurried=True))
+        if not any(step.item.id == session for step in report.sent) and _is_of_no_project_here(here, session):
+            raise Failure(Text("Its folder is in none of this machine's projects. Run `ccsync bind KEY PATH`."))
     except (Failure, OSError) as error:
         reason = explain(error)
     else:
-        own = (
-            each
-            for each in report.unfinished()
-            if each.item.kind == "privacy" or each.item.id == payload.get("session_id")
-        )
+        own = (each for each in report.unfinished() if each.item.kind == "privacy" or each.item.id == session)
         if not (problem := next(own, None)):
             return None
         reason = problem.text
     log.write(state_dir, f"sync failed: {reason}")
     return Text("ccsync: this turn is NOT in the vault yet. {reason}", reason=reason)
+
+
+def _is_of_no_project_here(here: Workspace, session: str) -> bool:
+    """One that the user has ignored is meant to stay."""
+    with here.as_last_seen() as context:
+        is_limited = not context.projects.scopes.is_everything and session not in context.privacy.sessions
+        return is_limited and bool(session) and not StoredSession(context.vault, session).exists
 
 
 def _await_answer(path: str, answer: str) -> None:

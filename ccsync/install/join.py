@@ -30,7 +30,7 @@ from ccsync.support import files, system
 from ccsync.support.errors import Failure, WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.notices import PROBLEM
-from ccsync.support.text import Text
+from ccsync.support.text import Text, listed
 from ccsync.sync import downloads
 from ccsync.sync.purge import require_whole, rewritten
 from ccsync.sync.request import Request
@@ -83,7 +83,7 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
     agreed = not moving and old is not None
     if url == local_vault(state_dir) and not os.path.exists(os.path.join(url, "HEAD")):
         if not agreed:
-            confirm(_what_leaves(url, state_dir, encrypted=False), Text("Go on?"))
+            confirm(_what_leaves(url, state_dir, wishes, encrypted=False), Text("Go on?"))
         agreed = True
         create_bare(url)
     key, key_is_new = _key(wishes, old, state_dir)
@@ -103,7 +103,7 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
                 vault = _look(store, wants_all=not wishes.projects)
                 vault_id = identity.vault_id(vault)
                 if not agreed or (old and vault_id not in (None, old["vault"])):
-                    confirm(_what_leaves(url, state_dir, encrypted=bool(key)), Text("Go on?"))
+                    confirm(_what_leaves(url, state_dir, wishes, encrypted=bool(key)), Text("Go on?"))
                 if not old or (old["machine"], old["vault"]) != (machine_id, vault_id):
                     machine_id = _claim(machine_id, vault, wishes, confirm)
                 twin = machines.find(vault, machine_id)
@@ -151,17 +151,21 @@ def _manner(wishes: Wishes, old: Config | None) -> Json:
 
 
 def _some_projects(wishes: Wishes, vault: Snapshot, old: Config | None) -> Json:
-    """Each must be in the vault, or be the name of a folder in use here."""
     if not wishes.projects:
         return {}
-    machine, keys = Machine.current_or_new(), sorted(set(map(names.key_from, wishes.projects)))
+    had_some = old and old["projects"] != "all"
+    return {"projects": project_list(wishes.projects, vault), **({} if had_some else {"global-setup": "off"})}
+
+
+def project_list(wanted: Sequence[str], vault: Snapshot) -> str:
+    """Each must be in the vault, or be the name of a folder in use here."""
+    machine, keys = Machine.current_or_new(), sorted(set(map(names.key_from, wanted)))
     folders = (os.getcwd(), *machine.claude.known_directories(machine.os))
     known = [names.HOME_KEY, *(name.removesuffix(".json") for name in vault.list("projects"))]
     here = {names.key_from(part) for folder in folders for part in paths.parts(machine.os, folder)}
     for key in (key for key in keys if key not in (*known, *here)):
         raise WrongUsage(Text('There is no project "{key}". There are: {known}.', key=key, known=", ".join(known)))
-    had_some = old and old["projects"] != "all"
-    return {"projects": ",".join(keys), **({} if had_some else {"global-setup": "off"})}
+    return ",".join(keys)
 
 
 def _new_values() -> Json:
@@ -180,7 +184,7 @@ def rehearsal(wishes: Wishes, audience: Audience) -> Iterator[tuple[Workspace, T
             create_bare(git.directory)
             url = _address(wishes.url, old, git, real.state_dir)[0]
             key, _ = _key(wishes, old, state_dir)
-            statement = _what_leaves(url, real.state_dir, encrypted=bool(key))
+            statement = _what_leaves(url, real.state_dir, wishes, encrypted=bool(key))
             if url == local_vault(real.state_dir) and not os.path.exists(url):
                 create_bare(url := local_vault(state_dir))
             if not (key or wishes.allow_public):
@@ -190,6 +194,8 @@ def rehearsal(wishes: Wishes, audience: Audience) -> Iterator[tuple[Workspace, T
                 vault = _look(store, wants_all=not wishes.projects)
                 vault_id = identity.vault_id(vault) or ""
                 chosen = {**_manner(wishes, old), **_some_projects(wishes, vault, old)}
+            if chosen.get("ephemeral"):
+                machine_id = ephemeral.new_id(machine_id if wishes.machine_id else "ephemeral")
             values = {
                 **(old.values if old else _new_values()),
                 "rehearsal": True,
@@ -328,12 +334,19 @@ def _address(wanted: str | None, old: Config | None, git: Git, state_dir: str) -
     return url or (str(old["remote"]) if old else local_vault(state_dir)), None
 
 
-def _what_leaves(url: str, state_dir: str, *, encrypted: bool) -> Text:
+def _what_leaves(url: str, state_dir: str, wishes: Wishes, *, encrypted: bool) -> Text:
     if url == local_vault(state_dir):
         return Text(
             "The vault is the local folder {url}, so nothing leaves this machine. "
             "To sync with others later, run `ccsync init URL` with an empty private repository.",
             url=url,
+        )
+    if wishes.projects:
+        return Text(
+            "The conversations, memory and unfinished work of {names} go to {url}, and nothing of other projects. "
+            "Whoever can open that vault can read all that.",
+            names=listed(wishes.projects),
+            url=remotes.without_password(url),
         )
     if encrypted:
         return Text(

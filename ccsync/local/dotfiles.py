@@ -24,16 +24,33 @@ class Dotfiles:
         """The place that manages this file or folder, if ccsync leaves it to that."""
         return self._find(name) if self._machine.config["dotfiles"] == "leave" else None
 
+    def manager_at(self, path: str) -> str | None:
+        """For memory and `.claude.json`. They lie among what Claude Code writes, so their neighbours do not count."""
+        name = paths.relative(system.OS, self._root, path)
+        if self._machine.config["dotfiles"] != "leave":
+            return None
+        if name is None:
+            return self._behind_link(path)
+        if any(each.startswith(name + "/") for each in self._tracked):
+            return self._checkout
+        above = (self._at("/".join(name.split("/")[:depth])) for depth in range(1, name.count("/") + 2))
+        return next(filter(None, map(self._behind_link, above)), None)
+
+    def _at(self, name: str) -> str:
+        return os.path.join(self._root, *name.split("/"))
+
     def _find(self, name: str) -> str | None:
         if name not in self._known:
             above = name.rpartition("/")[0]
             outer = self._find(above) if above else self._from_repository.get(name)
-            self._known[name] = outer or self._behind_link(name) or self._from_chezmoi.get(name)
+            # `stow --no-folding` links each file, and a skill is one whole.
+            signs = (name, f"{name}/SKILL.md") if above == "skills" else (name,)
+            linked = next(filter(None, (self._behind_link(self._at(each)) for each in signs)), None)
+            self._known[name] = outer or linked or self._from_chezmoi.get(name)
         return self._known[name]
 
-    def _behind_link(self, name: str) -> str | None:
+    def _behind_link(self, path: str) -> str | None:
         """It may lead nowhere just now, while an older commit is checked out."""
-        path = os.path.join(self._root, *name.split("/"))
         if not system.is_link(path):
             return None
         target = os.path.realpath(path)
@@ -48,10 +65,17 @@ class Dotfiles:
         return next(is_named_so, None)
 
     @cached_property
+    def _checkout(self) -> str:
+        return tracking.checkout_around(os.path.realpath(self._root)) or ""
+
+    @cached_property
+    def _tracked(self) -> list[str]:
+        return tracking.tracked_below(self._root) if self._checkout else []
+
+    @cached_property
     def _from_repository(self) -> dict[str, str]:
         """Where the folder itself lies in one, each entry of it that holds a tracked file."""
-        checkout = tracking.checkout_around(os.path.realpath(self._root)) or ""
-        return {name.partition("/")[0]: checkout for name in tracking.tracked_below(self._root)} if checkout else {}
+        return {name.partition("/")[0]: self._checkout for name in self._tracked}
 
     @cached_property
     def _from_chezmoi(self) -> dict[str, str]:
@@ -74,8 +98,10 @@ class Dotfiles:
         for top in set(tops) & set(setup_files.DEFAULT) - found.keys():
             names = (f"{top}/{entry.name}" for entry in files.entries(os.path.join(self._root, top)))
             found.update({name: manager for name in names if (manager := self.manager(name))})
-        return {
-            name: place
-            for name, place in sorted(found.items())
-            if name == "settings.json" or setup_files.may_travel(name)
-        }
+        found = {name: found[name] for name in sorted(found) if name == "settings.json" or setup_files.may_travel(name)}
+        memory = [entry.path for entry in files.entries(self._at("agent-memory"))]
+        memory += (os.path.join(entry.path, "memory") for entry in files.entries(self._machine.claude.projects))
+        for path in (*sorted(memory), self._machine.claude.state_file):
+            if manager := self.manager_at(path):
+                found[os.path.relpath(path, self._root).replace(os.sep, "/").removeprefix("../")] = manager
+        return found

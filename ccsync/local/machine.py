@@ -57,6 +57,10 @@ class Machine:
         """Claude Code's folder is another machine's, whose own ccsync looks after it."""
         return bool(self.config.values.get("guest"))
 
+    def lifetime_of(self, path: str) -> str:
+        """Tells one container's file from the last one's, where only Claude Code's folder outlasts them."""
+        return f" {self.id}" if self.is_ephemeral and paths.relative(system.OS, self.claude.root, path) is None else ""
+
     @property
     def unsent_chat(self) -> str:
         """This file exists while the vault may lack something of a shared channel."""

@@ -283,6 +283,8 @@ class Engine:
         projects, plan = self.context.projects, self.context.plan
         binding.offer_for_moved(projects, self._request.directories, plan)
         projects.remember(published=not projects.changes())
+        with plan.isolating(Item("project", "")):
+            projects.scopes.leave_for_guests()
         if not self.context.own_record.changes(self.context.vault):
             self.context.own_record.remember(self.context.vault)
         self.context.ledger.save()

@@ -146,3 +146,47 @@ test_the_recipe_in_the_manual() { # slow
     resumes "$(transcript c "$PWD" "$S1")" one
     on c doctor
 }
+
+test_a_volume_keeps_the_memory_of_two_projects_apart() { # slow
+    desktop
+    checkout "$A/blog" "${ORIGIN/shop/blog}" && turn a "$A/blog" "$S2" two
+    put "$(holder a "$A/blog")/memory/f.md" KUMQUAT && put "$(holder a "$SHOP_A")/memory/s.md" shop && on a sync
+    checkout "$C/ws" "${ORIGIN/shop/blog}" && cd "$C/ws"
+    container c --project blog
+    exists "$(holder c "$C/ws")/memory/f.md"
+    rm -r "$C/.ccsync" && git remote set-url origin "$ORIGIN"
+    container c --project shop
+    on c sync
+    equal "$(ls "$(holder c "$C/ws")/memory")" $'MEMORY.md\ns.md'
+    equal "$(in_vault memory | grep '\.md$' | xargs)" "memory/blog/f.md memory/shop/s.md"
+}
+
+test_a_rebuild_gets_again_what_the_volume_does_not_hold() { # slow
+    desktop
+    put "$A/.claude.json" '{"mcpServers": {"db": {"command": "sh"}}}' && put "$SHOP_A/CLAUDE.local.md" mine
+    on a tools add shop:CLAUDE.local.md && on a sync
+    checkout "$C/ws" "$ORIGIN" && cd "$C/ws"
+    container c
+    rm -r "$C/.ccsync" "$C/.claude.json" CLAUDE.local.md
+    container c
+    has "$C/.claude.json" db && reads CLAUDE.local.md mine
+}
+
+test_a_guest_keeps_to_the_hosts_projects_and_says_what_stays() { # slow
+    desktop
+    init b "$URL" --project shop
+    never_says "Every Claude Code conversation"
+    exits 2 b config projects shpo
+    checkout "$C/acme" "${ORIGIN/shop/acme}" && ln -s "$CB" "$CC" && cd "$C/acme"
+    container c --dry-run
+    says "is another machine's" && says "would be ephemeral-"
+    container c
+    mv "$B/.ccsync" "$B/out-of-sight"
+    begin c "$C/acme" "$S2"
+    worker_ends c
+    turn c "$C/acme" "$S2" KUMQUAT
+    ends_turn c "$C/acme" "$S2"
+    says "NOT in the vault yet. Its folder is in none of this machine's projects"
+    worker_ends c
+    in_no_object KUMQUAT
+}

@@ -109,3 +109,18 @@ test_work_waits_for_approval() { # slow
     on b work apply shop
     exists "$SHOP_B/Makefile"
 }
+
+test_tracked_memory_and_a_skill_linked_file_by_file_are_left_alone() { # slow
+    checkout "$CB" && put "$CB/agent-memory/ag/p.md" mine && commit "$CB" one
+    put "$B/dotfiles/SKILL.md" mine && put "$B/dotfiles/claude.json" '{}'
+    mkdir -p "$CB/skills/k" && ln -s "$B/dotfiles/SKILL.md" "$CB/skills/k" && ln -s dotfiles/claude.json "$B/.claude.json"
+    put "$CA/agent-memory/ag/p.md" theirs && put "$CA/agent-memory/free/f.md" free
+    put "$CA/skills/k/SKILL.md" theirs && put "$CA/skills/k/extra.md" theirs
+    put "$A/.claude.json" '{"mcpServers": {"db": {"command": "sh"}}}'
+    machines a b
+    says "agent-memory/ag: left to" && says "skills/k, .claude.json: left to"
+    exists "$CB/agent-memory/free/f.md" && absent "$CB/skills/k/extra.md" && reads "$B/.claude.json" '{}'
+    rm "$CB/agent-memory/ag/p.md"
+    carry b a
+    reads "$CA/agent-memory/ag/p.md" theirs
+}

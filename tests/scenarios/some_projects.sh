@@ -58,11 +58,11 @@ test_not_here_removes_what_came_and_keeps_what_was_made_here() {
     local diary=$B/claude-sessions/diary
     turn b "$diary" "$S3" mine
     put "$(holder b "$diary")/memory/own.md" 'my fact'
+    put "$(holder a "$A/diary")/memory/fact.md" KUMQUAT-edited && on a sync
     on b sync && on b search words && says KUMQUAT
     on b projects scope diary --not-here
     resumes "$(transcript b "$diary" "$S3")" mine
     exists "$(holder b "$diary")/memory/own.md"
-    rm -r "$B/.ccsync/backups"
     nowhere_on b KUMQUAT
     on b projects --json
     json "[(r['key'], r['scope'], r['in_scope']) for r in j]" "[('diary', ['!b'], False), ('shop', ['global'], True)]"

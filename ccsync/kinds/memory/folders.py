@@ -90,8 +90,13 @@ class Finder:
             return
         if (path == self._shared or space == SHARED) and not projects.scopes.is_everything:
             return
-        if mixed or (
-            project and not self._projects.allows(key, paths.join(self._machine.os, self._projects.root(key), folder))
+        if (
+            mixed
+            or self._context.dotfiles.manager_at(path)
+            or (
+                project
+                and not self._projects.allows(key, paths.join(self._machine.os, self._projects.root(key), folder))
+            )
         ):
             self._withheld.add(path)
             return

@@ -8,9 +8,9 @@ from functools import cached_property, partial
 from ccsync.claude import memory_index
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.facts import Facts, is_fact_name
-from ccsync.kinds.memory.folders import ROOT, Finder, Folder
+from ccsync.kinds.memory.folders import ROOT, Finder, Folder, split
 from ccsync.kinds.memory.index import Index, away_folder
-from ccsync.kinds.plan import Receive, Send
+from ccsync.kinds.plan import Effect, Receive, Send
 from ccsync.kinds.values import folder as entry_files
 from ccsync.kinds.values.last_sync import LastSync
 from ccsync.kinds.values.reconcile import Reconciler
@@ -23,7 +23,8 @@ from ccsync.support.state import StateFile
 from ccsync.support.text import Text
 
 _FILE = StateFile(
-    "cache/memory/*.json", {"signature": str, "index": {"lines": {str: str}, "notes": [str], "copies": {str: str}}}
+    "cache/memory/*.json",
+    {"signature": str, "space": str, "index": {"lines": {str: str}, "notes": [str], "copies": {str: str}}},
 )
 
 
@@ -90,6 +91,11 @@ class MemoryFolder:
         plan, signature, state = self._context.plan, self._signature(), _FILE.load(self._state_path)
         if signature == state.get("signature") and not self._context.selection.thorough:
             return []
+        if earlier := self._earlier_project(state.get("space", "")):
+            what, leave = Text("removed: its folder is another project's now"), partial(self._vacate, earlier)
+            plan.receives.append(Receive(Item("memory", earlier.space), what, leave, Effect.REPLANS))
+            return []
+        state["space"] = self.folder.spaces[0]
         steps = [Reconciler(space).steps() for space in self.spaces]
         plan.receives += (receive for each in steps for receive in each.receives)
         state["signature"] = ""
@@ -109,6 +115,23 @@ class MemoryFolder:
         plan.remember.append(save)
         return sends
 
+    def _earlier_project(self, space: str) -> Facts | None:
+        """Its facts, if they were synced in this folder. A container's workspace holds one project after another."""
+        canonical, keys = self._context.projects.canonical, [split(each)[0] for each in (space, *self.folder.spaces)]
+        if not all(map(names.is_key, keys)) or canonical(keys[0]) in map(canonical, keys[1:]):
+            return None
+        earlier = MemoryFolder(self._context, Folder(self.folder.path, [space]), []).spaces[0]
+        return earlier if any(map(earlier.in_vault.has, LastSync(earlier).bases)) else None
+
+    def _vacate(self, earlier: Facts) -> None:
+        last = LastSync(earlier)
+        for name in (*filter(earlier.in_vault.has, last.bases), memory_index.NAME):
+            if os.path.isfile(path := earlier.path(name)) and not earlier.link_above(name):
+                self._context.backups.keep_file(path, {"kind": "memory", "item": name, "undo": False})
+                files.remove(path)
+        last.forget()
+        files.remove(self._state_path)
+
     def plan_leaving(self) -> None:
         """Its project is no longer for this machine. What was written or changed here stays."""
         space, last = self.spaces[0], LastSync(self.spaces[0])
@@ -124,10 +147,14 @@ class MemoryFolder:
             is_untouched = base.agreed and digest(space.comparable(local)) == base.raw
             if local and came and is_untouched and not space.link_above(name):
                 space.write(name, None, local)
-                gone.append(f"]({name})".encode())
+                gone.append(name)
+        for saved in (saved for pull in self._context.backups.pulls() for saved in pull):
+            if saved.about.get("collection") == space.id and saved.about["name"] in gone:
+                saved.discard()
         index = space.path(memory_index.NAME)
         if gone and os.path.isfile(index):
-            lines = [line for line in files.read(index).splitlines(True) if not any(link in line for link in gone)]
+            links = [f"]({name})".encode() for name in gone]
+            lines = [line for line in files.read(index).splitlines(True) if not any(link in line for link in links)]
             if any(line.strip() and not line.startswith((b"#", b"<!--")) for line in lines):
                 files.write(index, lines)
             else:

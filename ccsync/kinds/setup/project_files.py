@@ -38,7 +38,7 @@ class ProjectFile:
         self.terms = given.terms(KIND, name) or [scopes.LOCAL]
         self.reach = given.reach(self.terms)
         self.folder = f"{ROOT}/{self.key}"
-        self.id = f"{name} {self.root}"
+        self.id = f"{name} {self.root}{context.machine.lifetime_of(self.path)}"
         """In another folder it starts afresh, so that a bind deletes nothing."""
 
     @property

@@ -49,7 +49,11 @@ class Servers(Collection):
     readiness: Readiness
 
     def __init__(self, context: Context, given: GivenScopes, templates: Templates) -> None:
-        super().__init__(context, "mcp", StoredValues(context.vault, PATH))
+        super().__init__(
+            context,
+            "mcp" + context.machine.lifetime_of(context.machine.claude.state_file),
+            StoredValues(context.vault, PATH),
+        )
         self._given_scopes, self._templates, self._file = given, templates, context.machine.claude.state_file
         self._values: dict[str, Value] = {}
         self._lists: set[str] = set()
@@ -115,6 +119,8 @@ class Servers(Collection):
 
     def reach(self, name: str) -> Reach:
         local = self.read(name)
+        if self.context.dotfiles.manager_at(self._file):
+            return UNSYNCED
         if self._templates.is_purged(self.in_vault.get(name).value, local and self._hide(name, local)[0]):
             return UNSYNCED
         key, _, rest = name.partition(":")
