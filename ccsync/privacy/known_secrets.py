@@ -28,7 +28,7 @@ def given(machine: Machine) -> dict[str, str]:
     """A line that cannot be read may hold a secret, so it raises."""
     path, found = given_path(machine), {}
     text = files.read(path).decode("utf-8-sig", "replace") if os.path.lexists(path) else ""
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         if assignment := _ASSIGNMENT.match(line):
             found[assignment[1].upper()] = assignment[3]
         elif line.strip() and not line.lstrip().startswith("#"):

@@ -37,6 +37,8 @@ def test_a_session_goes_between_an_old_client_and_the_newest(model, tmux, a, b, 
 
 
 def test_hooks_that_an_old_client_has_stripped_are_mended_and_stay_here(model, tmux, a, b, app, shop, hooked):
+    for home in (a, b):
+        home.ccsync("config", "hooks-in", "settings")
     a.use(install("2.1.138"))
     with Terminal(a, app) as terminal:
         terminal.say("/model haiku")
