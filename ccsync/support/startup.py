@@ -18,9 +18,9 @@ BYTECODE = f"ccsync/{sys.implementation.cache_tag}-{sys.hexversion:x}.bytecode"
 class _Loaded:
     """Imports from one read of the archive. The standard way opens it again for each module, and loads each twice."""
 
-    def __init__(self, archive: str) -> None:
-        self._archive = archive
-        self._modules: dict[str, tuple[str, bytes]] = marshal.loads(zipimport.zipimporter(archive).get_data(BYTECODE))
+    def __init__(self, standard: zipimport.zipimporter) -> None:
+        self._archive, self.get_data = standard.archive, standard.get_data
+        self._modules: dict[str, tuple[str, bytes]] = marshal.loads(self.get_data(BYTECODE))
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name not in self._modules:
@@ -44,7 +44,7 @@ def prepare() -> None:
     gc.set_threshold(50_000)
     if isinstance(loader := __spec__.loader, zipimport.zipimporter) and not isinstance(sys.meta_path[0], _Loaded):
         with contextlib.suppress(OSError):  # Another Python made it, or it is not the installed copy.
-            sys.meta_path.insert(0, _Loaded(loader.archive))
+            sys.meta_path.insert(0, _Loaded(loader))
 
 
 def leave(status: int) -> None:

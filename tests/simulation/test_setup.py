@@ -1,5 +1,6 @@
 """Set-ups between Linux (a), Windows (b) and macOS (c), and properties of whole settings documents."""
 
+import itertools
 import os
 import tempfile
 from pathlib import Path
@@ -172,7 +173,7 @@ def test_documents_merge_three_ways(base, first, second):
         world.settle()
         write(a, first)
         write(b, second)
-        for computer in (a, b):
-            resolve(computer, "settings.json", Side.MINE)  # So many deletions may have looked like an accident.
+        for computer, lost in itertools.product((a, b), ("settings.json", "hooks")):
+            resolve(computer, lost, Side.MINE)  # So many deletions may have looked like an accident.
         world.settle()
         assert read(a) == read(b) == wanted
