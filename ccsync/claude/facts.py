@@ -83,6 +83,7 @@ def is_local(text: str) -> bool:
 
 def with_scope(text: str, terms: list[str]) -> str:
     newline = "\r\n" if "\r\n" in text else "\n"
+    text = re.sub(r"\r(?!\n)", newline, text)  # `scope` takes a bare CR for a line's end too.
     # Quoted, because YAML takes a bare `!` for a tag.
     entry = "scope: [" + ", ".join(f'"{term}"' for term in terms) + "]"
     match = _FRONT.match(text)
