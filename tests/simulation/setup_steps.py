@@ -54,6 +54,7 @@ class SetupSteps:
     def __init__(self, schedule, seed):
         self.schedule, self.world = schedule, schedule.world
         self.random = random.Random(f"setup {seed}")
+        self.world.before_wipe = self.look_around
         self.edits = {}
         """For each word, the name that it was written to."""
         self.replaced, self.disputed, self.backed_up = set(), set(), set()

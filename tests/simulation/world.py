@@ -114,6 +114,7 @@ class Computer(Machine):
         engine.context.projects.remember(published=False)
 
     def wipe(self):
+        self.world.before_wipe()
         shutil.rmtree(self.state_dir, ignore_errors=True)
         self.store.reset()
 
@@ -173,6 +174,7 @@ class World:
         self.records = {}
         """Every record as its client wrote it, by uuid, with neutral paths."""
         self.rolled_back = False
+        self.before_wipe = lambda: None
         self.writes = 0
         self.fuse = None
         """How many more steps until the running process is killed."""
