@@ -84,6 +84,7 @@ def test_an_install_works_and_builds_the_same_file(way, source, one_file, tmp_pa
     assert (clone / "bin/ccsync").read_bytes() == one_file.read_bytes()
 
 
+@pytest.mark.further
 def test_the_one_file_runs_and_builds_itself(one_file, tmp_path):
     run(tmp_path, sys.executable, "-S", "-m", "ccsync.bundle", "again.pyz", PYTHONPATH=str(one_file))
     assert (tmp_path / "again.pyz").read_bytes() == one_file.read_bytes()

@@ -76,9 +76,16 @@ WAYS = {
     **dict.fromkeys(("ssh", "https", "sha256", "old-git", "new-git"), EVERY_WAY),
     **dict.fromkeys(("sha256-encrypted", "sha256-https", "sha256-ssh", "old-git-https"), EVERY_WAY[1:2]),
 }
+FIRST_QUICK_ONES = {script: name for script, name, slow in reversed(STORIES.values()) if not slow}
+
+
+def marks_of(script, name, slow):
+    return [pytest.mark.slow] if slow else [] if FIRST_QUICK_ONES[script] == name else [pytest.mark.further]
+
+
 SCENARIOS = [
     *(
-        pytest.param(script, name, "", id=label, marks=[pytest.mark.slow] if slow else [])
+        pytest.param(script, name, "", id=label, marks=marks_of(script, name, slow))
         for label, (script, name, slow) in STORIES.items()
     ),
     *(

@@ -147,6 +147,7 @@ def read(computer):
     return {**{path: value for path, value in values.items() if value}, **dict.fromkeys(members, True)}
 
 
+@pytest.mark.further
 @settings(quick, max_examples=40)
 @given(flat_documents, flat_documents)
 def test_joining_adds_and_changes_no_value(first, second):

@@ -21,6 +21,7 @@ def run(folder, seed):
     return garage
 
 
+@pytest.mark.further
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 30))])
 def test_no_edit_or_commit_is_lost(seed, tmp_path):
     garage = run(tmp_path, seed)

@@ -234,6 +234,7 @@ def test_an_orphan_keeps_the_content_and_sheds_the_history(vault):
 encrypted = pytest.mark.parametrize("vault", [Encrypted], indirect=True)
 
 
+@pytest.mark.further
 @encrypted
 def test_packs_are_merged_and_readers_of_any_age_follow(vault):
     writer, follower, commits = vault.store(), vault.store(), [None]
