@@ -71,9 +71,7 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
         this_machine.check_profile(old)
         with contextlib.suppress(Failure), Workspace(Machine(old), audience).store():
             pass  # That takes over the local scopes, before any fetch can lose them.
-    machine_id, chosen = _machine_id(wishes.machine_id, old), _manner(wishes, old)
-    if chosen.get("ephemeral"):
-        machine_id = ephemeral.new_id(machine_id if wishes.machine_id else "ephemeral")
+    machine_id, chosen = _id_and_manner(wishes, old)
     cache = os.path.join(state_dir, "cache", "store.git")
     files.make_folder(os.path.dirname(cache))
     git = git_for(cache, audience)
@@ -140,6 +138,13 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
     return Machine(config)
 
 
+def _id_and_manner(wishes: Wishes, old: Config | None) -> tuple[str, Json]:
+    machine_id, manner = _machine_id(wishes.machine_id, old), _manner(wishes, old)
+    if manner.get("ephemeral"):
+        machine_id = ephemeral.new_id(machine_id if wishes.machine_id else "ephemeral")
+    return machine_id, manner
+
+
 def _manner(wishes: Wishes, old: Config | None) -> Json:
     if old and wishes.ephemeral and not old.values.get("ephemeral"):
         raise WrongUsage(Text("{path} is that of a lasting machine. Leave out --ephemeral.", path=old.path))
@@ -189,13 +194,12 @@ def rehearsal(wishes: Wishes, audience: Audience) -> Iterator[tuple[Workspace, T
                 create_bare(url := local_vault(state_dir))
             if not (key or wishes.allow_public):
                 _refuse_public(git, url)
-            branch, machine_id = remote.branch_of(git, url), _machine_id(wishes.machine_id, old)
+            branch = remote.branch_of(git, url)
+            machine_id, chosen = _id_and_manner(wishes, old)
             with contextlib.closing(open_store(git, url, branch, machine_id, key)) as store:
                 vault = _look(store, wants_all=not wishes.projects)
                 vault_id = identity.vault_id(vault) or ""
-                chosen = {**_manner(wishes, old), **_some_projects(wishes, vault, old)}
-            if chosen.get("ephemeral"):
-                machine_id = ephemeral.new_id(machine_id if wishes.machine_id else "ephemeral")
+                chosen.update(_some_projects(wishes, vault, old))
             values = {
                 **(old.values if old else _new_values()),
                 "rehearsal": True,
