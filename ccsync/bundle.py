@@ -8,7 +8,8 @@ import os
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Union
+
+from ccsync.support import packed
 
 _SHIPPED_FOLDERS = ("machines", "project-map", "tools")
 _SHIPPED = "ccsync/shipped/"
@@ -21,14 +22,12 @@ from ccsync.__main__ import main
 main()
 """
 
-_Folder = Union[Path, zipfile.Path]
-
 
 def _prefix(folder: str) -> str:
     return f"{_SHIPPED}{folder.replace('-', '_')}/"
 
 
-def _walk(folder: _Folder, prefix: str) -> Iterator[tuple[str, bytes]]:
+def _walk(folder: Path | zipfile.Path, prefix: str) -> Iterator[tuple[str, bytes]]:
     for child in folder.iterdir():
         if child.is_dir():
             yield from _walk(child, f"{prefix}{child.name}/")
@@ -42,6 +41,9 @@ def contents() -> dict[str, bytes]:
     top = Path(os.path.abspath(__file__)).parent.parent
     if top.is_file():
         with zipfile.ZipFile(top) as archive:
+            if packed.SOURCE in archive.namelist():
+                source = packed.unpack(archive.read(packed.SOURCE))
+                return {name: bytes(data) for name, data in source.items() if name.startswith("ccsync/")}
             return dict(_walk(zipfile.Path(archive, "ccsync/"), "ccsync/"))
     found = dict(_walk(top / "ccsync", "ccsync/"))
     if not (top / _SHIPPED).is_dir():

@@ -29,8 +29,8 @@ HEIGHT = {name: -number for number, layer in enumerate(LAYERS) for name in layer
 SOURCES = {path.relative_to(PACKAGE).as_posix(): ast.parse(path.read_bytes()) for path in sorted(PACKAGE.rglob("*.py"))}
 PURE = {
     "__future__", "base64", "binascii", "bisect", "collections", "difflib", "functools", "hashlib", "itertools", "json",
-    "enum", "math", "operator", "re", "string", "typing", "unicodedata", "ccsync.rules", "ccsync.support.patterns",
-    "ccsync.privacy.masking",
+    "enum", "math", "operator", "re", "string", "unicodedata", "ccsync.rules", "ccsync.support.patterns",
+    "ccsync.privacy.masking", "ccsync.support.typed",
 }  # fmt: skip
 OPENING = {"open", "io.open", "io.FileIO", "codecs.open", "gzip.open", "tarfile.open", "os.fdopen"}
 CHANGING = {

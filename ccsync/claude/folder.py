@@ -5,13 +5,15 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from ccsync.claude import records
-from ccsync.claude.transcript import Transcript
 from ccsync.rules import names, paths
 from ccsync.support import files, system
 from ccsync.support.files import Stamp
+from ccsync.support.typed import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from ccsync.claude.transcript import Transcript
 
 TRANSCRIPT = "transcript"
 TITLE_FILE = "session/custom-title.json"
@@ -70,6 +72,8 @@ class ClaudeFolder:
         return os.path.join(self.root, area, *([] if area == PLANS else [session]), *filter(None, rest.split("/")))
 
     def transcript(self, copy: Copy) -> Transcript:
+        from ccsync.claude.transcript import Transcript
+
         return Transcript(self.path(copy.slug, copy.session, TRANSCRIPT), copy.stamp)
 
     def launch_directory(self, os_name: str, copy: Copy) -> str | None:

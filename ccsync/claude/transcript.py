@@ -6,11 +6,11 @@ import codecs
 import hashlib
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 from ccsync.claude import records, slugs
 from ccsync.rules import paths
 from ccsync.support.files import BLOCK, Json, Stamp
+from ccsync.support.typed import NamedTuple
 
 _MOVE = b'"relocatedCwd"'
 _STEP = 16 << 10

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
-
 from ccsync.commands import reporting, terminal, work
 from ccsync.commands.differences import diff_lines
-from ccsync.commands.table import DRY_RUN, TOOLS, YES, command
+from ccsync.commands.table import DRY_RUN, TOOLS, YES, Options, command
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import EVERYTHING
 from ccsync.kinds.work import arrival
@@ -23,7 +21,7 @@ _NOTHING_TO_BRING = ("own", Standing.SAME.value, Standing.OLDER.value, Standing.
 @command(
     "approve", Text("show the code and work that wait under `trust ask`, and let them in"), YES, DRY_RUN, group=TOOLS
 )
-def approve(options: Namespace) -> int:
+def approve(options: Options) -> int:
     here = reporting.workspace()
     with here.locked():
         with here.preview(EVERYTHING, reporting.whereabouts()) as preview:

@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 import sys
 import time
-from argparse import Namespace
 
 from ccsync.chat import poller, rules
 from ccsync.chat.channel import MESSAGES, PROTOCOL, Channel
 from ccsync.chat.message import TEXT_LIMIT, Message
 from ccsync.chat.service import Chat
 from ccsync.commands import reporting, terminal
-from ccsync.commands.table import JSON, SESSIONS, YES, Argument, amount, command, flag, value
+from ccsync.commands.table import JSON, SESSIONS, YES, Argument, Options, amount, command, flag, value
 from ccsync.local.machine import Machine
 from ccsync.rules import names
 from ccsync.support import files
@@ -46,7 +45,7 @@ def _directory() -> str:
     return os.environ.get("CLAUDE_PROJECT_DIR") or "".join(reporting.whereabouts())
 
 
-def _open(chat: Chat, options: Namespace) -> Channel:
+def _open(chat: Chat, options: Options) -> Channel:
     channel, offline = chat.open(options.channel)
     if offline:
         terminal.complain(reporting.offline_note(offline))
@@ -54,7 +53,7 @@ def _open(chat: Chat, options: Namespace) -> Channel:
     return channel
 
 
-def _answer(options: Namespace, result: object, *lines: str) -> int:
+def _answer(options: Options, result: object, *lines: str) -> int:
     if options.json:
         terminal.show_json(result)
     if not (options.json):
@@ -63,7 +62,7 @@ def _answer(options: Namespace, result: object, *lines: str) -> int:
     return 0
 
 
-def _seated(options: Namespace, chat: Chat, channel: Channel, name: str, queued: Text | None) -> int:
+def _seated(options: Options, chat: Chat, channel: Channel, name: str, queued: Text | None) -> int:
     poller.ensure(chat.machine)
     others = [other for other in channel.present() if other != name]
     unread = len(channel.unread(channel.participants()[name]))
@@ -90,14 +89,14 @@ def _seated(options: Namespace, chat: Chat, channel: Channel, name: str, queued:
 @command(
     "chat new", Text("make a channel"), _AS, flag("--shared", Text("reach other machines, through the vault")), JSON
 )
-def new(options: Namespace) -> int:
+def new(options: Options) -> int:
     chat = _chat()
     channel, owner, queued = chat.new(options.name, _directory(), shared=options.shared)
     return _seated(options, chat, channel, owner.name, queued)
 
 
 @command("chat join", Text("join a channel"), *_IN_CHANNEL)
-def join(options: Namespace) -> int:
+def join(options: Options) -> int:
     chat = _chat()
     channel, one = chat.join(options.channel, options.name, _directory())
     return _seated(options, chat, channel, one.name, None)
@@ -116,7 +115,7 @@ def join(options: Namespace) -> int:
     value("--thread", "ID", Text("the thread that it answers or continues")),
     value("text", "TEXT|-", Text("the message, or - to read it from standard input")),
 )
-def send(options: Namespace) -> int:
+def send(options: Options) -> int:
     chat, text = _chat(), options.text
     if text == "-":
         piped = sys.stdin.buffer.read(4 * TEXT_LIMIT + 8) if sys.stdin else b""
@@ -141,7 +140,7 @@ def _heading(message: Message) -> Text:
 
 
 @command("chat read", Text("show the unread messages"), *_IN_CHANNEL)
-def read(options: Namespace) -> int:
+def read(options: Options) -> int:
     """A message counts as read only once it has been written out in full."""
     chat = _chat()
     channel = _open(chat, options)
@@ -176,7 +175,7 @@ def read(options: Namespace) -> int:
     *_IN_CHANNEL,
     value("--timeout", "SECONDS", Text("when to give up (default: 8 hours)"), type=amount, default=8 * 3600),
 )
-def wait(options: Namespace) -> int:
+def wait(options: Options) -> int:
     chat = _chat()
     channel = _open(chat, options)
     me = chat.me(channel, options.name)
@@ -187,7 +186,7 @@ def wait(options: Namespace) -> int:
     return _answer(options, {"unread": count}, line if count else Text("No new messages."))
 
 
-def _reader(channel: Channel, options: Namespace) -> str:
+def _reader(channel: Channel, options: Options) -> str:
     """Anyone may look, and --as says through whose eyes."""
     name = (options.name or "").lower()
     if name and name not in channel.participants():
@@ -196,7 +195,7 @@ def _reader(channel: Channel, options: Namespace) -> str:
 
 
 @command("chat who", Text("list the participants"), *_IN_CHANNEL)
-def who(options: Namespace) -> int:
+def who(options: Options) -> int:
     chat = _chat()
     channel = _open(chat, options)
     sessions, history, me = chat.machine.open_sessions(), channel.history(), _reader(channel, options)
@@ -231,7 +230,7 @@ def who(options: Namespace) -> int:
 
 
 @command("chat log", Text("show all messages, and who has read them"), *_IN_CHANNEL)
-def log(options: Namespace) -> int:
+def log(options: Options) -> int:
     channel = _open(_chat(), options)
     readers = {name: set(one.read) for name, one in channel.participants().items()}
     me = _reader(channel, options)
@@ -247,7 +246,7 @@ def log(options: Namespace) -> int:
 
 
 @command("chat leave", Text("leave a channel"), *_IN_CHANNEL)
-def leave(options: Namespace) -> int:
+def leave(options: Options) -> int:
     chat = _chat()
     channel = chat.open(options.channel, fetch=False)[0]
     chat.leave(channel, chat.me(channel, options.name))
@@ -259,7 +258,7 @@ def _idle_seconds(channel: Channel) -> float:
 
 
 @command("chat list", Text("list the channels"), JSON)
-def channels(options: Namespace) -> int:
+def channels(options: Options) -> int:
     chat, elsewhere = _chat(), []
     try:
         elsewhere = chat.in_vault()
@@ -302,7 +301,7 @@ def channels(options: Namespace) -> int:
     value("--older-than", "DAYS", Text("all that have been idle so long"), type=amount),
     YES,
 )
-def remove(options: Namespace) -> int:
+def remove(options: Options) -> int:
     chat = _chat()
     if (options.channel is None) == (options.older_than is None):
         raise WrongUsage(Text("Name a channel, or give --older-than DAYS."))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-from argparse import Namespace
 from functools import partial
 
 from ccsync.classic import installation, moving, naming, old_vault
@@ -12,7 +11,7 @@ from ccsync.classic.old_vault import OldVault
 from ccsync.classic.withheld import Withheld
 from ccsync.commands import reporting, terminal
 from ccsync.commands.reporting import workspace
-from ccsync.commands.table import DRY_RUN, YES, command, value
+from ccsync.commands.table import DRY_RUN, YES, Options, command, value
 from ccsync.install import client, join
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import NO_DATA, Plan
@@ -57,7 +56,7 @@ def join_in_its_place(wishes: join.Wishes, audience: Audience, confirm: join.Con
     DRY_RUN,
     YES,
 )
-def import_vault(options: Namespace) -> int:
+def import_vault(options: Options) -> int:
     here, root = workspace(), system.typed_path(options.path)
     if not old_vault.is_vault(root):
         raise WrongUsage(Text("{path} is no classic vault. Name its clone, such as ~/claude-code-sync.", path=root))

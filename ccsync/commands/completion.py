@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import shlex
-from argparse import Namespace
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from ccsync.commands import table, terminal
-from ccsync.commands.table import Argument, Command, command
+from ccsync.commands.table import Argument, Command, Options, command
 from ccsync.support.text import Text, printable
+from ccsync.support.typed import NamedTuple
 
 
 class _Place(NamedTuple):
@@ -192,7 +191,7 @@ _SHELLS = {
     Argument("shell", Text("which"), {"choices": ["bash", "zsh", "fish", "powershell"]}),
     examples=["completion fish > ~/.config/fish/completions/ccsync.fish"],
 )
-def completion(options: Namespace) -> int:
+def completion(options: Options) -> int:
     places = list(_places("ccsync", Command(None, Text("ccsync"), (), table.commands(), None, ())))
     places[0].options["--version"] = ""
     template, entry = _SHELLS[options.shell]

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
-
 from ccsync.commands import terminal
 from ccsync.commands.init import first_sync, join_vault, show_autosync
-from ccsync.commands.table import JSON, SYNCING, Argument, command, value
+from ccsync.commands.table import JSON, SYNCING, Argument, Options, command, value
 from ccsync.install import hooks, join, scheduler, update, versions
 from ccsync.local.config import OPTIONS
 from ccsync.local.hook_state import HookState
@@ -25,7 +23,7 @@ from ccsync.sync.workspace import Workspace, locked
     JSON,
     examples=["config push-interval 60"],
 )
-def config(options: Namespace) -> int:
+def config(options: Options) -> int:
     machine = Machine.current()
     settings = machine.config
     if options.value is not None and options.key == "remote":
@@ -62,7 +60,7 @@ def config(options: Namespace) -> int:
     Argument("switch", Text("leave it out to see which it is"), {"nargs": "?", "choices": ["on", "off"]}),
     group=SYNCING,
 )
-def autosync(options: Namespace) -> int:
+def autosync(options: Options) -> int:
     machine = Machine.current()
     if options.switch == "on":
         update.install_unless_older(machine)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import difflib
 import os
-from argparse import Namespace
 
 from ccsync.commands import reporting, terminal
 from ccsync.commands.reporting import workspace
-from ccsync.commands.table import DRY_RUN, JSON, TOOLS, command, flag, value
+from ccsync.commands.table import DRY_RUN, JSON, TOOLS, Options, command, flag, value
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.plan import Selection, Side
 from ccsync.support import system
@@ -34,7 +33,7 @@ def diff_lines(old: str, new: str, labels: tuple[str, str]) -> list[str]:
     JSON,
     group=TOOLS,
 )
-def diff(options: Namespace) -> int:
+def diff(options: Options) -> int:
     with workspace().preview(_DIFFERENCES) as preview:
         found = [each for each in preview.context.plan.differences if each.item.id.startswith(options.name or "")]
     if options.json:
@@ -70,7 +69,7 @@ def diff(options: Namespace) -> int:
     group=TOOLS,
     examples=["resolve CLAUDE.md --mine"],
 )
-def resolve(options: Namespace) -> int:
+def resolve(options: Options) -> int:
     if options.mine == options.theirs:
         raise WrongUsage(Text("Give one of --mine and --theirs."))
     here = workspace()
@@ -89,7 +88,7 @@ def resolve(options: Namespace) -> int:
 
 
 @command("undo", Text("take back the last pull's changes to this machine's set-up"), DRY_RUN, group=TOOLS)
-def undo(options: Namespace) -> int:
+def undo(options: Options) -> int:
     here = workspace()
     with here.locked(), here.preview(fetch=False) as preview:
         if options.dry_run:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
-
 from ccsync.commands import doctor_checks, terminal
-from ccsync.commands.table import JSON, command
+from ccsync.commands.table import JSON, Options, command
 from ccsync.support.text import Text
 
 _LEVELS = {
@@ -17,7 +15,7 @@ _LEVELS = {
 
 
 @command("doctor", Text("check this machine and the vault, and say how to fix them"), JSON)
-def doctor(options: Namespace) -> int:
+def doctor(options: Options) -> int:
     found = []
     for finding in doctor_checks.findings():
         found.append(finding)

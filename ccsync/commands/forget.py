@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-from argparse import Namespace
 from functools import partial
 
 from ccsync.commands import reporting, terminal
 from ccsync.commands.ignore import WHICH_SESSION, named_session, readable_list
 from ccsync.commands.reporting import workspace
 from ccsync.commands.sessions import session_rows
-from ccsync.commands.table import DRY_RUN, PRIVACY, YES, amount, command, flag, value
+from ccsync.commands.table import DRY_RUN, PRIVACY, YES, Options, amount, command, flag, value
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import EVERYTHING, NO_DATA, Selection
@@ -37,7 +36,7 @@ from ccsync.sync.workspace import Preview
     group=PRIVACY,
     examples=["forget 3f2a --keep-local"],
 )
-def forget(options: Namespace) -> int:
+def forget(options: Options) -> int:
     here = workspace()
     readable_list(here.machine)
     with here.locked():
@@ -73,7 +72,7 @@ def forget(options: Namespace) -> int:
     return reporting.PARTLY_DONE if any(n.level != WAITING for n in report.unfinished()) else 0
 
 
-def _targets(preview: Preview, options: Namespace) -> tuple[list[ignore_list.Target], Text]:
+def _targets(preview: Preview, options: Options) -> tuple[list[ignore_list.Target], Text]:
     if not options.project:
         target = ignore_list.forgetting_target(preview.context, named_session(options))
         return [target], target.item.label()
@@ -91,7 +90,7 @@ def _targets(preview: Preview, options: Namespace) -> tuple[list[ignore_list.Tar
 
 
 @command("purge", Text("replace the vault's history with its present state"), YES, group=PRIVACY)
-def purge(options: Namespace) -> int:
+def purge(options: Options) -> int:
     here = workspace()
     Policy(here.machine).require_masks()
     require_whole(here.machine)
@@ -129,7 +128,7 @@ def show_purge(result: Rewriter) -> int:
     group=PRIVACY,
     examples=["prune --older-than 180 --dry-run"],
 )
-def prune(options: Namespace) -> int:
+def prune(options: Options) -> int:
     if not options.older_than >= 1:
         raise WrongUsage(Text("--older-than takes a number of days, from 1."))
     here = workspace()

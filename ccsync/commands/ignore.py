@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-from argparse import Namespace
 from collections.abc import Iterator
 
 from ccsync.commands import terminal
-from ccsync.commands.table import JSON, PRIVACY, Argument, command, flag, value
+from ccsync.commands.table import JSON, PRIVACY, Argument, Options, command, flag, value
 from ccsync.kinds.context import Context
 from ccsync.kinds.sessions import ignore_list
 from ccsync.local.machine import Machine
@@ -23,7 +22,7 @@ WHICH_SESSION = (
 )
 
 
-def named_session(options: Namespace) -> str:
+def named_session(options: Options) -> str:
     if options.session and options.id and options.session != options.id:
         raise Contradiction("--session", options.id)
     session = options.session or options.id or os.environ.get("CLAUDE_CODE_SESSION_ID")
@@ -54,7 +53,7 @@ def readable_list(machine: Machine) -> PrivateList:
     group=PRIVACY,
     examples=["ignore --project ~/src/client", "ignore --list"],
 )
-def ignore(options: Namespace) -> int:
+def ignore(options: Options) -> int:
     """Every option is carried out. What lets more leave comes first, so that a contradiction keeps things here."""
     if options.only and options.all_projects:
         raise Contradiction("--only", "--all-projects")
@@ -73,7 +72,7 @@ def ignore(options: Namespace) -> int:
     return _list(context.privacy, as_json=options.json) if options.list or options.json else 0
 
 
-def _change_list(context: Context, options: Namespace, *, one_session: bool) -> Iterator[Text]:
+def _change_list(context: Context, options: Options, *, one_session: bool) -> Iterator[Text]:
     projects = list(options.project or ())
     if options.undo:
         yield Text("{name} is no longer ignored.", name=ignore_list.release(context, options.undo))
@@ -132,7 +131,7 @@ def _list(privacy: PrivateList, *, as_json: bool) -> int:
     JSON,
     group=PRIVACY,
 )
-def mask(options: Namespace) -> int:
+def mask(options: Options) -> int:
     machine = Machine.current_or_new()
     privacy = readable_list(machine)
     if options.action == "add" and machine.config["masking"] == "off":

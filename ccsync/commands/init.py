@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import os
-from argparse import Namespace
 from functools import partial
 
 from ccsync.commands import classic, reporting, terminal
 from ccsync.commands.projects import project_rows, show_unbound, unbound
-from ccsync.commands.table import DRY_RUN, VERBOSE, YES, command, flag, value
+from ccsync.commands.table import DRY_RUN, VERBOSE, YES, Options, command, flag, value
 from ccsync.install import client, ephemeral, hooks, join, program, scheduler, update, versions
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.plan import EVERYTHING, Selection
@@ -44,7 +43,7 @@ from ccsync.sync.workspace import Workspace, locked
     VERBOSE,
     examples=["init git@github.com:you/vault.git --id laptop", "init git@github.com:you/vault.git --encrypt"],
 )
-def init(options: Namespace) -> int:
+def init(options: Options) -> int:
     url = options.url or (os.environ.get(ephemeral.URL, "").strip() if options.ephemeral else None)
     if options.ephemeral and not url:
         raise WrongUsage(Text("--ephemeral needs the vault's address. Set CCSYNC_URL, or give it as URL."))
@@ -77,7 +76,7 @@ def init(options: Namespace) -> int:
     return status or trouble
 
 
-def _rehearse(wishes: join.Wishes, options: Namespace) -> int:
+def _rehearse(wishes: join.Wishes, options: Options) -> int:
     with join.rehearsal(wishes, terminal.audience()) as (here, statement):
         terminal.say(statement)
         terminal.say(Text("This machine would be {id}.", id=here.machine.id))
@@ -201,7 +200,7 @@ def _greet_guest(machine: Machine) -> int:
 
 
 @command("uninstall", Text("remove the hooks and slash commands, and keep all data"), YES)
-def uninstall(options: Namespace) -> int:
+def uninstall(options: Options) -> int:
     machine = Machine.current()
     statement = Text(
         "This removes ccsync's hooks, slash commands and autosync, and its copy of the vault. "

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
 from functools import partial
 
 from ccsync.commands import reporting
 from ccsync.commands.reporting import workspace
-from ccsync.commands.table import JSON, SESSIONS, command, value
+from ccsync.commands.table import JSON, SESSIONS, Options, command, value
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Published, Send
 from ccsync.privacy.policy import Outbox
@@ -29,7 +28,7 @@ from ccsync.vault.store import Snapshot
     JSON,
     group=SESSIONS,
 )
-def list_machines(options: Namespace) -> int:
+def list_machines(options: Options) -> int:
     if options.forget:
         return _retire(options.forget.lower(), as_json=options.json)
     with workspace().preview() as preview:

@@ -19,7 +19,7 @@ def run(words: list[str]) -> int:
             stream.reconfigure(encoding="utf-8", errors="replace")
     own = words[: words.index("--")] if words[:1] == ["resume"] and "--" in words else words
     try:
-        options = parser.build(words[0] if words else None).parse_args(own or ["--help"])
+        options = parser.read(own)
         options.passed_on = words[len(own) + 1 :]
         if getattr(options, "verbose", False) and getattr(options, "json", False):
             raise Contradiction("--verbose", "--json")

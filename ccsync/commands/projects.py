@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
 from collections import Counter
 from functools import partial
 
 from ccsync.commands import reporting, scoping, terminal
 from ccsync.commands.reporting import workspace
 from ccsync.commands.sessions import session_rows
-from ccsync.commands.table import SESSIONS, command, value
+from ccsync.commands.table import SESSIONS, Options, command, value
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import EVERYTHING, NO_DATA, Selection, Send
@@ -32,7 +31,7 @@ from ccsync.sync.workspace import Preview, Workspace
     group=SESSIONS,
     examples=["projects scope diary --not-here"],
 )
-def list_projects(options: Namespace) -> int:
+def list_projects(options: Options) -> int:
     if scoping.is_change(options):
         return _scope(workspace(), options)
     with workspace().preview(EVERYTHING, reporting.whereabouts()) as preview:
@@ -57,7 +56,7 @@ def _where(row: Json) -> str:
     return str(row["path"]) if row["bound"] else Text("unbound ({path})", path=row["path"])
 
 
-def _scope(here: Workspace, options: Namespace) -> int:
+def _scope(here: Workspace, options: Options) -> int:
     machine = here.machine
     with here.locked():
         with here.preview(EVERYTHING, reporting.whereabouts()) as preview:
@@ -107,7 +106,7 @@ def _plan_scope(aliases: list[str], terms: list[str], context: Context) -> None:
     group=SESSIONS,
     examples=["bind shop ~/src/shop"],
 )
-def bind(options: Namespace) -> int:
+def bind(options: Options) -> int:
     here = workspace()
     with here.locked():
         with here.preview() as preview:

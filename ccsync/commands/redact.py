@@ -6,12 +6,11 @@ import contextlib
 import os
 import re
 import sys
-from argparse import Namespace
 from collections import Counter
 
 from ccsync.commands import reporting, terminal
 from ccsync.commands.forget import show_purge
-from ccsync.commands.table import PRIVACY, YES, command
+from ccsync.commands.table import PRIVACY, YES, Options, command
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Selection
 from ccsync.kinds.redactions import striking
@@ -38,7 +37,7 @@ _SHOWN = 20
     group=PRIVACY,
     examples=["redact", "redact --yes < leaked-key.txt"],
 )
-def redact(options: Namespace) -> int:
+def redact(options: Options) -> int:
     here = reporting.workspace()
     Policy(here.machine).require_masks()
     require_whole(here.machine)

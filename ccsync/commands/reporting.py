@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from argparse import Namespace
 from collections import Counter
 
 from ccsync.commands import terminal
+from ccsync.commands.table import Options
 from ccsync.install import hooks
 from ccsync.local.machine import Machine
 from ccsync.support.files import Json
@@ -94,7 +94,7 @@ def show_notices(notices: list[Notice]) -> int:
 
 
 def show_listing(
-    options: Namespace, preview: Preview, rows: list[Json], headings: list[Text], cells: list[list[str]]
+    options: Options, preview: Preview, rows: list[Json], headings: list[Text], cells: list[list[str]]
 ) -> int:
     if preview.offline:
         terminal.complain(offline_note(preview.offline))

@@ -5,13 +5,12 @@ from __future__ import annotations
 import contextlib
 import shutil
 import sys
-from argparse import Namespace
 
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.commands import reporting, terminal
 from ccsync.commands.reporting import workspace
 from ccsync.commands.sessions import SESSION_HEADINGS, find_session, session_cells, session_rows
-from ccsync.commands.table import SESSIONS, command, value
+from ccsync.commands.table import SESSIONS, Options, command, value
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import EVERYTHING, Selection
 from ccsync.kinds.sessions.inventory import local_copies
@@ -36,7 +35,7 @@ _OFFERED = 15
     value("id", "ID", Text("the session's id, or its start")),
     group=SESSIONS,
 )
-def restore(options: Namespace) -> int:
+def restore(options: Options) -> int:
     here = workspace()
     with here.locked(), here.as_last_seen() as context:
         set_aside = [saved for name, saved in context.backups.set_aside().items() if name.startswith(options.id)]
@@ -58,7 +57,7 @@ def restore(options: Namespace) -> int:
     group=SESSIONS,
     examples=["resume login bug", "resume 3f2a -- --model opus"],
 )
-def resume(options: Namespace) -> int:
+def resume(options: Options) -> int:
     here, client = workspace(), shutil.which("claude")
     if not client:
         raise Failure(Text("There is no `claude` on the PATH. Install Claude Code first."))

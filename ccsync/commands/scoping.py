@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-from argparse import Namespace
 from collections.abc import Callable, Sequence
 
 from ccsync.commands import reporting, terminal
 from ccsync.commands.reporting import workspace
-from ccsync.commands.table import JSON, TOOLS, Argument, Run, command, flag, value
+from ccsync.commands.table import JSON, TOOLS, Argument, Options, Run, command, flag, value
 from ccsync.kinds.plan import Selection
 from ccsync.kinds.setup import scoping
 from ccsync.projects import machines
@@ -38,11 +37,11 @@ def arguments(*actions: str) -> tuple[Argument, ...]:
     )
 
 
-def _scoped(name: str, help: Text, *actions: str, examples: Sequence[str] = ()) -> Callable[[Run], Run]:
+def _scoped(name: str, help: Text, *actions: str, examples: Sequence[str] = ()) -> Callable[[Run | None], Run | None]:
     return command(name, help, *arguments(*actions), group=TOOLS, examples=examples)
 
 
-def is_change(options: Namespace) -> bool:
+def is_change(options: Options) -> bool:
     if options.action or options.here or options.not_here or options.everywhere:
         if not options.name:
             raise WrongUsage(
@@ -68,7 +67,7 @@ def is_change(options: Namespace) -> bool:
     "remove",
     examples=["tools scope skills/deploy os:linux"],
 )
-def scoped(options: Namespace) -> int:
+def scoped(options: Options) -> int:
     here = workspace()
     if is_change(options):
         return _change(here, options)
@@ -80,7 +79,7 @@ def scoped(options: Namespace) -> int:
     )
 
 
-def _change(here: Workspace, options: Namespace) -> int:
+def _change(here: Workspace, options: Options) -> int:
     request = Request(selection=Selection(["memory" if options.command == "memory" else "tools"]))
     with here.locked():
         with here.preview() as preview:
@@ -114,7 +113,7 @@ def _change(here: Workspace, options: Namespace) -> int:
     return 0
 
 
-def show_scope(options: Namespace, name: str, terms: list[str], line: str) -> int:
+def show_scope(options: Options, name: str, terms: list[str], line: str) -> int:
     if options.json:
         terminal.show_json({"name": name, "scope": terms})
     else:
@@ -122,7 +121,7 @@ def show_scope(options: Namespace, name: str, terms: list[str], line: str) -> in
     return 0
 
 
-def wanted_terms(preview: Preview, options: Namespace, current: list[str]) -> list[str] | None:
+def wanted_terms(preview: Preview, options: Options, current: list[str]) -> list[str] | None:
     me = preview.context.machine.id
     if preview.context.machine.is_ephemeral and (options.here or options.not_here):
         raise WrongUsage(Text("This machine's name does not last, so no scope can use it. See `ccsync config`."))

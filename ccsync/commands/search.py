@@ -7,12 +7,10 @@ import functools
 import os
 import sqlite3
 import time
-from argparse import Namespace
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 from ccsync.commands import terminal
-from ccsync.commands.table import JSON, SESSIONS, command, value
+from ccsync.commands.table import JSON, SESSIONS, Options, command, value
 from ccsync.local.machine import Machine
 from ccsync.rules import names, words
 from ccsync.search import index as indexing
@@ -23,6 +21,7 @@ from ccsync.support import files, system
 from ccsync.support.errors import Failure, WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.text import Text, duration, listed, localised, timestamp
+from ccsync.support.typed import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ccsync.vault.git.cache import Cache
@@ -46,7 +45,7 @@ _UNITS = {"h": 3600, "d": 86400, "w": 7 * 86400, "m": 30 * 86400, "y": 365 * 864
     group=SESSIONS,
     examples=["search proxy timeout", "search --file src/cart.py --since 2w"],
 )
-def search(options: Namespace) -> int:
+def search(options: Options) -> int:
     typed = as_typed(options.words)
     if not (typed.strip() or options.file):
         raise WrongUsage(Text("Give some words to look for, or --file."))
@@ -87,11 +86,11 @@ def _for_reader(machine: Machine) -> Iterator[tuple[Callable[[Listed], bool], Ca
 
 
 def find(
-    machine: Machine, typed: str, options: Namespace | None = None, may_see: Callable[[Listed], bool] = lambda _: True
+    machine: Machine, typed: str, options: Options | None = None, may_see: Callable[[Listed], bool] = lambda _: True
 ) -> list[Json]:
     query, options = (
         words.query(typed),
-        options or Namespace(project=None, machine=None, since=None, file=None, limit=10),
+        options or Options(project=None, machine=None, since=None, file=None, limit=10),
     )
     if len(query.words) > _MOST_WORDS:
         raise WrongUsage(Text("A search takes up to {limit} words. Leave some out.", limit=_MOST_WORDS))
@@ -142,7 +141,7 @@ def _blobs(machine: Machine) -> Iterator[Callable[[str], bytes]]:
         yield functools.lru_cache(2)(lambda oid: opened().blob(oid, _LARGEST_BLOB) or b"")
 
 
-def _narrowed(index: Index, everything: list[Listed], options: Namespace, since: float) -> list[Listed]:
+def _narrowed(index: Index, everything: list[Listed], options: Options, since: float) -> list[Listed]:
     among = [each for each in everything if each.modified >= since] if since else everything
     for field, name in (("project", options.project), ("machine", options.machine)):
         if name is None:

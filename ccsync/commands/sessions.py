@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-from argparse import Namespace
 from collections.abc import Callable
 
 from ccsync.claude import records
 from ccsync.claude.folder import TRANSCRIPT, Copy
 from ccsync.commands import reporting, terminal
-from ccsync.commands.table import JSON, SESSIONS, command, value
+from ccsync.commands.table import JSON, SESSIONS, Options, command, value
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import EVERYTHING
 from ccsync.kinds.sessions import scoping
@@ -55,7 +54,7 @@ SESSION_HEADINGS = [
     group=SESSIONS,
     examples=["sessions shop laptop"],
 )
-def sessions(options: Namespace) -> int:
+def sessions(options: Options) -> int:
     with Workspace(Machine.current_or_new(), terminal.audience()).preview(
         EVERYTHING, reporting.whereabouts()
     ) as preview:

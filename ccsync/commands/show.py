@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-from argparse import Namespace
 
 from ccsync.commands import pages, terminal
 from ccsync.commands.resume import choose
 from ccsync.commands.sessions import find_session
-from ccsync.commands.table import SESSIONS, Argument, command, flag, value
+from ccsync.commands.table import SESSIONS, Argument, Options, command, flag, value
 from ccsync.kinds.plan import EVERYTHING
 from ccsync.kinds.sessions.ignoring import is_private
 from ccsync.local.machine import Machine
@@ -32,7 +31,7 @@ _FORMATS = {".md": "md", ".html": "html", ".htm": "html", ".json": "json"}
     group=SESSIONS,
     examples=["show 3f2a --around timeout", "show cart total --output cart.html"],
 )
-def show(options: Namespace) -> int:
+def show(options: Options) -> int:
     target = system.typed_path(options.output) if options.output else ""
     form = options.format or _FORMATS.get(os.path.splitext(target)[1].lower(), "text")
     if target and (

@@ -7,15 +7,14 @@ import io
 import os
 import re
 import sys
-from argparse import Namespace
 from collections.abc import Callable
-from typing import NamedTuple
 
 from ccsync.commands import main
-from ccsync.commands.table import command, value
+from ccsync.commands.table import Options, command, value
 from ccsync.local.presence import Presence
 from ccsync.support import system
 from ccsync.support.text import Text, printable
+from ccsync.support.typed import NamedTuple
 
 _INLINE = {
     "push": ["push"],
@@ -39,7 +38,7 @@ def _output_of(words: list[str]) -> str:
 
 
 @command("slash", Text("what the slash commands run"), value("name", "NAME", Text("which")), group=None)
-def inline(options: Namespace) -> int:
+def inline(options: Options) -> int:
     """For the line in a command's file. On any exit status but 0 the client would drop the output."""
     if options.name == "setup":
         print(_set_up(sys.stdin.read()))

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-from argparse import Namespace
 
 from ccsync.commands import reporting, terminal
 from ccsync.commands.machines import newer_clients
 from ccsync.commands.projects import moved_projects, project_rows, show_unbound, unbound
 from ccsync.commands.reporting import workspace
-from ccsync.commands.table import JSON, SYNCING, VERBOSE, command
+from ccsync.commands.table import JSON, SYNCING, VERBOSE, Options, command
 from ccsync.install import hooks, versions
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.plan import EVERYTHING
@@ -22,7 +21,7 @@ from ccsync.sync.request import VAULT
 
 
 @command("status", Text("show what would go out and come in, and what needs you"), JSON, VERBOSE, group=SYNCING)
-def status(options: Namespace) -> int:
+def status(options: Options) -> int:
     here = workspace()
     machine, last_run = here.machine, LastRun(here.machine)
     with here.preview(EVERYTHING, reporting.whereabouts()) as preview:

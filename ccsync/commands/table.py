@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import importlib
-from argparse import Namespace
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Optional
+from types import SimpleNamespace
 
 from ccsync.support.text import Text
+from ccsync.support.typed import Any, NamedTuple
 
 # A module is imported only when one of its commands runs. `--help` lists them in this order.
 _MODULES = {
@@ -44,6 +44,10 @@ GROUPS = SESSIONS, SYNCING, TOOLS, PRIVACY, MACHINE = (
 )
 
 
+class Options(SimpleNamespace):
+    """What the command line says, by the arguments' names."""
+
+
 class Argument(NamedTuple):
     name: str
     help: Text
@@ -69,12 +73,13 @@ JSON = flag("--json", Text("print JSON"))
 YES = flag("--yes", Text("agree without being asked"))
 DRY_RUN = flag("--dry-run", Text("show what would happen, and change nothing"))
 VERBOSE = flag("--verbose", Text("list every item, with its whole id"))
-Run = Optional[Callable[[Namespace], int]]
-"""Returns the exit status. A command that only has subcommands has none."""
+Run = Callable[[Options], int]
+"""Returns the exit status."""
 
 
 class Command(NamedTuple):
-    run: Run
+    run: Run | None
+    """A command that only has subcommands has none."""
     help: Text
     arguments: Sequence[Argument]
     subcommands: dict[str, Command]
@@ -88,10 +93,10 @@ _declared: dict[str, Command] = {}
 
 def command(
     name: str, help: Text, *arguments: Argument, group: Text | None = MACHINE, examples: Sequence[str] = ()
-) -> Callable[[Run], Run]:
+) -> Callable[[Run | None], Run | None]:
     """A name of two words declares a subcommand."""
 
-    def declare(run: Run) -> Run:
+    def declare(run: Run | None) -> Run | None:
         parent, _, word = name.rpartition(" ")
         siblings = _declared[parent].subcommands if parent else _declared
         siblings[word] = Command(run, help, arguments, {}, group, examples)

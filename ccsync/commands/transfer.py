@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-from argparse import Namespace
 from collections.abc import Callable
 
 from ccsync.commands import reporting
 from ccsync.commands.reporting import workspace
-from ccsync.commands.table import DRY_RUN, JSON, SYNCING, VERBOSE, Argument, command, value
+from ccsync.commands.table import DRY_RUN, JSON, SYNCING, VERBOSE, Argument, Options, command, value
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.plan import NO_DATA, Selection
 from ccsync.kinds.sessions import finding
@@ -42,7 +41,7 @@ _TRANSFER = (
     group=SYNCING,
     examples=["push --dry-run", "push session --project shop"],
 )
-def transfer(options: Namespace) -> int:
+def transfer(options: Options) -> int:
     for kind in (kind for kind in KINDS if kind.name == options.kind):
         for narrowing in ("session", "project"):
             if getattr(options, narrowing) and narrowing not in kind.selectable_by:

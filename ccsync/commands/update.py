@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
-
 from ccsync import __version__
 from ccsync.commands import terminal
 from ccsync.commands.reporting import workspace
-from ccsync.commands.table import command
+from ccsync.commands.table import Options, command
 from ccsync.install import update as updating
 from ccsync.local.machine import Machine
 from ccsync.rules import names
@@ -15,7 +13,7 @@ from ccsync.support.text import Text
 
 
 @command("update", Text("install the vault's ccsync, if it is newer"))
-def update(options: Namespace) -> int:
+def update(options: Options) -> int:
     here = workspace()
     # The file that this runs from may be replaced now, so nothing of ccsync can be imported afterwards.
     before, after, remarks = updating.from_vault(here)
@@ -39,7 +37,7 @@ def update(options: Namespace) -> int:
 
 
 @command("refresh", Text("what `update` has the new program run"), group=None)
-def refresh(options: Namespace) -> int:
+def refresh(options: Options) -> int:
     """Every earlier release's `update` runs this, holding the lock, so the command must stay."""
     for path in updating.refresh(Machine.current()):
         terminal.complain(Text("{path} is your own file, so that slash command was not installed.", path=path))

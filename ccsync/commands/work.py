@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import os
-from argparse import Namespace
 
 from ccsync.commands import reporting, terminal
 from ccsync.commands.reporting import workspace
-from ccsync.commands.table import JSON, SESSIONS, command, flag, value
+from ccsync.commands.table import JSON, SESSIONS, Options, command, flag, value
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Selection
 from ccsync.kinds.work import arrival
@@ -51,7 +50,7 @@ _ACTIONS = ("diff", "apply", "allow")
     group=SESSIONS,
     examples=["work", "work diff shop --from desktop", "work apply shop --merge"],
 )
-def work(options: Namespace) -> int:
+def work(options: Options) -> int:
     action, key = (options.action, options.key) if options.action in _ACTIONS else ("", options.action)
     _check(options, action)
     here = workspace()
@@ -73,7 +72,7 @@ def work(options: Namespace) -> int:
         return show_diff(context, stored, root) if action == "diff" else _apply(options, context, stored, root)
 
 
-def _check(options: Namespace, action: str) -> None:
+def _check(options: Options, action: str) -> None:
     given = {
         "--merge": options.merge,
         "--worktree": options.worktree,
@@ -146,7 +145,7 @@ def standing(context: Context, stored: StoredWork) -> str:
     return "no-checkout"
 
 
-def _list(options: Namespace, preview: Preview, found: list[StoredWork]) -> int:
+def _list(options: Options, preview: Preview, found: list[StoredWork]) -> int:
     context = preview.context
     rows: list[Json] = [
         {
@@ -201,7 +200,7 @@ def show_diff(context: Context, stored: StoredWork, root: str) -> int:
     return 0
 
 
-def _apply(options: Namespace, context: Context, stored: StoredWork, root: str) -> int:
+def _apply(options: Options, context: Context, stored: StoredWork, root: str) -> int:
     audience, session = terminal.audience(), os.environ.get("CLAUDE_CODE_SESSION_ID", "")
     if options.worktree and not stored.manifest.held:
         main = root[: -len(stored.manifest.worktree) - 1] if stored.manifest.worktree else root

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import time
-from typing import TYPE_CHECKING
 
 from ccsync.support import files
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text, printable
+from ccsync.support.typed import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ccsync.sync.workspace import Workspace

@@ -8,7 +8,6 @@ import os
 import socket
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 from ccsync.install import ephemeral
 from ccsync.kinds.context import Context
@@ -31,6 +30,7 @@ from ccsync.support.errors import Failure, WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.notices import PROBLEM
 from ccsync.support.text import Text, listed
+from ccsync.support.typed import NamedTuple
 from ccsync.sync import downloads
 from ccsync.sync.purge import require_whole, rewritten
 from ccsync.sync.request import Request

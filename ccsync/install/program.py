@@ -11,14 +11,11 @@ import os
 import shlex
 from functools import partial
 
-from ccsync.support import files, startup, system
+from ccsync.support import files, packed, system
 
 _UNCHECKED_BYTECODE = (1).to_bytes(4, "little")
-_LOADED_FIRST = (
-    "__main__.py __init__.py hooks/__init__.py hooks/entry.py hooks/requests.py local/__init__.py local/activity.py "
-    "support/__init__.py support/startup.py support/system.py"
-)
-"""A quick hook needs no more, and the rest is found through them."""
+_UNPACKED = ("__main__.py", "ccsync/__init__.py", "ccsync/support/__init__.py", "ccsync/support/packed.py")
+_SERVE = b"from ccsync.support import packed\n\npacked.serve(__spec__.loader)\n"
 _ORIGIN = "made-from"
 
 
@@ -43,25 +40,32 @@ def install(state_dir: str, archive: bytes | None = None) -> None:
 
     python, archive = system.interpreter(), archive or bundle.build()
     first_line = os.fsencode(f"#!{'/usr/bin/env python3' if ' ' in python else python}\n")
-    origin = hashlib.sha256(first_line + startup.BYTECODE.encode() + archive).digest()
+    origin = hashlib.sha256(first_line + packed.BYTECODE.encode() + archive).digest()
     with contextlib.suppress(Exception), zipfile.ZipFile(path(state_dir)) as present:  # Damage can raise anything.
         if present.read(_ORIGIN) == origin and not present.testzip():
             return
-    output, modules = io.BytesIO(), {}
+    with zipfile.ZipFile(io.BytesIO(archive)) as source:
+        members = _members({name: source.read(name) for name in source.namelist()})
+    output = io.BytesIO()
     output.write(first_line)
-    with zipfile.ZipFile(io.BytesIO(archive)) as source, zipfile.ZipFile(output, "w") as copy:
-        for name in source.namelist():
-            data = source.read(name)
+    with zipfile.ZipFile(output, "w") as copy:
+        for name, data in {**members, _ORIGIN: origin}.items():
             copy.writestr(zipfile.ZipInfo(name), data)
-            code = marshal.dumps(compile(data, name, "exec")) if name.endswith(".py") else b""
-            if name.removeprefix("ccsync/") in _LOADED_FIRST.split():
-                header = importlib.util.MAGIC_NUMBER + _UNCHECKED_BYTECODE + importlib.util.source_hash(data)
-                copy.writestr(zipfile.ZipInfo(name + "c"), header + code)
-            elif code:
-                modules[name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")] = name, code
-        copy.writestr(zipfile.ZipInfo(startup.BYTECODE), marshal.dumps(modules))
-        copy.writestr(zipfile.ZipInfo(_ORIGIN), origin)
     files.write(path(state_dir), [output.getvalue()], mode=0o700)
+
+
+def _members(source: dict[str, bytes]) -> dict[str, bytes]:
+    members = {name: source[name] for name in source if name in _UNPACKED or name.startswith("ccsync/languages/")}
+    members["ccsync/__init__.py"] += _SERVE
+    for name in _UNPACKED:
+        header = importlib.util.MAGIC_NUMBER + _UNCHECKED_BYTECODE + importlib.util.source_hash(members[name])
+        members[name + "c"] = header + _compiled(name, members[name])
+    code = {name: _compiled(name, data) for name, data in source.items() if name.endswith(".py")}
+    return {**members, packed.SOURCE: packed.pack(source), packed.BYTECODE: packed.pack(code)}
+
+
+def _compiled(name: str, source: bytes) -> bytes:
+    return marshal.dumps(compile(source, name, "exec", dont_inherit=True))
 
 
 def _launcher(state_dir: str) -> tuple[str, bytes]:

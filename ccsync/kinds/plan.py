@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
-from typing import NamedTuple
 
 from ccsync.kinds.approvals import Awaited
 from ccsync.local.behind import Alert
 from ccsync.privacy.policy import Outbox
 from ccsync.support.notices import Item, Notices
 from ccsync.support.text import Text
+from ccsync.support.typed import NamedTuple
 from ccsync.vault.store import Snapshot
 
 Published = Callable[[Snapshot], None]

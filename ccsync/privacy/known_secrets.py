@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
-from typing import Any
 
 from ccsync.claude import settings as client_json
 from ccsync.local.machine import Machine
@@ -15,6 +14,7 @@ from ccsync.support.errors import ItemFailure
 from ccsync.support.patterns import lazy
 from ccsync.support.shapes import mapping
 from ccsync.support.text import Text
+from ccsync.support.typed import Any
 
 _ASSIGNMENT = lazy(r"""^[ \t]*(?:export +)?(\w+)[ \t]*=[ \t]*(["']?)(.*?)\2(?:[ \t]+#.*)?[ \t\r]*$""", re.M)
 _STOCK = ("postgres", "password", "changeme", "rabbitmq", "minioadmin", "keycloak", "localhost", "development")

@@ -6,7 +6,6 @@ import codecs
 import json
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
 
 from ccsync.local.machine import Machine
 from ccsync.privacy import known_secrets, renames
@@ -19,6 +18,7 @@ from ccsync.support import files
 from ccsync.support.errors import ItemFailure, explain
 from ccsync.support.shapes import items
 from ccsync.support.text import Text
+from ccsync.support.typed import Any
 from ccsync.vault.store import FILE, Draft, Snapshot, Store
 
 REDACTIONS = "redactions"

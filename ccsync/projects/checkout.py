@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from typing import NamedTuple
 
 from ccsync.local.machine import Machine
 from ccsync.rules import paths, remotes
 from ccsync.support import files
 from ccsync.support.patterns import lazy
+from ccsync.support.typed import NamedTuple
 
 _SECTION = lazy(r'^\s*\[\s*remote\s+"(.*)"\s*\]((?:\n(?!\s*\[)|.)*)', re.M | re.I)
 _URL = lazy(r'^\s*url\s*=\s*"?(.*?)"?\s*(?:\s[#;].*)?$', re.M | re.I)

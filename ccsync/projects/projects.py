@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from functools import cached_property
-from typing import NamedTuple
 
 from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Policy
@@ -18,6 +17,7 @@ from ccsync.support.files import Json
 from ccsync.support.notices import Item, Notices
 from ccsync.support.shapes import mapping, strings
 from ccsync.support.text import Text
+from ccsync.support.typed import NamedTuple
 from ccsync.vault.store import Snapshot
 
 STAND_INS = "claude-sessions"

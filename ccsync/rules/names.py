@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import itertools
 import re
 import unicodedata
@@ -57,6 +56,8 @@ def is_pattern(name: str) -> bool:
 
 
 def digest(texts: Iterable[str]) -> str:
+    import hashlib
+
     return hashlib.sha256("\n".join(texts).encode("utf-8", "backslashreplace")).hexdigest()[:24]
 
 

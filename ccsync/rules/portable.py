@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Optional
 
 from ccsync.rules import paths, spellings, tokens
 from ccsync.rules.spellings import Spelling
@@ -29,7 +28,7 @@ PYTHON = "{{PYTHON}}"
 SUFFIX = r"\.(?:sh|bash|zsh|fish|py|[mc]?js|ts|rb|pl|php|lua|awk|jq|ps1|cmd|bat)"
 SCRIPT = lazy(SUFFIX + "$", re.I)
 
-_Hit = tuple[int, int, Optional[Spelling]]
+_Hit = tuple[int, int, "Spelling | None"]
 
 
 def pack(text: str, tokenizer: tokens.Tokenizer, os: str, *, shell: bool, python: str) -> str:

@@ -7,7 +7,8 @@ secrets, so each side is compared with its own past.
 from __future__ import annotations
 
 from enum import Enum, auto
-from typing import NamedTuple
+
+from ccsync.support.typed import NamedTuple
 
 
 class Verdict(Enum):

@@ -6,7 +6,6 @@ import contextlib
 import io
 import json
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 from ccsync.claude import conversation, records
 from ccsync.claude.folder import TRANSCRIPT, Copy, is_log
@@ -27,6 +26,7 @@ from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Json
 from ccsync.support.notices import Item
 from ccsync.support.text import Text
+from ccsync.support.typed import NamedTuple
 
 _PIECE = 32 << 10
 _SESSIONS_PER_COMMIT = 200

@@ -12,13 +12,13 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from ccsync.rules import paths
 from ccsync.search import place
 from ccsync.support import files, system
 from ccsync.support.errors import Failure
 from ccsync.support.text import Text
+from ccsync.support.typed import NamedTuple
 
 TITLE, PROMPT, ANSWER, TOOL = FIELDS = range(4)
 FIELD_BITS, PIECE_BITS = 2, 22

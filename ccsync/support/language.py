@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable
-from typing import NamedTuple
 
 from ccsync.support import system
+from ccsync.support.typed import NamedTuple
 
 
 def _russian_form(number: int) -> int:

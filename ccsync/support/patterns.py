@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import AnyStr, cast
+
+from ccsync.support.typed import AnyStr, cast
 
 
 class _Lazy:

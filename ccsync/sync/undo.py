@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import NamedTuple
 
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.context import Context
@@ -15,6 +14,7 @@ from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.notices import Item
 from ccsync.support.text import Text
+from ccsync.support.typed import NamedTuple
 
 
 class Undone(NamedTuple):

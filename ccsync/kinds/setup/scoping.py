@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Protocol
 
 from ccsync.claude import setup_files
 from ccsync.claude.setting_nodes import pointer
@@ -19,6 +18,7 @@ from ccsync.support import system
 from ccsync.support.errors import WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.text import Text
+from ccsync.support.typed import Protocol
 
 
 class Subject(Protocol):

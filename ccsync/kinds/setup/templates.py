@@ -7,7 +7,6 @@ import os
 import re
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 from ccsync.claude.setting_keys import SHELL_FIELDS
 from ccsync.kinds.context import Context
@@ -20,6 +19,7 @@ from ccsync.rules import portable
 from ccsync.support import files, system
 from ccsync.support.errors import ItemFailure
 from ccsync.support.text import Text
+from ccsync.support.typed import Any
 
 
 class Templates:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from typing import NamedTuple
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.sessions.stored import StoredSession
@@ -21,6 +20,7 @@ from ccsync.support.errors import Excluded, ItemFailure, explain
 from ccsync.support.patterns import lazy
 from ccsync.support.shapes import mapping
 from ccsync.support.text import Text, listed
+from ccsync.support.typed import NamedTuple
 
 _MCP_TOOL = lazy(rb'"name": ?"mcp__(?!plugin_|claude_ai_|ide__)([\w-]+?)__')
 _LAST_PARTS = 30

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from enum import Enum
 from functools import cached_property
-from typing import NamedTuple
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.work.reading import State, Status, covers
@@ -13,6 +12,7 @@ from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import Repo, name_of
 from ccsync.kinds.work.snapshot import Change, StoredWork, explained
 from ccsync.support.text import Text, listed
+from ccsync.support.typed import NamedTuple
 
 
 class Standing(Enum):

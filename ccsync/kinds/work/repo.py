@@ -9,7 +9,6 @@ import os
 import zlib
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from ccsync.local.audience import NOBODY, Audience
 from ccsync.local.machine import Machine
@@ -18,6 +17,7 @@ from ccsync.projects.checkout import Checkout
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.text import Text
+from ccsync.support.typed import NamedTuple
 from ccsync.vault.git.process import Git, summarise
 
 Blob = str

@@ -7,7 +7,6 @@ import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
 from functools import cached_property
-from typing import NamedTuple
 
 from ccsync.kinds.work.repo import Blob, GitObject
 from ccsync.rules import names, paths
@@ -15,6 +14,7 @@ from ccsync.support.notices import Item, Notices
 from ccsync.support.patterns import lazy
 from ccsync.support.shapes import Shape, fits
 from ccsync.support.text import Text, joined, listed
+from ccsync.support.typed import NamedTuple
 from ccsync.vault.store import BLOB_LIMIT, Damaged, Snapshot
 
 ROOT, MANIFEST = "work", "snapshot.json"

@@ -8,7 +8,6 @@ import stat
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
 
 from ccsync.kinds.work.judging import Goal
 from ccsync.kinds.work.reading import State, covers, facts
@@ -20,6 +19,7 @@ from ccsync.support import files, system
 from ccsync.support.errors import ItemFailure
 from ccsync.support.shapes import fits
 from ccsync.support.text import Text
+from ccsync.support.typed import Any, NamedTuple
 
 _SHAPE = {
     "goal": (str,) * 4,

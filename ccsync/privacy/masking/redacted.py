@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+
+from ccsync.support.typed import NamedTuple
 
 LABEL = "redacted"
 _SIEVED = 12

@@ -1,0 +1,63 @@
+"""The installed copy keeps its modules packed in one member, and imports them from there.
+
+Python's own way reads a directory of hundreds of members at each start, and opens the archive again for each module.
+"""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+import zipimport
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
+SOURCE = "ccsync/source.packed"
+BYTECODE = f"ccsync/{sys.implementation.cache_tag}-{sys.hexversion:x}.packed"
+
+
+def pack(files: dict[str, bytes]) -> bytes:
+    listing = "\t".join(f"{name}\t{len(data)}" for name, data in files.items())
+    return b"".join([listing.encode(), b"\n", *files.values()])
+
+
+def unpack(packed: bytes) -> dict[str, memoryview]:
+    files, end, view = {}, packed.index(b"\n") + 1, memoryview(packed)
+    listing = packed[:end].decode().split("\t")
+    for name, size in zip(listing[::2], map(int, listing[1::2])):
+        files[name], end = view[end : end + size], end + size
+    return files
+
+
+class _Importer:
+    def __init__(self, archive: zipimport.zipimporter) -> None:
+        self._archive, self.get_data = archive.archive, archive.get_data
+        try:
+            self._files, self._is_compiled = unpack(self.get_data(BYTECODE)), True
+        except OSError:  # Another Python installed it.
+            self._files, self._is_compiled = unpack(self.get_data(SOURCE)), False
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        stem = name.replace(".", "/")
+        for file, folders in ((f"{stem}.py", None), (f"{stem}/__init__.py", list[str]())):
+            if file in self._files:
+                origin = os.path.join(self._archive, *file.split("/"))
+                spec = type(__spec__)(name, self, origin=origin, loader_state=file)  # type: ignore[arg-type]
+                spec.has_location, spec.submodule_search_locations = True, folders
+                return spec
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        pass
+
+    def exec_module(self, module: ModuleType) -> None:
+        file = vars(module)["__spec__"].loader_state
+        data = self._files[file]
+        exec(marshal.loads(data) if self._is_compiled else compile(data, file, "exec", dont_inherit=True), vars(module))
+
+
+def serve(archive: zipimport.zipimporter) -> None:
+    sys.meta_path.insert(0, _Importer(archive))
