@@ -49,6 +49,7 @@ ALSO_CHANGE_FILES = {
     "hooks/log.py": {"open", "os.open", "os.replace"},  # the hook's quick path, which imports little
     "hooks/requests.py": {"open", "os.makedirs", "os.replace"},  # the same
     "local/activity.py": {"open", "os.makedirs", "os.unlink", "os.utime"},  # the same
+    "support/aside.py": {"open"},  # pipes
     "support/system.py": {"os.open", "os.replace"},  # locks, the null device, and the rename under `files`
 }
 

@@ -14,10 +14,11 @@ from ccsync.commands.table import JSON, SESSIONS, Options, command, value
 from ccsync.local.machine import Machine
 from ccsync.rules import names, words
 from ccsync.search import index as indexing
-from ccsync.search import place
+from ccsync.search import place, ranking
 from ccsync.search.index import Index, Listed
-from ccsync.search.ranking import Hit, Search
+from ccsync.search.ranking import Hit
 from ccsync.support import files, system
+from ccsync.support.aside import Aside
 from ccsync.support.errors import Failure, WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.text import Text, duration, listed, localised, timestamp
@@ -94,14 +95,19 @@ def find(
     )
     if len(query.words) > _MOST_WORDS:
         raise WrongUsage(Text("A search takes up to {limit} words. Leave some out.", limit=_MOST_WORDS))
-    since = _moment(options.since) if options.since else 0
+    since = _moment(options.since) if options.since else float("-inf")
+
+    def look(index: Index) -> list[Json]:
+        passes = _narrowing(index, options, since)
+        if typed.strip() and not query.words:
+            return []
+        with _blobs(machine) as read_blob:
+            hits = ranking.hits(index, query, read_blob, lambda each: passes(each) and may_see(each), options.limit)
+        return list(map(_row, hits))
+
     for is_last_try in (False, True):
         try:
-            with contextlib.closing(_current_index(machine)) as index, _blobs(machine) as read_blob:
-                everything = list(index.sessions())
-                among = _narrowed(index, everything, options, since) if query.words or not typed.strip() else []
-                hits = Search(index, query, read_blob).hits(filter(may_see, among), options.limit, of=len(everything))
-            return list(map(_row, hits))
+            return _in_current_index(machine, look)
         except sqlite3.DatabaseError as error:
             if is_last_try or (isinstance(error, sqlite3.OperationalError) and "no such" not in str(error)):
                 folder = place.folder(machine.state_dir)
@@ -111,17 +117,29 @@ def find(
     return []
 
 
-def _current_index(machine: Machine) -> Index:
-    sources = indexing.sources(machine.state_dir, machine.claude.projects)
-    if index := Index.if_current(machine.state_dir, sources):
-        return index
+def _in_current_index(machine: Machine, look: Callable[[Index], list[Json]]) -> list[Json]:
+    """Whether a transcript has changed takes as long to learn as the search does, so both are done at once."""
+    vault = indexing.vault_stamp(machine.state_dir)
+    with contextlib.closing(Aside(indexing.files_stamp)) as stamping:
+        stamping.begin(machine.claude.projects, is_last=True)
+        here = functools.cache(stamping.result)
+        if index := Index.if_fed(machine.state_dir, vault):
+            with contextlib.closing(index), contextlib.suppress(WrongUsage):
+                fed_with, rows = index.note("files"), look(index)
+                if fed_with == here():
+                    return rows
+        with contextlib.closing(_fed_index(machine, vault, here)) as index:
+            return look(index)
+
+
+def _fed_index(machine: Machine, vault: str, here: Callable[[], str]) -> Index:
     from ccsync.search.feeding import Feeder
     from ccsync.sync.workspace import Workspace
 
-    audience = terminal.audience()
+    audience, stamps = terminal.audience(), {"vault": vault, "files": here()}
     with Workspace(machine, audience).as_last_seen() as context:
         index = Index.made(machine.state_dir, context.erasures())
-        Feeder(index, context, audience.progress).feed(sources)
+        Feeder(index, context, audience.progress).feed(**stamps)
         for notice in context.plan.notices:
             terminal.complain(Text("Not searched: {notice}", notice=notice.sentence()))
     return index
@@ -141,14 +159,14 @@ def _blobs(machine: Machine) -> Iterator[Callable[[str], bytes]]:
         yield functools.lru_cache(2)(lambda oid: opened().blob(oid, _LARGEST_BLOB) or b"")
 
 
-def _narrowed(index: Index, everything: list[Listed], options: Options, since: float) -> list[Listed]:
-    among = [each for each in everything if each.modified >= since] if since else everything
+def _narrowing(index: Index, options: Options, since: float) -> Callable[[Listed], bool]:
+    wanted = {}
     for field, name in (("project", options.project), ("machine", options.machine)):
         if name is None:
             continue
-        known = sorted({getattr(each, field) for each in everything} - {""})
-        wanted = next((each for each in (name, name.lower(), names.key_from(name)) if each in known), None)
-        if not wanted:
+        known = sorted({getattr(each, field) for each in index.sessions()} - {""})
+        wanted[field] = next((each for each in (name, name.lower(), names.key_from(name)) if each in known), None)
+        if not wanted[field]:
             raise WrongUsage(
                 Text(
                     'No session has "{name}" for --{flag}. There are: {names}.',
@@ -157,12 +175,13 @@ def _narrowed(index: Index, everything: list[Listed], options: Options, since: f
                     names=listed(known, 30),
                 )
             )
-        among = [each for each in among if getattr(each, field) == wanted]
-    if options.file:
-        path = system.typed_path(options.file)
-        editors = index.editors(path) | index.editors(os.path.realpath(path))
-        among = [each for each in among if each.number in editors]
-    return among
+    path = system.typed_path(options.file) if options.file else ""
+    editors = index.editors(path) | index.editors(os.path.realpath(path)) if path else None
+    return lambda each: (
+        each.modified >= since
+        and (editors is None or each.number in editors)
+        and all(getattr(each, field) == name for field, name in wanted.items())
+    )
 
 
 def _moment(typed: str) -> float:

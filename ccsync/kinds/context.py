@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from ccsync.kinds.approvals import Approvals
 from ccsync.kinds.plan import NO_DATA, Plan, Selection
 from ccsync.local.backups import Backups
@@ -25,7 +27,8 @@ class Context:
     ) -> None:
         self.machine, self.vault, self.selection = machine, vault, selection
         self.backups: Backups = earlier.backups if earlier else Backups(machine.state("backups"))
-        self.ledger: Ledger = earlier.ledger if earlier else Ledger(machine)
+        if earlier:
+            self.ledger = earlier.ledger
         self.own_record: OwnRecord = earlier.own_record if earlier else OwnRecord(machine)
         self.is_hurried: bool = earlier.is_hurried if earlier else False
         """A session is starting or at work, so what it does not use can wait."""
@@ -42,6 +45,10 @@ class Context:
             self.projects.policy,
             self.projects.privacy,
         )
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self.machine)
 
     @property
     def masker(self) -> Masker:

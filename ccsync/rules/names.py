@@ -8,9 +8,11 @@ import unicodedata
 from collections.abc import Container, Iterable
 
 from ccsync.rules import paths
+from ccsync.support.patterns import lazy
 
 HOME_KEY = "home"
 _KEY_LENGTH = 48
+_SESSION_ID = lazy(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
 
 
 def is_machine_id(name: str) -> bool:
@@ -18,7 +20,7 @@ def is_machine_id(name: str) -> bool:
 
 
 def is_session_id(name: str) -> bool:
-    return bool(re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}", name)) and paths.is_safe("win32", name)
+    return bool(_SESSION_ID.fullmatch(name)) and (len(name) > len("COM1") or paths.is_safe("win32", name))
 
 
 def is_key(name: str) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ccsync.rules import words
 from ccsync.rules.words import Wanted
@@ -13,6 +13,8 @@ LOOSE = 0.6
 """What a word is worth when only its stem or its parts are found."""
 _BEFORE, _WIDTH, _TRIES = 60, 200, 6
 _SIDE_BY_SIDE = 0.25
+Sieve = Callable[[bytes], bool]
+"""Rules out lines of JSON without parsing them. It may let too much through."""
 
 
 class Excerpt(NamedTuple):
@@ -33,9 +35,16 @@ def phrase_pattern(phrase: Sequence[str]) -> re.Pattern[str]:
     return re.compile(start + rest + ("" if words.is_unspaced(phrase[-1][-1]) else r"(?![^\W_])"))
 
 
-def phrase_in_json(phrase: Sequence[str]) -> re.Pattern[bytes]:
-    """For a line of JSON in lower case. It may find too much, but misses nothing in plain ASCII."""
-    return re.compile(rb"(?:\W|(?<=\\)[nrtbf])+".join(re.escape(word.encode("utf-8", "replace")) for word in phrase))
+def may_hold_words(wanted: Iterable[Wanted]) -> Sieve:
+    needles = [needle.encode("utf-8", "replace") for word in wanted for needle in word.needles]
+    return lambda lines: any(map(lines.lower().__contains__, needles)) or not lines.isascii() or b"\\u" in lines
+
+
+def may_hold_phrase(phrase: Sequence[str]) -> Sieve:
+    if not all(map(str.isascii, phrase)):
+        return lambda lines: not lines.isascii() or b"\\u" in lines
+    pattern = re.compile(rb"(?:\W|(?<=\\)(?:[nrtbf]|u....))+".join(re.escape(word.encode()) for word in phrase))
+    return lambda lines: not lines.isascii() or bool(pattern.search(lines.lower()))
 
 
 def rough_worth(folded: str, weights: dict[Wanted, float]) -> float:

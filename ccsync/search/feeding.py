@@ -7,7 +7,7 @@ import io
 import json
 from collections.abc import Callable, Iterator
 
-from ccsync.claude import conversation, records
+from ccsync.claude import records
 from ccsync.claude.folder import TRANSCRIPT, Copy, is_log
 from ccsync.claude.transcript import Transcript
 from ccsync.kinds.context import Context
@@ -18,26 +18,15 @@ from ccsync.kinds.sessions.pair import Pair
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.sessions.summary import Summary
 from ccsync.rules import names, paths
-from ccsync.rules.words import Terms
-from ccsync.search import passages
-from ccsync.search.index import FIELD_BITS, FIELDS, PIECE_BITS, TITLE, TOOL, Index, edited, storable
+from ccsync.search.index import PIECE_BITS, TITLE, Index, storable
+from ccsync.search.pieces import Line, Pieces, TermWriter
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Json
 from ccsync.support.notices import Item
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 
-_PIECE = 32 << 10
 _SESSIONS_PER_COMMIT = 200
-
-
-class _Line(NamedTuple):
-    source: str
-    """A file's path, or a blob's oid."""
-    start: int
-    end: int
-    record: Json
 
 
 class _Rewritten(Exception):
@@ -51,22 +40,22 @@ class _Reader:
         self._context, self._copy, self.marks = context, copy, marks
         self._stored = StoredSession(context.vault, session)
 
-    def lines(self) -> Iterator[_Line]:
+    def lines(self) -> Iterator[Line]:
         copy, claude = self._copy, self._context.machine.claude
         names = claude.side_files(copy.slug, copy.session, ()) if copy else self._stored.side_names()
         for name in (TRANSCRIPT, *sorted(filter(is_log, names))):
             yield from self._local(claude.path(copy.slug, copy.session, name), name) if copy else self._in_vault(name)
 
-    def _local(self, path: str, name: str) -> Iterator[_Line]:
+    def _local(self, path: str, name: str) -> Iterator[Line]:
         log, (start, proof) = Transcript(path, files.stamp(path)), self.marks.get(name, (0, ""))
         if start and (start > log.size or log.fingerprint(start) != proof):
             raise _Rewritten
         end = log.end()
         for line in log.lines(start):
-            yield _Line(path, line.offset, line.offset + len(line.data), line.record)
+            yield Line(path, line.offset, line.offset + len(line.data), line.record)
         self.marks[name] = end, log.fingerprint(end)
 
-    def _in_vault(self, name: str) -> Iterator[_Line]:
+    def _in_vault(self, name: str) -> Iterator[Line]:
         log, (first, proof) = self._stored.log(name), self.marks.get(name, (0, ""))
         if first and log.digest(first) != proof:
             raise _Rewritten
@@ -75,7 +64,7 @@ class _Reader:
             end = len(blob.readline())
             for data in blob:
                 end += len(data)
-                yield _Line(part.entry.oid, end - len(data), end, records.parse(data) or {})
+                yield Line(part.entry.oid, end - len(data), end, records.parse(data) or {})
         self.marks[name] = first, log.digest(first)
 
 
@@ -85,17 +74,26 @@ class Feeder:
         self._copies = {
             name: max(each, key=lambda copy: copy.stamp) for name, each in local_copies(context.machine).items()
         }
-        projects, self._terms = context.projects, Terms()
+        projects, self._terms = context.projects, TermWriter(index)
         self._folders = {f"P:{key}": projects.root(key) for key in projects.records}
         self._folders.update(HOME=context.machine.home, CLAUDE=context.machine.claude_dir)
 
-    def feed(self, sources: str) -> None:
+    def feed(self, **stamps: str) -> None:
         """It commits as it goes, so that an interrupted first run is not begun again."""
         db = self._db
         db.execute("PRAGMA cache_size = -20000")
         db.execute("BEGIN IMMEDIATE")
         db.execute("INSERT INTO terms(terms, rank) VALUES ('hashsize', ?)", [8 << 20])
-        due = self._due()
+        with contextlib.closing(self._terms):
+            total = self._add_all(self._due())
+            self._terms.flush()
+        if total > _SESSIONS_PER_COMMIT:
+            db.execute("INSERT INTO terms(terms) VALUES ('optimize')")
+        for name, stamp in stamps.items():
+            self._index.set_note(name, stamp)
+        db.execute("COMMIT")
+
+    def _add_all(self, due: list[str]) -> int:
         total, done = len(due), 0
         while due:
             session, done = due.pop(), done + 1
@@ -114,15 +112,13 @@ class Feeder:
                 except _Rewritten:
                     due += self._in_order(self._drop_family(session))
             if done % _SESSIONS_PER_COMMIT == 0:
-                db.execute("COMMIT")
-                db.execute("BEGIN IMMEDIATE")
-        if total > _SESSIONS_PER_COMMIT:
-            db.execute("INSERT INTO terms(terms) VALUES ('optimize')")
-        self._index.set_note("sources", sources)
-        db.execute("COMMIT")
+                self._terms.flush()
+                self._db.execute("COMMIT")
+                self._db.execute("BEGIN IMMEDIATE")
+        return total
 
     def _where(self, session: str) -> str:
-        return self._copies[session].slug if session in self._copies else ""
+        return storable(self._copies[session].slug) if session in self._copies else ""
 
     def _version(self, session: str) -> str:
         entry = self._context.vault.entry(stored.path_of(session))
@@ -133,15 +129,16 @@ class Feeder:
         kept = {name for name, entry in context.privacy.sessions.items() if entry.get("kept")}
         everything = {*self._copies, *scoping.listed(context)}
         wanted = {name for name in everything if name in kept or not is_forgotten(context, name)}
-        known = {name: json.loads(reading) for name, reading in self._db.execute("SELECT id, reading FROM sessions")}
+        query = "SELECT id, slug, version FROM sessions LEFT JOIN readings USING (number)"
+        known = {name: (slug, version) for name, slug, version in self._db.execute(query)}
         before = json.loads(self._index.note("folders") or "{}")
         is_rebound = any(self._folders.get(token) != folder for token, folder in before.items())
         self._index.set_note("folders", folders)
-        for name, reading in list(known.items()):
-            if name not in wanted or reading["where"] != self._where(name) or (is_rebound and not reading["where"]):
+        for name, (slug, _) in list(known.items()):
+            if name not in wanted or slug != self._where(name) or (is_rebound and not slug):
                 for dropped in self._drop_family(name):
                     known.pop(dropped, None)
-        return self._in_order([name for name in wanted if known.get(name, {}).get("version") != self._version(name)])
+        return self._in_order([name for name in wanted if known.get(name, ("", ""))[1] != self._version(name)])
 
     def _in_order(self, sessions: list[str]) -> list[str]:
         """Last comes what is to be read first: the original before its forks and copies."""
@@ -168,19 +165,21 @@ class Feeder:
             first, after = number << PIECE_BITS, number + 1 << PIECE_BITS
             self._db.execute("DELETE FROM pieces WHERE number >= ? AND number < ?", [first, after])
             self._db.execute("DELETE FROM edits WHERE session = ?", [number])
+            self._db.execute("DELETE FROM readings WHERE number = ?", [number])
         self._db.execute("DELETE FROM sessions WHERE id = ?", [session])
         return dropped
 
     def _add(self, session: str) -> None:
         db, copy = self._db, self._copies.get(session)
-        blank = json.dumps({"where": self._where(session)})
-        db.execute("INSERT OR IGNORE INTO sessions VALUES (NULL, ?, '', '', '', 0, 0, 0, '', ?)", [session, blank])
+        blank = [session, self._where(session)]
+        db.execute("INSERT OR IGNORE INTO sessions VALUES (NULL, ?, '', '', '', 0, 0, 0, '', ?)", blank)
         columns = "number, title, project, pieces, shares, family, reading"
-        row = db.execute(f"SELECT {columns} FROM sessions WHERE id = ?", [session]).fetchone()
+        query = f"SELECT {columns} FROM sessions LEFT JOIN readings USING (number) WHERE id = ?"
+        row = db.execute(query, [session]).fetchone()
         number, title, project, count, shares, family = row[:-1]
-        reading = json.loads(row[-1])
+        reading = json.loads(row[-1] or "{}")
         reader, own = _Reader(self._context, session, copy, reading.get("marks", {})), Summary(reading.get("own", {}))
-        pieces, shared = _Pieces(self._index, self._terms, number, count), set[str]()
+        pieces, shared = Pieces(self._index, self._terms, number, count), set[str]()
         try:
             for line in reader.lines():
                 uuid = records.uuid(line.record)
@@ -205,19 +204,13 @@ class Feeder:
         modified = copy.stamp[1] / 1e9 if copy and is_ahead else summary.modified
         machine = self._context.machine.id if is_ahead else summary.machine
         project = self._context.projects.canonical(summary.project) or project or self._project_of(copy)
-        reading.update(version=self._version(session), marks=reader.marks, own=own.encode())
         db.execute(
-            "UPDATE sessions SET (title, project, machine, modified, shares, family, reading) = (?, ?, ?, ?, ?, ?, ?) "
+            "UPDATE sessions SET (title, project, machine, family, modified, shares) = (?, ?, ?, ?, ?, ?) "
             "WHERE number = ?",
-            [
-                *map(storable, (new_title, project, machine)),
-                modified,
-                shares,
-                storable(family),
-                json.dumps(reading),
-                number,
-            ],
+            [*map(storable, (new_title, project, machine, family)), modified, shares, number],
         )
+        reading = {"marks": reader.marks, "own": own.encode()}
+        db.execute("REPLACE INTO readings VALUES (?, ?, ?)", [number, self._version(session), json.dumps(reading)])
 
     def _title(self, session: str, own: Summary) -> str:
         theirs = self._summary(session).title
@@ -246,47 +239,3 @@ class Feeder:
         return names.key_from(
             "".join(paths.parts(machine.os, machine.claude.launch_directory(machine.os, copy) or "")[-1:])
         )
-
-
-class _Pieces:
-    """Gathers one session's lines into pieces, and writes each."""
-
-    def __init__(self, index: Index, terms: Terms, session: int, count: int) -> None:
-        self._db, self._terms, self._session, self.count = index.db, terms, session, count
-        self._texts: list[list[str]] = [[] for _ in FIELDS]
-        self._spans: dict[str, list[int]] = {}
-        self._size = 0
-
-    def put(self, field: int, text: str) -> None:
-        self._texts[field].append(text)
-
-    def add(self, line: _Line, folders: dict[str, str]) -> None:
-        found = list(passages.of(line.record))
-        for field, text in found:
-            self.put(field, passages.with_folders(text, folders) if folders else text)
-        if not found:
-            return
-        if any(field == TOOL for field, _ in found):
-            self._note_edits(line.record, folders)
-        spans = self._spans.setdefault(line.source, [])
-        spans[-1:] = [line.end] if spans[-1:] == [line.start] else [*spans[-1:], line.start, line.end]
-        self._size += line.end - line.start
-        if self._size >= _PIECE:
-            self.close()
-
-    def _note_edits(self, record: Json, folders: dict[str, str]) -> None:
-        for kind, path, block in conversation.said(record):
-            if kind == conversation.CALL and block.get("name") in conversation.EDITING_TOOLS:
-                here = edited(passages.with_folders(path, folders) if folders else path)
-                self._db.execute("INSERT OR IGNORE INTO edits VALUES (?, ?)", [here, self._session])
-
-    def close(self) -> None:
-        if not any(self._texts):
-            return
-        piece, self.count = self._session << PIECE_BITS | self.count, self.count + 1
-        self._db.execute("INSERT INTO pieces VALUES (?, ?)", [piece, json.dumps(self._spans, separators=(",", ":"))])
-        for field, texts in enumerate(self._texts):
-            if texts:
-                terms = self._terms.of("\n".join(texts))
-                self._db.execute("INSERT INTO terms(rowid, text) VALUES (?, ?)", [piece << FIELD_BITS | field, terms])
-        self._texts, self._spans, self._size = [[] for _ in FIELDS], {}, 0

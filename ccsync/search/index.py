@@ -10,8 +10,7 @@ import json
 import marshal
 import os
 import sqlite3
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ccsync.rules import paths
 from ccsync.search import place
@@ -22,13 +21,14 @@ from ccsync.support.typed import NamedTuple
 
 TITLE, PROMPT, ANSWER, TOOL = FIELDS = range(4)
 FIELD_BITS, PIECE_BITS = 2, 22
-SUFFIX = "-1.db"
+SUFFIX = "-2.db"
 """The number changes with the tables or the terms."""
 _TABLES = """
 CREATE TABLE IF NOT EXISTS notes(name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE IF NOT EXISTS sessions(
     number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, title TEXT, project TEXT, machine TEXT, modified REAL,
-    pieces INTEGER, shares INTEGER, family TEXT, reading TEXT);
+    pieces INTEGER, shares INTEGER, family TEXT, slug TEXT);
+CREATE TABLE IF NOT EXISTS readings(number INTEGER PRIMARY KEY, version TEXT, reading TEXT);
 CREATE INDEX IF NOT EXISTS families ON sessions(family);
 CREATE TABLE IF NOT EXISTS pieces(number INTEGER PRIMARY KEY, spans TEXT);
 CREATE TABLE IF NOT EXISTS edits(path TEXT, session INTEGER, PRIMARY KEY(path, session)) WITHOUT ROWID;
@@ -50,17 +50,23 @@ class Listed(NamedTuple):
     """The session under which its first part is indexed, or 0."""
 
 
-def sources(state_dir: str, projects_folder: str) -> str:
-    """Changes whenever the index may be out of date. It asks nothing of git."""
-    cache = os.path.join(state_dir, "cache")
-    own = [os.path.join(cache, "store.git", name) for name in ("refs/vault/tip", "packed-refs", "chain.json")]
-    stamps: list[object] = [files.stamp(path) for path in (*own, os.path.join(state_dir, "projects.json"))]
+def vault_stamp(state_dir: str) -> str:
+    """Changes with the vault as last seen, and with the bindings. It asks nothing of git."""
+    own = [os.path.join("cache", "store.git", name) for name in ("refs/vault/tip", "packed-refs", "chain.json")]
+    return str([files.stamp(os.path.join(state_dir, name)) for name in (*own, "projects.json")])
+
+
+def files_stamp(projects_folder: str) -> str:
+    """Changes with any transcript here."""
+    stamps: list[object] = []
     for folder in files.entries(projects_folder):
         try:
             found = [(each.name, each.stat()) for each in files.entries(folder.path) if each.name.endswith(".jsonl")]
         except OSError:
             found = []
         stamps += folder.name, [(name, status.st_size, status.st_mtime_ns) for name, status in found]
+    import zlib
+
     data = marshal.dumps(stamps, 2)
     return f"{zlib.crc32(data)} {zlib.adler32(data)}"
 
@@ -70,11 +76,11 @@ class Index:
         self.db = sqlite3.connect(path, _PATIENCE, isolation_level=None)
 
     @classmethod
-    def if_current(cls, state_dir: str, now: str) -> Index | None:
+    def if_fed(cls, state_dir: str, vault: str) -> Index | None:
         for entry in files.entries(place.folder(state_dir)):
             if entry.name.endswith(SUFFIX):
                 index = cls(entry.path)
-                if index.db.execute("SELECT 1 FROM sqlite_master").fetchone() and index.note("sources") == now:
+                if index.db.execute("SELECT 1 FROM sqlite_master").fetchone() and index.note("vault") == vault:
                     return index
                 index.close()
         return None
@@ -103,14 +109,28 @@ class Index:
     def set_note(self, name: str, value: str) -> None:
         self.db.execute("REPLACE INTO notes VALUES (?, ?)", [name, value])
 
-    def sessions(self) -> Iterator[Listed]:
-        return map(Listed._make, self.db.execute(f"SELECT {', '.join(Listed._fields)} FROM sessions"))
+    def sessions(self, numbers: Iterable[int] | None = None) -> Iterator[Listed]:
+        some = "" if numbers is None else f"WHERE number IN ({','.join(map(str, numbers))})"
+        return map(Listed._make, self.db.execute(f"SELECT {', '.join(Listed._fields)} FROM sessions {some}"))
+
+    def count(self) -> int:
+        return int(self.db.execute("SELECT count(*) FROM sessions").fetchone()[0])
 
     def rows(self, *terms: str, start: bool = False) -> list[int]:
         """Those with all the terms, or with one that starts so."""
-        match = " ".join(f'"{term}"{"*" if start else ""}' for term in terms)
-        (found,) = self.db.execute("SELECT group_concat(rowid) FROM terms(?)", [match]).fetchone()
-        return list(json.loads(f"[{found or ''}]"))
+        return self._rows(" ".join(f'"{term}"{"*" if start else ""}' for term in terms), "")
+
+    def foremost_rows(self, terms: Iterable[str], most: int) -> list[int]:
+        """Of those with all the terms: titles and prompts first, and then those of the sessions indexed last."""
+        match, found = " ".join(f'"{term}"' for term in terms), list[int]()
+        for side in ("<=", ">"):
+            field = f"rowid & {(1 << FIELD_BITS) - 1} {side} {PROMPT}"
+            found += self._rows(match, f"WHERE {field} ORDER BY rowid DESC LIMIT {most - len(found)}")
+        return found
+
+    def _rows(self, match: str, which: str) -> list[int]:
+        query = f"SELECT group_concat(rowid) FROM (SELECT rowid FROM terms(?) {which})"
+        return list(json.loads(f"[{self.db.execute(query, [match]).fetchone()[0] or ''}]"))
 
     def spans(self, piece: int) -> dict[str, list[int]]:
         """For each file or blob, the offsets at which the piece's runs of lines start and end."""

@@ -13,16 +13,18 @@ from ccsync.claude import records
 from ccsync.rules import words
 from ccsync.rules.words import Query, Wanted
 from ccsync.search import excerpts, passages
-from ccsync.search.excerpts import LOOSE, Excerpt
+from ccsync.search.excerpts import LOOSE, Excerpt, Sieve
 from ccsync.search.index import ANSWER, FIELD_BITS, PIECE_BITS, PROMPT, TITLE, TOOL, Index, Listed
 from ccsync.support.typed import NamedTuple
 
 _WEIGHTS = {TITLE: 1.1, PROMPT: 1.0, ANSWER: 0.9, TOOL: 0.5}
 _FIELD, _SESSION = (1 << FIELD_BITS) - 1, FIELD_BITS + PIECE_BITS
 _SPARE = 10
-"""How many more sessions are read than are shown."""
+"""How many more sessions are read than are shown, unless enough have every word in one passage."""
 _GLANCES, _NEAR = 400, 60
 """If no passage has every word, so many more pieces are skimmed for the two rarest within so many letters."""
+_PLENTY, _PLENTY_FOR_A_PHRASE = 15, 200
+"""With so many rows that have every word as typed, for each session to be read, those are tried alone first."""
 _COMMON = 2000
 """A word in more rows than this is not looked up by its stem too."""
 
@@ -41,41 +43,68 @@ class _Proposal(NamedTuple):
     pieces: list[int]
 
 
-class Search:
-    def __init__(self, index: Index, query: Query, read_blob: Callable[[str], bytes]) -> None:
-        self._index, self._query, self._read_blob = index, query, read_blob
+Rows = dict[int, float]
+"""The rows that have a word, and how well each has it."""
+
+
+def hits(
+    index: Index, query: Query, read_blob: Callable[[str], bytes], may_show: Callable[[Listed], bool], limit: int
+) -> list[Hit]:
+    """Those with every word, or if there is none the nearest."""
+    if not query.words:
+        newest = sorted(filter(may_show, index.sessions()), key=lambda each: -each.modified)[:limit]
+        return [Hit(each, TITLE, Excerpt("", [], 0), []) for each in newest]
+    plenty = (_PLENTY_FOR_A_PHRASE if query.phrases else _PLENTY) * (limit + _SPARE)
+    together = dict.fromkeys(index.foremost_rows((word.whole for word in query.words), plenty), 1.0)
+    if len(together) == plenty:
+        search = _Search(index, query, read_blob, dict.fromkeys(query.words, together), may_show)
+        if found := search.clear_hits(limit):
+            return found
+    return _Search(index, query, read_blob, {word: _look_up(index, word) for word in query.words}, may_show).hits(limit)
+
+
+def _look_up(index: Index, word: Wanted) -> Rows:
+    exact = index.rows(word.whole)
+    is_stem_wanted = word.stem and (len(exact) < _COMMON or word.stem != word.whole)
+    loose = index.rows(word.stem, start=True) if is_stem_wanted else []
+    loose += index.rows(*word.parts) if word.parts else []
+    return {**dict.fromkeys(loose, LOOSE), **dict.fromkeys(exact, 1.0)}
+
+
+class _Search:
+    def __init__(
+        self,
+        index: Index,
+        query: Query,
+        read_blob: Callable[[str], bytes],
+        rows: dict[Wanted, Rows],
+        may_show: Callable[[Listed], bool],
+    ) -> None:
+        self._index, self._query, self._read_blob, self._rows = index, query, read_blob, rows
         self._phrases = list(map(excerpts.phrase_pattern, query.phrases))
-        self._rows = {word: self._look_up(word) for word in query.words}
-        self._having = {word: {row >> _SESSION for row in rows} for word, rows in self._rows.items()}
-        self._needles = [needle.encode("utf-8", "replace") for word in query.words for needle in word.needles]
-        self._weights: dict[Wanted, float] = {}
+        self._having = {word: {row >> _SESSION for row in found} for word, found in rows.items()}
+        self._listed = {each.number: each for each in index.sessions(set().union(*self._having.values()))}
+        self._listed = {number: each for number, each in self._listed.items() if may_show(each)}
+        self._may_hold_a_word = excerpts.may_hold_words(query.words)
+        self._phrase_sieves = list(map(excerpts.may_hold_phrase, query.phrases))
+        self._weights = dict.fromkeys(query.words, 1.0)
 
-    def _look_up(self, word: Wanted) -> dict[int, float]:
-        exact = self._index.rows(word.whole)
-        loose = (
-            self._index.rows(word.stem, start=True)
-            if word.stem and (len(exact) < _COMMON or word.stem != word.whole)
-            else []
-        )
-        loose += self._index.rows(*word.parts) if word.parts else []
-        return {**dict.fromkeys(loose, LOOSE), **dict.fromkeys(exact, 1.0)}
+    def clear_hits(self, limit: int) -> list[Hit]:
+        """None unless there are enough, and the best of them has all the words in one passage."""
+        found = _best(self._scored(self._proposed(self._listed), limit, strict=True), limit)
+        return found if len(found) == limit and self._has_every_word(found[0].excerpt) else []
 
-    def hits(self, among: Iterable[Listed], limit: int, *, of: int) -> list[Hit]:
-        """Those with every word, or if there is none the nearest. `of` is the number of all sessions."""
-        listed = {each.number: each for each in among}
-        if not self._rows:
-            newest = sorted(listed.values(), key=lambda each: -each.modified)[:limit]
-            return [Hit(each, TITLE, Excerpt("", [], 0), []) for each in newest]
-        self._weights = {word: math.log(1.3 + of / (len(having) + 1)) for word, having in self._having.items()}
-        some = listed.keys() & set().union(*self._having.values())
-        complete = some.intersection(*self._having.values())
-        complete |= {each for each in some - complete if listed[each].shares and self._is_completed(each, listed)}
+    def hits(self, limit: int) -> list[Hit]:
+        listed, count = self._listed, self._index.count()
+        self._weights = {word: math.log(1.3 + count / (len(having) + 1)) for word, having in self._having.items()}
+        complete = set(listed).intersection(*self._having.values())
+        complete |= {each for each in listed.keys() - complete if listed[each].shares and self._is_completed(each)}
         found = self._ranked({number: listed[number] for number in complete}, limit, strict=True)
-        return found or self._ranked({number: listed[number] for number in some}, limit, strict=False)
+        return found or self._ranked(listed, limit, strict=False)
 
-    def _is_completed(self, number: int, listed: dict[int, Listed]) -> bool:
+    def _is_completed(self, number: int) -> bool:
         """Whether a fork has the words that it lacks in the part that it shares, and is no mere repeat of that."""
-        having, original = self._having.values(), listed[number].shares
+        having, original = self._having.values(), self._listed[number].shares
         return all(number in each or original in each for each in having) and not all(
             original in each for each in having
         )
@@ -86,10 +115,7 @@ class Search:
         is_good = any(self._has_every_word(hit.excerpt) for _, hit in scored)
         if len(self._rows) > 1 and not (is_good or self._phrases):
             scored += self._scored(self._with_words_together(proposed), limit, strict=strict)
-        best: dict[int, Hit] = {}
-        for _, hit in sorted(scored, key=lambda each: (-each[0], -each[1].session.modified)):
-            best.setdefault(hit.session.number, hit)
-        return list(best.values())[:limit]
+        return _best(scored, limit)
 
     def _has_every_word(self, excerpt: Excerpt) -> bool:
         folded = words.fold(excerpt.text)
@@ -110,13 +136,15 @@ class Search:
 
     def _scored(self, proposed: Iterable[_Proposal], limit: int, *, strict: bool) -> list[tuple[float, Hit]]:
         scored: list[tuple[float, Hit]] = []
+        good = 0
         for prior, session, pieces in proposed:
             field, excerpt, lacking = self._read(session, pieces, every_phrase=strict)
             if not (strict and lacking):
                 absent = [word.whole for word, having in self._having.items() if session.number not in having]
                 hit = Hit(session, field, excerpt, [] if strict else absent or lacking)
                 scored.append((prior + 2 * _WEIGHTS[field] * excerpt.worth, hit))
-            if len(scored) >= limit + _SPARE:
+                good += self._has_every_word(excerpt)
+            if len(scored) >= limit + _SPARE or good >= max(limit, _SPARE):
                 break
         return scored
 
@@ -149,9 +177,8 @@ class Search:
         texts, lacking = [(TITLE, session.title), *self._passages(pieces[0], self._may_hold_a_word)], []
         if len(texts) == 1 and pieces[1:]:
             texts += self._passages(pieces[1], self._may_hold_a_word)
-        for phrase, pattern in zip(self._query.phrases, self._phrases):
+        for phrase, pattern, sieve in zip(self._query.phrases, self._phrases, self._phrase_sieves):
             wanted = [self._rows[word] for word in self._query.words if word.whole in phrase]
-            sieve = excerpts.phrase_in_json(phrase).search
             likely = (
                 p for p in pieces[1:] if all(any(p << FIELD_BITS | f in rows for f in _WEIGHTS) for rows in wanted)
             )
@@ -173,14 +200,11 @@ class Search:
         phrases = sum(bool(pattern.search(folded)) for pattern in self._phrases)
         return _WEIGHTS[field or PROMPT] * excerpts.rough_worth(folded, self._weights) * (1 + 9 * phrases)
 
-    def _may_hold_a_word(self, line: bytes) -> bool:
-        return any(needle in line for needle in self._needles)
-
-    def _passages(self, piece: int, sieve: Callable[[bytes], object]) -> Iterator[tuple[int, str]]:
-        """Parsing is what takes the time. `sieve` sees a line in lower case, unless that could hide its words."""
+    def _passages(self, piece: int, sieve: Sieve) -> Iterator[tuple[int, str]]:
+        """Parsing is what takes the time. A token may stand for words that the sieve cannot see."""
         for run, folders in self._runs(piece):
-            for line in run.split(b"\n"):
-                if sieve(line.lower()) or not line.isascii() or b"\\u" in line or (folders and b"{{" in line):
+            for line in run.split(b"\n") if folders or sieve(run) else ():
+                if sieve(line) or (folders and b"{{" in line):
                     for field, text in passages.of(records.parse(line) or {}):
                         yield field, passages.with_folders(text, folders) if folders else text
 
@@ -193,6 +217,13 @@ class Search:
             else:
                 blob = self._read_blob(source)
                 yield b"".join(blob[start:end] for start, end in spans), json.loads(self._index.note("folders"))
+
+
+def _best(scored: list[tuple[float, Hit]], limit: int) -> list[Hit]:
+    best: dict[int, Hit] = {}
+    for _, hit in sorted(scored, key=lambda each: (-each[0], -each[1].session.modified)):
+        best.setdefault(hit.session.number, hit)
+    return list(best.values())[:limit]
 
 
 def _runs_in_file(path: str, spans: list[tuple[int, int]]) -> list[bytes]:

@@ -60,7 +60,8 @@ def localised(text: str) -> str:
 
 def printable(text: str) -> str:
     """One line in the user's language that cannot steer a terminal."""
-    return _CONTROL.sub(" ", localised(text))
+    shown = localised(text)
+    return str(shown) if shown.isprintable() else _CONTROL.sub(" ", shown)
 
 
 def duration(seconds: float) -> Text:

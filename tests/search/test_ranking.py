@@ -10,7 +10,7 @@ from helpers import transcripts
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ccsync.search import feeding
+from ccsync.search import feeding, pieces, ranking
 
 STORIES = {
     "proxy": ("Uploads die after a minute", "The proxy timeout in nginx was 60 s. I raised proxy_read_timeout."),
@@ -165,3 +165,25 @@ def test_a_damaged_index_is_built_again_and_is_private(archive, damage):
     index.write_bytes(damage)
     assert archive.ids("tapir") == [client.session]
     assert index.stat().st_mode & 0o077 == 0
+
+
+def test_words_that_are_everywhere_still_find_the_session_about_them(archive, monkeypatch):
+    monkeypatch.setattr(ranking, "_PLENTY", 1)
+    apart = [("go", "proxy " + "x " * 300 + "timeout")]
+    said = archive.session(("go", "It was the proxy timeout."), project="yard").session
+    for _ in range(30):
+        archive.session(*apart)
+    assert archive.ids("proxy", "timeout")[0] == said
+    asked = [archive.session(("hello", "ok"), ("raise the proxy timeout", "ok")).session for _ in range(10)]
+    for _ in range(30):
+        archive.session(*apart)
+    assert sorted(archive.ids("proxy", "timeout")) == asked
+    assert archive.ids("proxy", "timeout", options=["--project", "yard"]) == [said]
+
+
+def test_terms_that_another_core_found_are_all_written(archive, monkeypatch):
+    monkeypatch.setattr(pieces, "_BATCH", 50)
+    monkeypatch.setattr(feeding, "_SESSIONS_PER_COMMIT", 4)
+    sessions = [archive.session((f"ask{n}x " * 3, f"answer{n}x " * 3)).session for n in range(10)]
+    for word in ("ask", "answer"):
+        assert [archive.ids(f'"{word}{n}x"') for n in range(10)] == [[each] for each in sessions]

@@ -1,0 +1,105 @@
+"""Writing a session's lines into the index."""
+
+from __future__ import annotations
+
+import json
+
+from ccsync.claude import conversation
+from ccsync.rules.words import Terms
+from ccsync.search import passages
+from ccsync.search.index import FIELD_BITS, FIELDS, PIECE_BITS, TOOL, Index, edited
+from ccsync.support.aside import Aside
+from ccsync.support.files import Json
+from ccsync.support.typed import NamedTuple
+
+_PIECE = 32 << 10
+_BATCH = 1 << 20
+
+
+class Line(NamedTuple):
+    source: str
+    """A file's path, or a blob's oid."""
+    start: int
+    end: int
+    record: Json
+
+
+class TermWriter:
+    """Finding the terms is nearly half of the work, so another core does it, a batch at a time."""
+
+    def __init__(self, index: Index) -> None:
+        self._db, self._terms, self._aside = index.db, Terms(), Aside(self._rows_of)
+        self._batch: list[tuple[int, str]] = []
+        self._size, self._is_awaited = 0, False
+
+    def add(self, row: int, text: str) -> None:
+        self._batch.append((row, text))
+        self._size += len(text)
+        if self._size >= _BATCH:
+            earlier = self._awaited()
+            self._aside.begin(self._taken())
+            self._is_awaited = True
+            self._write(earlier)
+
+    def flush(self) -> None:
+        self._write(self._awaited() + self._rows_of(self._taken()))
+
+    def close(self) -> None:
+        self._aside.close()
+
+    def _rows_of(self, batch: list[tuple[int, str]]) -> list[tuple[int, str]]:
+        return [(row, self._terms.of(text)) for row, text in batch]
+
+    def _taken(self) -> list[tuple[int, str]]:
+        batch, self._batch, self._size = self._batch, [], 0
+        return batch
+
+    def _awaited(self) -> list[tuple[int, str]]:
+        was_awaited, self._is_awaited = self._is_awaited, False
+        return self._aside.result() if was_awaited else []
+
+    def _write(self, rows: list[tuple[int, str]]) -> None:
+        self._db.executemany("INSERT INTO terms(rowid, text) VALUES (?, ?)", rows)
+
+
+class Pieces:
+    """Gathers one session's lines into pieces, and writes each."""
+
+    def __init__(self, index: Index, terms: TermWriter, session: int, count: int) -> None:
+        self._db, self._terms, self._session, self.count = index.db, terms, session, count
+        self._texts: list[list[str]] = [[] for _ in FIELDS]
+        self._spans: dict[str, list[int]] = {}
+        self._size = 0
+
+    def put(self, field: int, text: str) -> None:
+        self._texts[field].append(text)
+
+    def add(self, line: Line, folders: dict[str, str]) -> None:
+        found = list(passages.of(line.record))
+        for field, text in found:
+            self.put(field, passages.with_folders(text, folders) if folders else text)
+        if not found:
+            return
+        if any(field == TOOL for field, _ in found):
+            self._note_edits(line.record, folders)
+        spans = self._spans.setdefault(line.source, [])
+        spans[-1:] = [line.end] if spans[-1:] == [line.start] else [*spans[-1:], line.start, line.end]
+        self._size += line.end - line.start
+        if self._size >= _PIECE:
+            self.close()
+
+    def _note_edits(self, record: Json, folders: dict[str, str]) -> None:
+        for kind, path, block in conversation.said(record):
+            if kind == conversation.CALL and block.get("name") in conversation.EDITING_TOOLS:
+                here = edited(passages.with_folders(path, folders) if folders else path)
+                self._db.execute("INSERT OR IGNORE INTO edits VALUES (?, ?)", [here, self._session])
+
+    def close(self) -> None:
+        if not any(self._texts):
+            return
+        piece, self.count = self._session << PIECE_BITS | self.count, self.count + 1
+        self._db.execute("INSERT INTO pieces VALUES (?, ?)", [piece, json.dumps(self._spans, separators=(",", ":"))])
+        for field, texts in enumerate(self._texts):
+            if texts:
+                self._terms.add(piece << FIELD_BITS | field, "\n".join(texts))
+        self._texts, self._spans, self._size = [[] for _ in FIELDS], {}, 0
