@@ -61,7 +61,7 @@ def _members(source: dict[str, bytes]) -> dict[str, bytes]:
         header = importlib.util.MAGIC_NUMBER + _UNCHECKED_BYTECODE + importlib.util.source_hash(members[name])
         members[name + "c"] = header + _compiled(name, members[name])
     code = {name: _compiled(name, data) for name, data in source.items() if name.endswith(".py")}
-    return {**members, packed.SOURCE: packed.pack(source), packed.BYTECODE: packed.pack(code)}
+    return {packed.BYTECODE: packed.pack(code), **members, packed.SOURCE: packed.pack(source)}
 
 
 def _compiled(name: str, source: bytes) -> bytes:

@@ -95,6 +95,9 @@ class Wanted(NamedTuple):
         """Folded text holds one of these wherever it is found."""
         return (self.stem or self.whole, *(part for part in self.parts if len(part) > 1))
 
+    def may_be_in(self, folded: str) -> bool:
+        return any(map(folded.__contains__, self.needles)) if self.parts else (self.stem or self.whole) in folded
+
 
 class Query(NamedTuple):
     words: list[Wanted]

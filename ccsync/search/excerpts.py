@@ -49,7 +49,7 @@ def may_hold_phrase(phrase: Sequence[str]) -> Sieve:
 
 def rough_worth(folded: str, weights: dict[Wanted, float]) -> float:
     """No less than `best` will find."""
-    return sum(weight for word, weight in weights.items() if any(needle in folded for needle in word.needles))
+    return sum(weight for word, weight in weights.items() if word.may_be_in(folded))
 
 
 def places(text: str, needle: str) -> Iterator[int]:
@@ -70,7 +70,10 @@ def best(text: str, weights: dict[Wanted, float], phrases: Sequence[re.Pattern[s
         starts += (at for _, at in zip(range(_TRIES), found_at))
     windows = [(max(0, min(at - _BEFORE, len(text) - _WIDTH)), at) for at in starts or [0]]
     windows.sort(key=lambda window: -rough_worth(folded[window[0] : window[0] + _WIDTH], weights))
-    return max((_excerpt(text, folded, *window, weights) for window in windows[:2]), key=lambda each: each.worth)
+    tried = [_excerpt(text, folded, *windows[0], weights)]
+    if windows[1:] and (len(weights) > 1 or tried[0].worth < sum(weights.values())):
+        tried.append(_excerpt(text, folded, *windows[1], weights))
+    return max(tried, key=lambda each: each.worth)
 
 
 def _excerpt(text: str, folded: str, start: int, anchor: int, weights: dict[Wanted, float]) -> Excerpt:

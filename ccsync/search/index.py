@@ -7,7 +7,6 @@ A piece is some tens of kilobytes of one session's lines. Its number begins with
 from __future__ import annotations
 
 import json
-import marshal
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -48,27 +47,6 @@ class Listed(NamedTuple):
     pieces: int
     shares: int
     """The session under which its first part is indexed, or 0."""
-
-
-def vault_stamp(state_dir: str) -> str:
-    """Changes with the vault as last seen, and with the bindings. It asks nothing of git."""
-    own = [os.path.join("cache", "store.git", name) for name in ("refs/vault/tip", "packed-refs", "chain.json")]
-    return str([files.stamp(os.path.join(state_dir, name)) for name in (*own, "projects.json")])
-
-
-def files_stamp(projects_folder: str) -> str:
-    """Changes with any transcript here."""
-    stamps: list[object] = []
-    for folder in files.entries(projects_folder):
-        try:
-            found = [(each.name, each.stat()) for each in files.entries(folder.path) if each.name.endswith(".jsonl")]
-        except OSError:
-            found = []
-        stamps += folder.name, [(name, status.st_size, status.st_mtime_ns) for name, status in found]
-    import zlib
-
-    data = marshal.dumps(stamps, 2)
-    return f"{zlib.crc32(data)} {zlib.adler32(data)}"
 
 
 class Index:

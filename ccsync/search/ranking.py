@@ -119,7 +119,7 @@ class _Search:
 
     def _has_every_word(self, excerpt: Excerpt) -> bool:
         folded = words.fold(excerpt.text)
-        return all(any(needle in folded for needle in word.needles) for word in self._rows)
+        return all(word.may_be_in(folded) for word in self._rows)
 
     def _with_words_together(self, proposed: list[_Proposal]) -> Iterator[_Proposal]:
         """The index knows no positions, so among long sessions it cannot tell the one that is about the words."""
@@ -182,7 +182,11 @@ class _Search:
             likely = (
                 p for p in pieces[1:] if all(any(p << FIELD_BITS | f in rows for f in _WEIGHTS) for rows in wanted)
             )
-            further = (each for piece in (likely if every_phrase else ()) for each in self._passages(piece, sieve))
+            further = (
+                each
+                for piece in (likely if every_phrase else ())
+                for each in self._passages(piece, sieve, is_likely=False)
+            )
             found = next((each for each in chain(texts, further) if pattern.search(words.fold(each[1]))), None)
             if found:
                 texts.append(found)
@@ -192,18 +196,20 @@ class _Search:
             return TITLE, Excerpt("", [], 0), lacking
         # The title is shown anyway, so it is the passage only if nothing else is as good.
         texts.sort(key=lambda each: (-self._rough_worth(*each), each[0] == TITLE))
-        read = [(field, excerpts.best(text, self._weights, self._phrases)) for field, text in texts[:2]]
-        return (*max(read, key=lambda each: _WEIGHTS[each[0] or PROMPT] * each[1].worth), lacking)
+        read = [(texts[0][0], excerpts.best(texts[0][1], self._weights, self._phrases))]
+        if texts[1:] and self._rough_worth(*texts[1]) > _worth(read[0]):
+            read.append((texts[1][0], excerpts.best(texts[1][1], self._weights, self._phrases)))
+        return (*max(read, key=_worth), lacking)
 
     def _rough_worth(self, field: int, text: str) -> float:
         folded = words.fold(text)
         phrases = sum(bool(pattern.search(folded)) for pattern in self._phrases)
         return _WEIGHTS[field or PROMPT] * excerpts.rough_worth(folded, self._weights) * (1 + 9 * phrases)
 
-    def _passages(self, piece: int, sieve: Sieve) -> Iterator[tuple[int, str]]:
+    def _passages(self, piece: int, sieve: Sieve, *, is_likely: bool = True) -> Iterator[tuple[int, str]]:
         """Parsing is what takes the time. A token may stand for words that the sieve cannot see."""
         for run, folders in self._runs(piece):
-            for line in run.split(b"\n") if folders or sieve(run) else ():
+            for line in run.split(b"\n") if is_likely or folders or sieve(run) else ():
                 if sieve(line) or (folders and b"{{" in line):
                     for field, text in passages.of(records.parse(line) or {}):
                         yield field, passages.with_folders(text, folders) if folders else text
@@ -217,6 +223,10 @@ class _Search:
             else:
                 blob = self._read_blob(source)
                 yield b"".join(blob[start:end] for start, end in spans), json.loads(self._index.note("folders"))
+
+
+def _worth(read: tuple[int, Excerpt]) -> float:
+    return _WEIGHTS[read[0] or PROMPT] * read[1].worth
 
 
 def _best(scored: list[tuple[float, Hit]], limit: int) -> list[Hit]:

@@ -9,6 +9,7 @@ import marshal
 import os
 import sys
 import zipimport
+from mmap import ACCESS_READ, mmap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 SOURCE = "ccsync/source.packed"
 BYTECODE = f"ccsync/{sys.implementation.cache_tag}-{sys.hexversion:x}.packed"
+_FIRST_NAME_ENDS = 5000
 
 
 def pack(files: dict[str, bytes]) -> bytes:
@@ -24,21 +26,28 @@ def pack(files: dict[str, bytes]) -> bytes:
     return b"".join([listing.encode(), b"\n", *files.values()])
 
 
-def unpack(packed: bytes) -> dict[str, memoryview]:
-    files, end, view = {}, packed.index(b"\n") + 1, memoryview(packed)
-    listing = packed[:end].decode().split("\t")
+def unpack(packed: bytes | mmap, start: int = 0) -> dict[str, memoryview]:
+    files, end, view = {}, packed.find(b"\n", start) + 1, memoryview(packed)
+    listing = packed[start:end].decode().split("\t")
     for name, size in zip(listing[::2], map(int, listing[1::2])):
         files[name], end = view[end : end + size], end + size
     return files
 
 
+def _bytecode(archive: str) -> dict[str, memoryview]:
+    """It is the first member. There is none if another Python installed the copy."""
+    with open(archive, "rb") as file:
+        # Windows cannot replace a file that is mapped, which would stop an update.
+        whole = file.read() if sys.platform == "win32" else mmap(file.fileno(), 0, access=ACCESS_READ)
+    name = whole.find(BYTECODE.encode(), 0, _FIRST_NAME_ENDS)
+    return unpack(whole, name + len(BYTECODE)) if name >= 0 else {}
+
+
 class _Importer:
     def __init__(self, archive: zipimport.zipimporter) -> None:
         self._archive, self.get_data = archive.archive, archive.get_data
-        try:
-            self._files, self._is_compiled = unpack(self.get_data(BYTECODE)), True
-        except OSError:  # Another Python installed it.
-            self._files, self._is_compiled = unpack(self.get_data(SOURCE)), False
+        code = _bytecode(self._archive)
+        self._files, self._is_compiled = code or unpack(self.get_data(SOURCE)), bool(code)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         stem = name.replace(".", "/")

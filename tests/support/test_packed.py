@@ -9,7 +9,7 @@ import pytest
 
 from ccsync import bundle
 from ccsync.install import program
-from ccsync.support import packed, typed
+from ccsync.support import typed
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +31,8 @@ def test_it_builds_the_released_file_again(installed, tmp_path):
 
 def test_another_python_runs_it_from_its_source_and_in_any_language(installed, tmp_path):
     with zipfile.ZipFile(installed) as whole, zipfile.ZipFile(tmp_path / "foreign", "w") as foreign:
-        for name in set(whole.namelist()) - {packed.BYTECODE}:
+        foreign.writestr("ccsync/cpython-30-30000f0.packed", b"")
+        for name in whole.namelist()[1:]:
             foreign.writestr(name, b"\0\0\r\n" + whole.read(name)[4:] if name.endswith(".pyc") else whole.read(name))
     assert "найдено" in python(tmp_path, tmp_path / "foreign", "search", "x", LANG="ru_RU.UTF-8").stdout.decode()
 
