@@ -92,7 +92,7 @@ def undo(options: Options) -> int:
     here = workspace()
     with here.locked(), here.preview(fetch=False) as preview:
         if options.dry_run:
-            items = list(map(undoing.item_of, undoing.last_pull(preview.context)))
+            items = [item for saved in undoing.last_pull(preview.context) for item in undoing.items_of(saved)]
             result = undoing.Undone(items, [])
         else:
             result = undoing.undo(preview.context)

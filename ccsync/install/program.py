@@ -12,6 +12,7 @@ import shlex
 from functools import partial
 
 from ccsync.support import files, packed, system
+from ccsync.support.aside import Aside
 
 _UNCHECKED_BYTECODE = (1).to_bytes(4, "little")
 _UNPACKED = ("__main__.py", "ccsync/__init__.py", "ccsync/support/__init__.py", "ccsync/support/packed.py")
@@ -60,8 +61,15 @@ def _members(source: dict[str, bytes]) -> dict[str, bytes]:
     for name in _UNPACKED:
         header = importlib.util.MAGIC_NUMBER + _UNCHECKED_BYTECODE + importlib.util.source_hash(members[name])
         members[name + "c"] = header + _compiled(name, members[name])
-    code = {name: _compiled(name, data) for name, data in source.items() if name.endswith(".py")}
+    modules = [(name, data) for name, data in source.items() if name.endswith(".py")]
+    with contextlib.closing(Aside(_all_compiled)) as aside:
+        aside.begin(modules[::2])
+        code = {**_all_compiled(modules[1::2]), **aside.result()}
     return {packed.BYTECODE: packed.pack(code), **members, packed.SOURCE: packed.pack(source)}
+
+
+def _all_compiled(modules: list[tuple[str, bytes]]) -> dict[str, bytes]:
+    return {name: _compiled(name, source) for name, source in modules}
 
 
 def _compiled(name: str, source: bytes) -> bytes:

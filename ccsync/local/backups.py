@@ -13,10 +13,14 @@ from ccsync.support.text import Text
 from ccsync.support.typed import NamedTuple
 
 _KEPT_PULLS, _KEPT_BYTES = 50, 1 << 30
-_OF_A_VALUE = {"collection", "name", "now", "existed", "runs"}
+_WHOLE_WITH = ({"path"}, {"collection", "name", "now", "existed", "runs"}, {"collection", "added"})
 _NOTE = StateFile(
     "backups/*/*.json",
-    {**dict.fromkeys(("kind", "item", "path", "collection", "name", "now", "link"), str), "names": [str]},
+    {
+        **dict.fromkeys(("kind", "item", "path", "collection", "name", "now", "link"), str),
+        "names": [str],
+        "added": [(str, str, str)],
+    },
     required=("kind", "item"),
 )
 
@@ -68,6 +72,12 @@ class Backups:
         _NOTE.save(saved.note, saved.about)
         return saved
 
+    def keep_additions(self, kind: str, collection: str, added: list[tuple[str, str, str]]) -> Saved:
+        """Each is a label, a name and the value's digest. They share a note, since there may be thousands."""
+        saved = self._next({"kind": kind, "item": "", "collection": collection, "added": added})
+        _NOTE.save(saved.note, saved.about)
+        return saved
+
     def keep_link(self, path: str, about: Json) -> None:
         saved = self._next({**about, "path": path, "link": os.readlink(path)})
         _NOTE.save(saved.note, saved.about)
@@ -104,7 +114,7 @@ class Backups:
 def _saved_in(folder: str) -> list[Saved]:
     notes = sorted(entry.path for entry in files.entries(folder) if entry.name.endswith(".json"))
     loaded = (Saved(_NOTE.load(note), note) for note in notes)
-    return [saved for saved in loaded if "path" in saved.about or saved.about.keys() >= _OF_A_VALUE]
+    return [saved for saved in loaded if any(saved.about.keys() >= keys for keys in _WHOLE_WITH)]
 
 
 def _expire(folder: str) -> None:

@@ -189,6 +189,10 @@ class Engine:
                 # Each send is of an item of its own, so what was planned for the rest still holds.
                 plan.sends, self._tip, self._replans = self._left_over, after, True
                 continue
+            if self._request.receive and plan.receives and not (plan.sends or self._replans):
+                # Only records went, so the receives still hold, and one plan after them will do.
+                self._tip, self._replans = after, True
+                return
             replans = self._replans or self._request.receive or any(send.plan_again for send in plan.sends)
             if not (plan.more_to_send or replans):
                 return
@@ -252,7 +256,7 @@ class Engine:
 
     def _pull(self) -> None:
         for _ in range(_PULL_ROUNDS):
-            plan, again, moved = self.context.plan, False, set()
+            plan, again, moved = self.context.plan, self._replans, set()
             self.store.expect([oid for receive in plan.receives for oid in receive.reads])
             for number, receive in enumerate(plan.receives):
                 if receive.item[:2] in moved:
@@ -270,7 +274,7 @@ class Engine:
             if not again:
                 return
             self._collect(final=False)
-            self._plan(self.context.vault)
+            self._plan(self._tip)
 
     def _tell_of_new_code(self) -> None:
         plan = self.context.plan

@@ -12,9 +12,11 @@ from ccsync.local.backups import Saved
 from ccsync.privacy.private_list import KEPT_AFTER_FORGETTING
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
-from ccsync.support.notices import Item
+from ccsync.support.notices import PROBLEM, Item, Notice
 from ccsync.support.text import Text
 from ccsync.support.typed import NamedTuple
+
+_ADDED_AND_CHANGED = Text("The pull added it, but it has changed since, and stays.")
 
 
 class Undone(NamedTuple):
@@ -28,8 +30,9 @@ def last_pull(context: Context) -> list[Saved]:
     return next(filter(None, pulls), [])
 
 
-def item_of(saved: Saved) -> Item:
-    return Item(saved.about["kind"], saved.about["item"])
+def items_of(saved: Saved) -> list[Item]:
+    labels = [label for label, _, _ in saved.about.get("added", ())] or [saved.about["item"]]
+    return [Item(saved.about["kind"], label) for label in labels]
 
 
 def undo(context: Context, chosen: list[Saved] | None = None) -> Undone:
@@ -37,12 +40,15 @@ def undo(context: Context, chosen: list[Saved] | None = None) -> Undone:
     undone = Undone([], [])
     for saved in reversed(chosen or last_pull(context)):
         about = saved.about
-        with context.plan.isolating(item_of(saved)) as attempt:
+        with context.plan.isolating(items_of(saved)[0]) as attempt:
             if about.get("by_hand"):
                 saved.leave_out_of_undo()
                 raise ItemFailure(
                     Text("Its index is generated, and stays. The earlier one is {path}.", path=saved.copy)
                 )
+            if "added" in about:
+                _take_out(saved, reconcilers.get(about["collection"]), undone)
+                continue
             if owner := next((kind for kind in KINDS if kind.name == about.get("by")), None):
                 done = owner.undo(context, saved)
             elif "link" in about:
@@ -58,19 +64,30 @@ def undo(context: Context, chosen: list[Saved] | None = None) -> Undone:
             else:
                 old = Value(saved.content(), about["runs"]) if about["existed"] else None
                 reconciler = reconcilers.get(about["collection"])
-                done = reconciler is not None and reconciler.undo(about["name"], old, about["now"])
+                done = reconciler is not None and not reconciler.undo({about["name"]: (old, about["now"])})
             if not done:
                 saved.leave_out_of_undo()
                 if not os.path.exists(saved.copy):
-                    raise ItemFailure(Text("The pull added it, but it has changed since, and stays."))
+                    raise ItemFailure(_ADDED_AND_CHANGED)
                 raise ItemFailure(
                     Text("It has changed since, and stays. The earlier version is {path}.", path=saved.copy)
                 )
-            undone.restored.append(item_of(saved))
+            undone.restored.extend(items_of(saved))
             saved.discard()
         if attempt.failure:
             undone.left.append(attempt.failure.sentence())
     return undone
+
+
+def _take_out(saved: Saved, reconciler: Reconciler | None, undone: Undone) -> None:
+    added = {name: (None, now) for _, name, now in saved.about["added"]}
+    staying = reconciler.undo(added) if reconciler else set(added)
+    for item, name in zip(items_of(saved), added):
+        if name in staying:
+            undone.left.append(Notice(PROBLEM, item, _ADDED_AND_CHANGED).sentence())
+        else:
+            undone.restored.append(item)
+    saved.discard()
 
 
 def _put_back(saved: Saved) -> bool:

@@ -3,16 +3,16 @@
 `warm.py PIPE` reads from the pipe the names of request files, which `warm` in lib.sh writes.
 """
 
-import builtins
 import functools
 import importlib
+import io
 import os
 import pkgutil
 import signal
 import subprocess
 import sys
-import tempfile
 import traceback
+import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -26,6 +26,11 @@ from ccsync.install import program  # noqa: E402
 from ccsync.support import patterns, startup, system  # noqa: E402
 
 
+def unpacked(archive):
+    with zipfile.ZipFile(io.BytesIO(archive)) as source:
+        return {name: source.read(name) for name in source.namelist()}
+
+
 def load():
     for module in pkgutil.walk_packages(ccsync.__path__, "ccsync."):
         for value in list(vars(importlib.import_module(module.name)).values()):
@@ -33,9 +38,8 @@ def load():
                 value.match  # noqa: B018
     # Every `init` builds and compiles the same program.
     bundle.build = functools.cache(bundle.build)
-    program.compile = functools.cache(builtins.compile)
-    with tempfile.TemporaryDirectory() as folder:
-        program.install(folder)
+    members = program._members(bundle_files := unpacked(bundle.build()))
+    program._members = lambda source, fresh=program._members: members if source == bundle_files else fresh(source)
     startup.leave = sys.exit
     system.hand_over = lambda command, folder: subprocess.call(command, cwd=folder)
 

@@ -16,10 +16,15 @@ from ccsync.privacy import known_secrets
 from ccsync.privacy.masking import masks, placeholders
 from ccsync.projects.translation import Vocabulary
 from ccsync.rules import portable
+from ccsync.rules.tokens import Tokenizer
 from ccsync.support import files, system
 from ccsync.support.errors import ItemFailure
 from ccsync.support.text import Text
 from ccsync.support.typed import Any
+
+
+def _has_a_mask(value: Value) -> bool:
+    return masks.SIGN.decode() in str(value.content)
 
 
 class Templates:
@@ -30,6 +35,7 @@ class Templates:
         self.secrets_file = known_secrets.given_path(context.machine)
         self._python = system.interpreter() if self._os == "win32" else "python3"
         self._vocabularies: dict[tuple[int, int], Vocabulary] = {}
+        self._hidden: dict[object, tuple[Any, dict[str, str]]] = {}
 
     @cached_property
     def _given(self) -> dict[str, str]:
@@ -42,7 +48,7 @@ class Templates:
         projects = self._context.projects
         known = len(projects.records), sum(map(len, projects.bindings.checkouts.values()))
         if known not in self._vocabularies:
-            self._vocabularies = {known: Vocabulary(projects)}
+            self._vocabularies, self._hidden = {known: Vocabulary(projects)}, {}
         return self._vocabularies[known]
 
     def _each_string(self, value: Any, field: str, change: Callable[[str, str, bool], str], *, shell: bool) -> Any:
@@ -58,8 +64,14 @@ class Templates:
 
     def hide(self, value: Any, owner: str, field: str, *, shell: bool) -> tuple[Any, dict[str, str]]:
         """The value as it is sent, and the secrets that were taken out of it."""
-        tokenizer = self._vocabulary().tokenizer(None, False)
+        vocabulary, key = self._vocabulary(), (repr(value), owner, field, shell)
+        if key not in self._hidden:
+            self._hidden[key] = self._hide(vocabulary.tokenizer(None, False), value, owner, field, shell)
+        return self._hidden[key]
 
+    def _hide(
+        self, tokenizer: Tokenizer, value: Any, owner: str, field: str, shell: bool
+    ) -> tuple[Any, dict[str, str]]:
         def pack(text: str, under: str, in_shell: bool) -> str:
             # In `uv run python` or `LANGUAGE=python` the word is not this machine's interpreter.
             python = self._python if under in SHELL_FIELDS else ""
@@ -88,6 +100,8 @@ class Templates:
             return found.replace("{{", "{{!") if found and name not in own else found or f"${{{name}}}"
 
         def render(text: str, _: str, in_shell: bool) -> str:
+            if "{{" not in text:
+                return text
             filled = placeholders.PLACEHOLDER.sub(secret, text)
             locate = self._context.vocabulary.locate
             return portable.render(filled, lambda s: locate(s, None), self._os, shell=in_shell, python=self._python)
@@ -96,14 +110,13 @@ class Templates:
 
     def is_purged(self, stored: Value | None, packed: Any) -> bool:
         """Whether a purge masked the vault's value, and this machine has no other. Then there is nothing to carry."""
-        theirs = files.encode_json(stored.content, None) if stored else b""
-        if masks.SIGN not in theirs:
+        if not (stored and _has_a_mask(stored)):
             return False
-        mine = files.encode_json(packed, None)
+        theirs, mine = files.encode_json(stored.content, None), files.encode_json(packed, None)
         return packed is None or self._context.masker.refill(theirs, mine)[0] == mine
 
     def refuse_masks(self, value: Value) -> None:
-        if masks.SIGN in files.encode_json(value.content, None):
+        if _has_a_mask(value):
             raise ItemFailure(Text("The vault has only a masked copy of it, which is not written."))
 
     def how_to_give(self, missing: list[str], first: str = "") -> Text:

@@ -53,33 +53,41 @@ class Receiving:
             raise self._failures[name]
 
     def _write_all(self, batch: dict[str, tuple[Sides, bool]]) -> None:
-        backups: dict[str, Saved] = {}
-        written: dict[str, Here] = {}
+        collection, backups, written = self._collection, list[tuple[str, Saved]](), dict[str, Here]()
+        # Their file changes only when the block ends, so the additions can be noted together, last.
+        added = {name for name, (sides, _) in batch.items() if len(batch) > 1 and sides.local is None}
         try:
-            with self._collection.writing():
+            with collection.writing():
                 for name, (sides, _) in batch.items():
                     try:
-                        here, backups[name] = self._prepare(name, sides)
-                        self._collection.write(name, sides.rendered, sides.local)
+                        here = self._prepare(name, sides)
+                        backups += [] if name in added else [(name, self._back_up(name, sides.local, here))]
+                        collection.write(name, sides.rendered, sides.local)
                         written[name] = here
                     except (ItemFailure, OSError) as error:
                         self._failures[name] = error
+                if rows := [(collection.label(name), name, written[name].raw) for name in written if name in added]:
+                    shared = collection.context.backups.keep_additions(collection.kind, collection.id, rows)
+                    backups.append((rows[0][1], shared))
         except (ItemFailure, OSError) as error:
             self._failures.update(dict.fromkeys(batch, error))
             written.clear()
-        for name in backups.keys() - written.keys():
-            backups[name].discard()  # Or a write that keeps failing would push the real backups out.
+        for saved in (saved for name, saved in backups if name not in written):
+            saved.discard()  # Or a write that keeps failing would push the real backups out.
         for name, here in written.items():
             self._remember(name, here, *batch[name])
 
-    def _prepare(self, name: str, sides: Sides) -> tuple[Here, Saved]:
-        collection, old, new = self._collection, sides.local, sides.rendered
+    def _prepare(self, name: str, sides: Sides) -> Here:
+        collection, new = self._collection, sides.rendered
         if new and collection.runs_code(name, new):
             collection.admit(name, new)  # What it counted on may have failed to arrive.
-        here = Here(digest(collection.comparable(new)), digest(collection.pack(name, new) if new else None))
+        return Here(digest(collection.comparable(new)), digest(collection.pack(name, new) if new else None))
+
+    def _back_up(self, name: str, old: Value | None, here: Here) -> Saved:
+        collection = self._collection
         about = {"kind": collection.kind, "item": collection.label(name), "collection": collection.id, "name": name}
         about_old = {**about, "now": here.raw, "existed": bool(old), "runs": bool(old and old.runs)}
-        return here, collection.context.backups.keep_value(about_old, old.content if old else None)
+        return collection.context.backups.keep_value(about_old, old.content if old else None)
 
     def _remember(self, name: str, here: Here, sides: Sides, leaving: bool) -> None:
         collection, old, new = self._collection, sides.local, sides.rendered

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+from collections.abc import Mapping
 from functools import partial
 
 from ccsync.kinds.approvals import Awaited
@@ -363,17 +364,27 @@ class Reconciler:
             self._last.save()
         self._collection.write(name, new, sides.local)
 
-    def undo(self, name: str, old: Value | None, now: str) -> bool:
-        """Put a value back if nobody has changed it since. The vault's is left to the other machines."""
-        self._collection.scan(self._last.bases)
-        sides = self.sides(name)
-        if sides.here.raw != now:
-            return sides.local == old
+    def undo(self, earlier: Mapping[str, tuple[Value | None, str]]) -> set[str]:
+        """Puts each value back that still has the digest beside it, and names the others, which stay.
+
+        The vault's values are left to the other machines.
+        """
         collection = self._collection
-        here = Here(digest(collection.comparable(old)), digest(collection.pack(name, old) if old else None))
-        # The base goes first: without it, the old value would look like an edit and be sent to everyone.
-        self._last.bases[name] = threeway.base_of(here, sides.there, agreed=False)
-        self._last.signature = ""
-        self._last.save()
-        collection.write(name, old, sides.local)
-        return True
+        collection.scan(self._last.bases)
+        due, staying = {}, set()
+        for name, (old, now) in earlier.items():
+            sides = self.sides(name)
+            if sides.here.raw == now:
+                here = Here(digest(collection.comparable(old)), digest(collection.pack(name, old) if old else None))
+                self._last.bases[name] = threeway.base_of(here, sides.there, agreed=False)
+                due[name] = old, sides.local
+            elif sides.local != old:
+                staying.add(name)
+        if due:
+            # The bases go first: without them, an old value would look like an edit and be sent to everyone.
+            self._last.signature = ""
+            self._last.save()
+            with collection.writing():
+                for name, (old, local) in due.items():
+                    collection.write(name, old, local)
+        return staying

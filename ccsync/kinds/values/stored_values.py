@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Callable, Collection, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ccsync.claude import records
 from ccsync.privacy.policy import Outbox
@@ -32,8 +32,21 @@ def digest(value: Value | None) -> str:
     if value is None:
         return ""
     content = value.content
-    data = content if isinstance(content, bytes) else _canonical(content).encode()
-    return hashlib.sha256(data).hexdigest()[:20] + ("x" if value.runs else "")
+    if isinstance(content, str):
+        hashed = _text_digest(content)
+    else:
+        hashed = _hashed(content if isinstance(content, bytes) else _canonical(content).encode())
+    return hashed + ("x" if value.runs else "")
+
+
+def _hashed(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:20]
+
+
+@lru_cache(1 << 14)
+def _text_digest(text: str) -> str:
+    """A plan asks for that of each permission rule about eight times."""
+    return _hashed(_canonical(text).encode())
 
 
 class Stored(NamedTuple):
@@ -50,6 +63,7 @@ class StoredValues:
 
     def __init__(self, vault: Snapshot, path: str) -> None:
         self._vault, self._path = vault, path
+        self._read: dict[str, Stored] = {}
 
     def version(self) -> str:
         return str(self._vault.entry(self._path))
@@ -69,6 +83,11 @@ class StoredValues:
         return Value(record["value"]) if "value" in record else None
 
     def get(self, name: str) -> Stored:
+        if name not in self._read:
+            self._read[name] = self._stored(name)
+        return self._read[name]
+
+    def _stored(self, name: str) -> Stored:
         record = mapping(self._index.get(name))
         value, revision = self._value(name, record), record.get("revision", 0)
         if not isinstance(revision, int):
@@ -130,6 +149,10 @@ class StoredFiles(StoredValues):
 
     def has(self, name: str) -> bool:
         return self._vault.entry(f"{self._folder}/{name}") is not None
+
+    def get(self, name: str) -> Stored:
+        """Files are too large to keep."""
+        return self._stored(name)
 
     def _value(self, name: str, record: Json) -> Value | None:
         path = f"{self._folder}/{name}"

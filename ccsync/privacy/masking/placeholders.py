@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from ccsync.support.patterns import lazy
 from ccsync.support.typed import Any
@@ -128,7 +128,8 @@ def _spans(text: str, name: str, is_argument: bool) -> Iterator[tuple[int, int, 
                     yield *match.span(), ""
 
 
-def _secrets(text: str, name: str, is_argument: bool) -> list[tuple[int, int, str]]:
+@functools.lru_cache(1 << 14)
+def _secrets(text: str, name: str, is_argument: bool) -> Sequence[tuple[int, int, str]]:
     """In order. Two that overlap are one, or the end of the second would stay behind."""
     merged: list[tuple[int, int, str]] = []
     for start, end, label in sorted(_spans(text, name, is_argument), key=lambda span: (span[0], -span[1])):
