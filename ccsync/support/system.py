@@ -170,6 +170,17 @@ if sys.platform == "win32":
         return str(times[0].value) if status.value == still_active else None
 
 
+def widen(pipe: int) -> None:
+    """Lets the writer get a megabyte ahead of the reader. Only Linux can."""
+    if sys.platform == "linux":
+        import contextlib
+        import fcntl
+
+        set_pipe_size = 1031
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(pipe, set_pipe_size, 1 << 20)
+
+
 def kill_group(pid: int) -> None:
     """End a child that was started in a session of its own, together with its children."""
     if sys.platform == "win32":

@@ -294,3 +294,11 @@ def test_announcing_reads_changes_no_answer(vault):
     for name in (*names[5:30], *names[:8]):
         assert snapshot.content(name, snapshot.entry(name)) == name[:-1].encode()
     assert store.blob(snapshot.entry(names[40]).oid, 2) is None
+
+
+def test_blobs_that_are_announced_after_a_very_large_one_are_read_too(vault):
+    store = vault.store()
+    contents = {f"{number:03}": b"%d" % number * (9 << 20 if number == 3 else 1) for number in range(60)}
+    snapshot = Snapshot(store, publish(store, None, contents))
+    store.expect([snapshot.entry(name).oid for name in contents])
+    assert all(snapshot.content(name, snapshot.entry(name)) == data for name, data in contents.items())

@@ -59,7 +59,7 @@ class Cache:
         self._git, self._author = git, author
         self._reader: subprocess.Popen[bytes] | None = None
         self._writer: Importer | None = None
-        self._ahead: tuple[ReadAhead, Cache] | None = None
+        self._ahead: ReadAhead | None = None
         self._marks = 0
         if not os.path.exists(self._path("HEAD")):
             create_bare(git.directory)
@@ -90,19 +90,17 @@ class Cache:
         return {name.decode("utf-8", "surrogateescape"): Entry(mode.decode(), raw.hex()) for mode, name, raw in entries}
 
     def blob(self, oid: str, limit: int) -> bytes | None:
-        data = self._ahead[0].take(oid) if self._ahead else None
+        data = self._ahead.take(oid) if self._ahead else None
         return data if data is not None and len(data) <= limit else self._needed(oid, "blob", limit)
 
     def expect(self, oids: Sequence[str]) -> None:
         self._stop_reading_ahead()
         if len(oids) > _WORTH_READING_AHEAD:
-            second = Cache(self._git, self._author)
-            self._ahead = ReadAhead(lambda oid: second.blob(oid, 2 * files.BLOCK), oids), second
+            self._ahead = ReadAhead(self._git, oids)
 
     def _stop_reading_ahead(self) -> None:
         if self._ahead:
-            self._ahead[0].stop()
-            self._ahead[1].close()
+            self._ahead.stop()
             self._ahead = None
 
     def _needed(self, oid: str, kind: str, limit: int) -> bytes | None:

@@ -1,43 +1,54 @@
-"""Reads blobs in a thread, so that git inflates the next ones while this one is being placed."""
+"""Asks git for many blobs at once, so that it inflates the next ones while this one is being placed."""
 
 from __future__ import annotations
 
 import contextlib
-import queue
 import threading
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from ccsync.support.errors import Failure
+from ccsync.support import files, system
+from ccsync.vault.git.process import Git, pipe
 
-_AHEAD = 4
+_LARGEST = 2 * files.BLOCK
 
 
 class ReadAhead:
-    def __init__(self, read: Callable[[str], bytes | None], oids: Sequence[str]) -> None:
-        self._coming, self._stopped = Counter(oids), False
-        self._ready: queue.Queue[tuple[str, bytes | None]] = queue.Queue(_AHEAD)
-        self._thread = threading.Thread(target=self._read_all, args=(read, oids), daemon=True)
-        self._thread.start()
+    def __init__(self, git: Git, oids: Sequence[str]) -> None:
+        self._coming, self._order = Counter(oids), iter(oids)
+        self._process = git.start("cat-file", "--batch", "--buffer")
+        system.widen(pipe(self._process.stdout).fileno())
+        self._asking = threading.Thread(target=self._ask, args=(oids,), daemon=True)
+        self._asking.start()
 
-    def _read_all(self, read: Callable[[str], bytes | None], oids: Sequence[str]) -> None:
-        for oid in oids:
-            data = None
-            with contextlib.suppress(Failure, OSError):  # The ordinary read meets it again, and reports it.
-                data = None if self._stopped else read(oid)
-            self._ready.put((oid, data))
+    def _ask(self, oids: Sequence[str]) -> None:
+        with contextlib.suppress(OSError), pipe(self._process.stdin) as requests:
+            requests.write("".join(oid + "\n" for oid in oids).encode())
 
     def take(self, wanted: str) -> bytes | None:
-        """None if it was not announced, or has been passed over."""
+        """None if it was not announced, has been passed over, or is better left to the ordinary read."""
         while self._coming[wanted]:
-            oid, data = self._ready.get()
+            oid = next(self._order)
             self._coming[oid] -= 1
+            data = self._next()
             if oid == wanted:
                 return data
         return None
 
+    def _next(self) -> bytes | None:
+        answers = pipe(self._process.stdout)
+        header = answers.readline().split()
+        if len(header) == 2:
+            return None
+        if len(header) == 3 and int(header[2]) <= _LARGEST:
+            data = answers.read(int(header[2]))
+            if answers.read(1) == b"\n":
+                return data if header[1] == b"blob" else None
+        self._coming.clear()
+        return None
+
     def stop(self) -> None:
-        self._stopped = True
-        for _ in range(sum(self._coming.values())):
-            self._ready.get()
-        self._thread.join()
+        self._process.kill()
+        self._asking.join()
+        with contextlib.suppress(OSError), self._process:
+            pass
