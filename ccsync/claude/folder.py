@@ -63,6 +63,10 @@ class ClaudeFolder:
         self.projects = system.long_path(os.path.join(root, "projects"))
         self.settings_file = os.path.join(root, "settings.json")
 
+    def at(self, name: str) -> str:
+        """For a name below the folder, with forward slashes."""
+        return os.path.join(self.root, *name.split("/"))
+
     def path(self, slug: str, session: str, name: str) -> str:
         area, _, rest = name.partition("/")
         if name == TRANSCRIPT:

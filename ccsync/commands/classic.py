@@ -13,6 +13,7 @@ from ccsync.commands import reporting, terminal
 from ccsync.commands.reporting import workspace
 from ccsync.commands.table import DRY_RUN, YES, Options, command, value
 from ccsync.install import client, join
+from ccsync.install.wishes import Wishes
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import NO_DATA, Plan
 from ccsync.local.audience import Audience
@@ -25,7 +26,7 @@ from ccsync.sync.request import Report, Request, Step
 from ccsync.sync.workspace import Workspace
 
 
-def join_in_its_place(wishes: join.Wishes, audience: Audience, confirm: join.Confirm) -> Machine:
+def join_in_its_place(wishes: Wishes, audience: Audience, confirm: join.Confirm) -> Machine:
     """The list is taken over before the machine is set up, so that no sync can ever run without it."""
     before = Machine.current_or_new()
     root, installed = installation.find_vault(before), installation.is_installed(before)

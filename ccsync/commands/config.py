@@ -5,7 +5,8 @@ from __future__ import annotations
 from ccsync.commands import terminal
 from ccsync.commands.init import first_sync, join_vault, show_autosync
 from ccsync.commands.table import JSON, SYNCING, Argument, Options, command, value
-from ccsync.install import hooks, join, scheduler, update, versions
+from ccsync.install import hooks, scheduler, update, versions
+from ccsync.install.wishes import Wishes, project_list
 from ccsync.local.config import OPTIONS
 from ccsync.local.hook_state import HookState
 from ccsync.local.machine import Machine
@@ -30,12 +31,12 @@ def config(options: Options) -> int:
         if options.json:
             raise Contradiction("--json", "remote URL")
         with locked(machine.state_dir, terminal.audience()):
-            return first_sync(join_vault(join.Wishes(options.value, None, None), yes=True))
+            return first_sync(join_vault(Wishes(options.value, None, None), yes=True))
     if options.value is not None:
         settings.set(options.key, options.value)
         if options.key == "projects" and settings["projects"] != "all":
             with Workspace(machine, terminal.audience()).as_last_seen() as context:
-                join.project_list(settings["projects"].split(","), context.vault)
+                project_list(settings["projects"].split(","), context.vault)
         settings.save()
         if options.key == "autosync-minutes" and scheduler.is_on(machine):
             scheduler.turn_on(machine)

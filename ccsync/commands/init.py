@@ -9,7 +9,9 @@ from functools import partial
 from ccsync.commands import classic, reporting, terminal
 from ccsync.commands.projects import project_rows, show_unbound, unbound
 from ccsync.commands.table import DRY_RUN, VERBOSE, YES, Options, command, flag, value
-from ccsync.install import client, ephemeral, hooks, join, program, scheduler, update, versions
+from ccsync.install import client, ephemeral, hooks, program, scheduler, update, versions
+from ccsync.install.rehearsal import rehearsal
+from ccsync.install.wishes import Wishes
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.plan import EVERYTHING, Selection
 from ccsync.local.config import Config
@@ -49,7 +51,7 @@ def init(options: Options) -> int:
         raise WrongUsage(Text("--ephemeral needs the vault's address. Set CCSYNC_URL, or give it as URL."))
     if options.ephemeral and options.encrypt:
         raise WrongUsage(Text("A key that is made here would be lost with this machine. Set CCSYNC_KEY instead."))
-    wishes = join.Wishes(
+    wishes = Wishes(
         url,
         options.id,
         options.note,
@@ -76,8 +78,8 @@ def init(options: Options) -> int:
     return status or trouble
 
 
-def _rehearse(wishes: join.Wishes, options: Options) -> int:
-    with join.rehearsal(wishes, terminal.audience()) as (here, statement):
+def _rehearse(wishes: Wishes, options: Options) -> int:
+    with rehearsal(wishes, terminal.audience()) as (here, statement):
         terminal.say(statement)
         terminal.say(Text("This machine would be {id}.", id=here.machine.id))
         if here.machine.config["note"]:
@@ -129,7 +131,7 @@ def show_autosync(machine: Machine) -> None:
         terminal.complain(trouble)
 
 
-def join_vault(wishes: join.Wishes, *, yes: bool) -> Workspace:
+def join_vault(wishes: Wishes, *, yes: bool) -> Workspace:
     audience, before = terminal.audience(), Config.load(system.state_dir())
     machine = classic.join_in_its_place(wishes._replace(unattended=yes), audience, partial(terminal.confirm, yes=yes))
     terminal.say(Text("This machine is {id}.", id=machine.id))

@@ -34,7 +34,7 @@ def _files(machine: Machine, part: str) -> dict[str, bytes]:
         b"{{MARK}}": OWN_MARK,
     }
     return {
-        os.path.join(machine.claude.root, *name.split("/")): re.sub(
+        machine.claude.at(name): re.sub(
             rb"\{\{[A-Z]+\}\}",
             lambda found: values.get(found[0], found[0]),
             text if b"{{MARK}}" in text else text + b"\n{{MARK}}\n",

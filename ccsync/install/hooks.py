@@ -16,7 +16,7 @@ from ccsync.support.text import Text
 
 
 def plugin_hooks(machine: Machine) -> Json:
-    return files.read_hint(os.path.join(machine.claude.root, *client.PLUGIN.split("/"), "hooks", "hooks.json"))
+    return files.read_hint(machine.claude.at(f"{client.PLUGIN}/hooks/hooks.json"))
 
 
 def installed(machine: Machine) -> Json:

@@ -33,11 +33,8 @@ class Dotfiles:
             return self._behind_link(path)
         if any(each.startswith(name + "/") for each in self._tracked):
             return self._checkout
-        above = (self._at("/".join(name.split("/")[:depth])) for depth in range(1, name.count("/") + 2))
+        above = (self._machine.claude.at("/".join(name.split("/")[:depth])) for depth in range(1, name.count("/") + 2))
         return next(filter(None, map(self._behind_link, above)), None)
-
-    def _at(self, name: str) -> str:
-        return os.path.join(self._root, *name.split("/"))
 
     def _find(self, name: str) -> str | None:
         if name not in self._known:
@@ -45,7 +42,7 @@ class Dotfiles:
             outer = self._find(above) if above else self._from_repository.get(name)
             # `stow --no-folding` links each file, and a skill is one whole.
             signs = (name, f"{name}/SKILL.md") if above == "skills" else (name,)
-            linked = next(filter(None, (self._behind_link(self._at(each)) for each in signs)), None)
+            linked = next(filter(None, (self._behind_link(self._machine.claude.at(each)) for each in signs)), None)
             self._known[name] = outer or linked or self._from_chezmoi.get(name)
         return self._known[name]
 
@@ -99,7 +96,7 @@ class Dotfiles:
             names = (f"{top}/{entry.name}" for entry in files.entries(os.path.join(self._root, top)))
             found.update({name: manager for name in names if (manager := self.manager(name))})
         found = {name: found[name] for name in sorted(found) if name == "settings.json" or setup_files.may_travel(name)}
-        memory = [entry.path for entry in files.entries(self._at("agent-memory"))]
+        memory = [entry.path for entry in files.entries(self._machine.claude.at("agent-memory"))]
         memory += (os.path.join(entry.path, "memory") for entry in files.entries(self._machine.claude.projects))
         for path in (*sorted(memory), self._machine.claude.state_file):
             if manager := self.manager_at(path):

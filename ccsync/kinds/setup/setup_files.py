@@ -112,7 +112,7 @@ class SetupFiles(FileCollection):
     def names_in(self, folder: str) -> Iterable[str]:
         here: list[str] = []
         with contextlib.suppress(OSError):
-            here = [entry.name for entry in files.entries(self._at(folder))]
+            here = [entry.name for entry in files.entries(self.machine.claude.at(folder))]
         return {*here, *self.context.vault.list(f"tools/{folder}")}
 
     def is_in_vault(self, name: str) -> bool:
@@ -135,13 +135,10 @@ class SetupFiles(FileCollection):
             return value.content if value else None
         return None
 
-    def _at(self, name: str) -> str:
-        return os.path.join(self._root, *name.split("/"))
-
     def _found(self, roots: Iterable[str]) -> dict[str, str]:
         found: dict[str, str] = {}
         for root in roots:
-            path = self._at(root)
+            path = self.machine.claude.at(root)
             if os.path.isdir(path):
                 found.update(walk(path, root + "/", lambda name: not setup_files.may_travel(name)))
             elif os.path.lexists(path):
@@ -150,7 +147,7 @@ class SetupFiles(FileCollection):
 
     def signature(self) -> Iterable[object]:
         """Finding the roots reads every file, so this goes by what was looked for the last time."""
-        watched = {name: self._at(name) for name in _LOOKED_FOR.load(self._watch_file).get("names", ())}
+        watched = {name: self.machine.claude.at(name) for name in _LOOKED_FOR.load(self._watch_file).get("names", ())}
         here = [(name, facts(path)) for name, path in {**watched, **self._found(self._listed)}.items()]
         return here, self._given_scopes.signature(), self._commands()
 
@@ -176,7 +173,7 @@ class SetupFiles(FileCollection):
         return False
 
     def path(self, name: str) -> str:
-        return self._paths.get(name) or self._at(name)
+        return self._paths.get(name) or self.machine.claude.at(name)
 
     def scope(self, name: str) -> list[str]:
         # A deletion often comes together with the end of what loaded the file.
@@ -245,7 +242,7 @@ class SetupFiles(FileCollection):
 
     def strays(self, folder: str = "") -> Iterator[str]:
         """What is the user's own and does not travel, unless they have said that it should not."""
-        for entry in sorted(files.entries(self._at(folder)), key=lambda entry: entry.name):
+        for entry in sorted(files.entries(self.machine.claude.at(folder)), key=lambda entry: entry.name):
             name = f"{folder}/{entry.name}".lstrip("/")
             is_settled = (
                 name in self.roots or self._given_scopes.terms(KIND, name) or self.context.dotfiles.manager(name)

@@ -1,0 +1,151 @@
+"""What `init` was asked for, and what that comes to on this machine."""
+
+from __future__ import annotations
+
+import os
+import socket
+import sys
+from collections.abc import Sequence
+
+from ccsync.install import ephemeral
+from ccsync.kinds.context import Context
+from ccsync.kinds.sessions import ignore_list
+from ccsync.local import machine as this_machine
+from ccsync.local.config import Config, local_vault
+from ccsync.local.machine import Machine
+from ccsync.rules import names, paths, remotes
+from ccsync.support import system
+from ccsync.support.errors import WrongUsage
+from ccsync.support.files import Json
+from ccsync.support.text import Text, listed
+from ccsync.support.typed import NamedTuple
+from ccsync.vault.encrypted import keys
+from ccsync.vault.git import remote
+from ccsync.vault.git.process import Git
+from ccsync.vault.store import Snapshot
+
+
+class Wishes(NamedTuple):
+    url: str | None
+    machine_id: str | None
+    note: str | None
+    encrypt: bool = False
+    key_file: str | None = None
+    ignore: Sequence[str] = ()
+    only: Sequence[str] = ()
+    unattended: bool = False
+    """Every question gets a yes, so none can settle whose a default id is."""
+    allow_public: bool = False
+    projects: Sequence[str] = ()
+    ephemeral: bool = False
+
+
+def id_and_manner(wishes: Wishes, old: Config | None) -> tuple[str, Json]:
+    machine_id, manner = _machine_id(wishes.machine_id, old), _manner(wishes, old)
+    if manner.get("ephemeral"):
+        machine_id = ephemeral.new_id(machine_id if wishes.machine_id else "ephemeral")
+    return machine_id, manner
+
+
+def _machine_id(wanted: str | None, old: Config | None) -> str:
+    if wanted is None or (old and old.values.get("ephemeral")):
+        return str(old["machine"]) if old else names.default_machine_id(socket.gethostname(), system.OS)
+    if not names.is_machine_id(wanted.lower()) or wanted.lower() == "global":
+        raise WrongUsage(
+            Text('"{id}" cannot be a machine id. Use up to 64 Latin letters, digits, dots and dashes.', id=wanted)
+        )
+    return wanted.lower()
+
+
+def _manner(wishes: Wishes, old: Config | None) -> Json:
+    if old and wishes.ephemeral and not old.values.get("ephemeral"):
+        raise WrongUsage(Text("{path} is that of a lasting machine. Leave out --ephemeral.", path=old.path))
+    if old:
+        return {}
+    if ephemeral.is_anothers_folder(Machine.current_or_new(), ephemeral=wishes.ephemeral):
+        return {"ephemeral": True, "guest": True, "tools": "off", "memory": "off"}
+    return {"ephemeral": True} if wishes.ephemeral else {}
+
+
+def address(wanted: str | None, old: Config | None, git: Git, state_dir: str) -> tuple[str, str | None]:
+    """The vault's address, and a clone of it if one is at hand."""
+    url = None if wanted is None else remote.absolute(wanted)
+    program_clone = os.path.dirname(os.path.dirname(os.path.abspath(sys.argv[0])))
+    for clone in [program_clone] if old or url else [program_clone, os.getcwd()]:
+        origin = remote.origin_of_clone(git, clone)
+        if origin and url in (None, origin):
+            return remote.absolute(origin), clone
+    return url or (str(old["remote"]) if old else local_vault(state_dir)), None
+
+
+def key_of(wishes: Wishes, old: Config | None, state_dir: str) -> tuple[str | None, bool]:
+    """The key file to use, and whether it was made just now. A machine that encrypts never stops."""
+    if wishes.key_file is not None:
+        return keys.keep(state_dir, keys.read(os.path.expanduser(wishes.key_file)))
+    if wishes.ephemeral and not wishes.encrypt and (text := os.environ.get(ephemeral.KEY)):
+        return keys.keep(state_dir, keys.parse(os.fsencode(text), ephemeral.KEY))
+    if old and old.key_file:
+        return old.key_file, False
+    return keys.own(state_dir) if wishes.encrypt else (None, False)
+
+
+def some_projects(wishes: Wishes, vault: Snapshot, old: Config | None) -> Json:
+    if not wishes.projects:
+        return {}
+    had_some = old and old["projects"] != "all"
+    return {"projects": project_list(wishes.projects, vault), **({} if had_some else {"global-setup": "off"})}
+
+
+def project_list(wanted: Sequence[str], vault: Snapshot) -> str:
+    """Each must be in the vault, or be the name of a folder in use here."""
+    machine, keys = Machine.current_or_new(), sorted(set(map(names.key_from, wanted)))
+    folders = (os.getcwd(), *machine.claude.known_directories(machine.os))
+    known = [names.HOME_KEY, *(name.removesuffix(".json") for name in vault.list("projects"))]
+    here = {names.key_from(part) for folder in folders for part in paths.parts(machine.os, folder)}
+    for key in (key for key in keys if key not in (*known, *here)):
+        raise WrongUsage(Text('There is no project "{key}". There are: {known}.', key=key, known=", ".join(known)))
+    return ",".join(keys)
+
+
+def new_values() -> Json:
+    """Where these differ from the defaults, those are what a machine that release 1.0.0 set up goes on with."""
+    return {"claude-dir": this_machine.claude_dir(), "work": "on", "dotfiles": "leave"}
+
+
+def apply_restrictions(wishes: Wishes, context: Context) -> None:
+    for project in (*wishes.only, *wishes.ignore):
+        ignore_list.find_project(context, project)
+    if wishes.only:
+        ignore_list.choose_only(context, wishes.only, None)
+    for project in wishes.ignore:
+        ignore_list.ignore_project(context, project, None)
+
+
+def what_leaves(url: str, state_dir: str, wishes: Wishes, *, encrypted: bool) -> Text:
+    if url == local_vault(state_dir):
+        return Text(
+            "The vault is the local folder {url}, so nothing leaves this machine. "
+            "To sync with others later, run `ccsync init URL` with an empty private repository.",
+            url=url,
+        )
+    if wishes.projects:
+        return Text(
+            "The conversations, memory and unfinished work of {names} go to {url}, and nothing of other projects. "
+            "Whoever can open that vault can read all that.",
+            names=listed(wishes.projects),
+            url=remotes.without_password(url),
+        )
+    if encrypted:
+        return Text(
+            "Every Claude Code conversation on this machine goes to {url}, encrypted, "
+            "and so do your memory, settings, skills and MCP servers. "
+            "The host sees when you sync and how much. Whoever has the key and the repository can read it all.",
+            url=remotes.without_password(url),
+        )
+    return Text(
+        "Every Claude Code conversation on this machine goes to {url}, with its tool output, checkpoints of edited "
+        "files, tasks, plans and folder names. "
+        "So do your memory, settings, skills and MCP servers, without their secrets. "
+        "The repository must be private: whoever can read it can read all that.",
+        url=remotes.without_password(url),
+    )
