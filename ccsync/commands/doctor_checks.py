@@ -12,7 +12,7 @@ from functools import partial
 from ccsync import __version__
 from ccsync.claude import client_versions, hook_entries, setting_schema, settings, slugs
 from ccsync.commands.machines import newer_clients
-from ccsync.install import hooks, versions
+from ccsync.install import hooks, program, versions
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.local.attended_git import git_for
 from ccsync.local.audience import Audience
@@ -150,9 +150,10 @@ def _hooks(machine: Machine) -> _Verdict:
         return ERROR, Text(
             '"disableAllHooks" turns them off. Remove it from {path}.', path=machine.claude.settings_file
         )
-    for python, program in sorted(set(map(hook_entries.runs, entries.values()))):
-        if not versions.version_of(python, program):
-            return ERROR, Text("{python} cannot start {path}. Run `ccsync init`.", python=python, path=program)
+    own_copy = program.path(machine.state_dir)
+    for python, path in sorted(set(map(hook_entries.runs, entries.values()))):
+        if not versions.version_of(python, path) or (path == own_copy and program.is_damaged(path)):
+            return ERROR, Text("{python} cannot start {path}. Run `ccsync init`.", python=python, path=path)
     if made_for == client_versions.OLDEST:
         return WARNING, Text(
             "They are made for a Claude Code before {version}, so a stale session is not held, and mail wakes none. "

@@ -42,9 +42,8 @@ def install(state_dir: str, archive: bytes | None = None) -> None:
     python, archive = system.interpreter(), archive or bundle.build()
     first_line = os.fsencode(f"#!{'/usr/bin/env python3' if ' ' in python else python}\n")
     origin = hashlib.sha256(first_line + packed.BYTECODE.encode() + archive).digest()
-    with contextlib.suppress(Exception), zipfile.ZipFile(path(state_dir)) as present:  # Damage can raise anything.
-        if present.read(_ORIGIN) == origin and not present.testzip():
-            return
+    if _origin_of(path(state_dir)) == origin:
+        return
     with zipfile.ZipFile(io.BytesIO(archive)) as source:
         members = _members({name: source.read(name) for name in source.namelist()})
     output = io.BytesIO()
@@ -55,8 +54,22 @@ def install(state_dir: str, archive: bytes | None = None) -> None:
     files.write(path(state_dir), [output.getvalue()], mode=0o700)
 
 
+def _origin_of(program: str) -> bytes | None:
+    """None if it is missing or damaged. Release 1.0.0 noted none."""
+    import zipfile
+
+    with contextlib.suppress(Exception), zipfile.ZipFile(program) as present:  # Damage can raise anything.
+        if not present.testzip():
+            return present.read(_ORIGIN) if _ORIGIN in present.namelist() else b""
+    return None
+
+
+def is_damaged(program: str) -> bool:
+    return _origin_of(program) is None
+
+
 def _members(source: dict[str, bytes]) -> dict[str, bytes]:
-    members = {name: source[name] for name in source if name in _UNPACKED or name.startswith("ccsync/languages/")}
+    members = {name: source[name] for name in _UNPACKED}
     members["ccsync/__init__.py"] += _SERVE
     for name in _UNPACKED:
         header = importlib.util.MAGIC_NUMBER + _UNCHECKED_BYTECODE + importlib.util.source_hash(members[name])
@@ -65,6 +78,7 @@ def _members(source: dict[str, bytes]) -> dict[str, bytes]:
     with contextlib.closing(Aside(_all_compiled)) as aside:
         aside.begin(modules[::2])
         code = {**_all_compiled(modules[1::2]), **aside.result()}
+    code.update({name: data for name, data in source.items() if name.endswith(".json") and "/languages/" in name})
     return {packed.BYTECODE: packed.pack(code), **members, packed.SOURCE: packed.pack(source)}
 
 

@@ -29,6 +29,7 @@ CREATE TABLE IF NOT EXISTS sessions(
     pieces INTEGER, shares INTEGER, family TEXT, slug TEXT);
 CREATE TABLE IF NOT EXISTS readings(number INTEGER PRIMARY KEY, version TEXT, reading TEXT);
 CREATE INDEX IF NOT EXISTS families ON sessions(family);
+CREATE INDEX IF NOT EXISTS ages ON sessions(modified);
 CREATE TABLE IF NOT EXISTS pieces(number INTEGER PRIMARY KEY, spans TEXT);
 CREATE TABLE IF NOT EXISTS edits(path TEXT, session INTEGER, PRIMARY KEY(path, session)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE IF NOT EXISTS terms
@@ -99,12 +100,19 @@ class Index:
         return self._rows(" ".join(f'"{term}"{"*" if start else ""}' for term in terms), "")
 
     def foremost_rows(self, terms: Iterable[str], most: int) -> list[int]:
-        """Of those with all the terms: titles and prompts first, and then those of the sessions indexed last."""
-        match, found = " ".join(f'"{term}"' for term in terms), list[int]()
-        for side in ("<=", ">"):
-            field = f"rowid & {(1 << FIELD_BITS) - 1} {side} {PROMPT}"
-            found += self._rows(match, f"WHERE {field} ORDER BY rowid DESC LIMIT {most - len(found)}")
-        return found
+        """Of those with all the terms: titles, some of the sessions used last, prompts, and then the others."""
+        match, found = " ".join(f'"{term}"' for term in terms), dict[int, None]()
+        field = f"rowid & {(1 << FIELD_BITS) - 1}"
+        used_last = "SELECT number FROM sessions ORDER BY modified DESC LIMIT 10"
+        for condition, share in (
+            (f"{field} = {TITLE}", most),
+            (f"rowid >> {FIELD_BITS + PIECE_BITS} IN ({used_last})", most // 3),
+            (f"{field} = {PROMPT}", most),
+            (f"{field} > {PROMPT}", most),
+        ):
+            if len(found) < most:
+                found.update(dict.fromkeys(self._rows(match, f"WHERE {condition} ORDER BY rowid DESC LIMIT {share}")))
+        return list(found)[:most]
 
     def _rows(self, match: str, which: str) -> list[int]:
         query = f"SELECT group_concat(rowid) FROM (SELECT rowid FROM terms(?) {which})"

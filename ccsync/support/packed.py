@@ -45,9 +45,12 @@ def _bytecode(archive: str) -> dict[str, memoryview]:
 
 class _Importer:
     def __init__(self, archive: zipimport.zipimporter) -> None:
-        self._archive, self.get_data = archive.archive, archive.get_data
-        code = _bytecode(self._archive)
-        self._files, self._is_compiled = code or unpack(self.get_data(SOURCE)), bool(code)
+        self._archive, code = archive.archive, _bytecode(archive.archive)
+        self._files, self._is_compiled = code or unpack(archive.get_data(SOURCE)), bool(code)
+
+    def get_data(self, path: str) -> bytes:
+        """From the program that is running, which an update may have replaced on the disk."""
+        return bytes(self._files[os.path.relpath(path, self._archive).replace(os.sep, "/")])
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         stem = name.replace(".", "/")

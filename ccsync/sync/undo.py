@@ -62,9 +62,7 @@ def undo(context: Context, chosen: list[Saved] | None = None) -> Undone:
                         context.privacy.sessions[about["item"]] = KEPT_AFTER_FORGETTING
                 done = _put_back(saved)
             else:
-                old = Value(saved.content(), about["runs"]) if about["existed"] else None
-                reconciler = reconcilers.get(about["collection"])
-                done = reconciler is not None and not reconciler.undo({about["name"]: (old, about["now"])})
+                done = _put_value_back(saved, reconcilers.get(about["collection"]))
             if not done:
                 saved.leave_out_of_undo()
                 if not os.path.exists(saved.copy):
@@ -79,12 +77,22 @@ def undo(context: Context, chosen: list[Saved] | None = None) -> Undone:
     return undone
 
 
+def _put_value_back(saved: Saved, reconciler: Reconciler | None) -> bool:
+    about = saved.about
+    old = Value(saved.content(), about["runs"]) if about["existed"] else None
+    staying = reconciler.undo({about["name"]: (old, about["now"])}) if reconciler else {about["name"]: None}
+    if failure := staying.get(about["name"]):
+        raise failure
+    return not staying
+
+
 def _take_out(saved: Saved, reconciler: Reconciler | None, undone: Undone) -> None:
     added = {name: (None, now) for _, name, now in saved.about["added"]}
-    staying = reconciler.undo(added) if reconciler else set(added)
+    staying = reconciler.undo(added) if reconciler else dict.fromkeys(added)
     for item, name in zip(items_of(saved), added):
         if name in staying:
-            undone.left.append(Notice(PROBLEM, item, _ADDED_AND_CHANGED).sentence())
+            failure = staying[name]
+            undone.left.append(Notice(PROBLEM, item, failure.text if failure else _ADDED_AND_CHANGED).sentence())
         else:
             undone.restored.append(item)
     saved.discard()

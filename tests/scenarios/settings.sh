@@ -45,15 +45,17 @@ test_joining_changes_nobodys_values_and_later_edits_merge() {
 test_additions_share_a_note_and_undo_spares_one_that_was_changed() {
     put "$SA" '{"model": "opus"}'
     machines a b
-    edit "$SA" "j.update(theme='dark', language='Dutch', permissions={'allow': ['Read', 'Edit']})"
+    edit "$SA" "j.update(theme='dark', outputStyle='plain', language='Dutch', permissions={'allow': ['Read', 'Edit']})"
     carry a b
     test "$(grep -rl -e /theme -e /language -e /permissions "$B/.ccsync/backups" | wc -l)" = 1
-    edit "$SB" "j['language'] = 'Czech'"
+    edit "$SB" "j.update(language='Czech', outputStyle=5)"
     on b undo --dry-run
     says "permissions.allow Edit"
     exits 3 b undo
     says "language: The pull added it"
-    holds "$SB" "j" "{'model': 'opus', 'language': 'Czech'}"
+    says "outputStyle: Claude Code does not accept"
+    holds "$SB" "sorted(j)" "['language', 'model', 'outputStyle']"
+    edit "$SB" "j['outputStyle'] = 'plain'"
     carry b a
     holds "$SA" "j['theme'], j['permissions']" "('dark', {'allow': ['Read', 'Edit']})"
 }

@@ -187,3 +187,14 @@ def test_terms_that_another_core_found_are_all_written(archive, monkeypatch):
     sessions = [archive.session((f"ask{n}x " * 3, f"answer{n}x " * 3)).session for n in range(10)]
     for word in ("ask", "answer"):
         assert [archive.ids(f'"{word}{n}x"') for n in range(10)] == [[each] for each in sessions]
+
+
+def test_an_old_title_and_a_session_used_today_are_not_crowded_out(archive, monkeypatch):
+    monkeypatch.setattr(ranking, "_PLENTY", 2)
+    titled = archive.session(("Proxy timeout", "ok"))
+    continued = archive.session(("go", "ok"), ("a proxy has a timeout", "ok"))
+    archive.search("go")
+    for _ in range(60):
+        archive.session(("hello", "ok"), ("a proxy has a timeout", "ok"))
+    os.utime(continued.path, (2e9, 2e9))
+    assert {titled.session, continued.session} <= set(archive.ids("proxy", "timeout"))

@@ -8,16 +8,7 @@ import sys
 import time
 from functools import partial
 
-from simulation.schedule import all_kinds
-from simulation.shrinking import failure_of, scratch, shrunk
-
-
-def outcome(options, seed):
-    kinds = () if options.sessions else all_kinds(seed)
-    failure = failure_of(seed, kinds)
-    if failure and not options.no_shrinking:
-        return f"seed {seed}, shrunk:\n{shrunk(seed, kinds, failure)[1]}\n"
-    return failure and f"seed {seed}: {str(failure).splitlines()[-1]}"
+from simulation.shrinking import outcome, scratch
 
 
 def main():

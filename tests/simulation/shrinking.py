@@ -3,7 +3,7 @@
 import os
 import tempfile
 
-from simulation.schedule import Schedule
+from simulation.schedule import Schedule, all_kinds
 
 
 def scratch():
@@ -41,3 +41,11 @@ def shrunk(seed, kinds, failure):
                 start += size
         size = size // 2 or int(len(steps) < before)
     return steps, failure
+
+
+def outcome(options, seed):
+    kinds = () if options.sessions else all_kinds(seed)
+    failure = failure_of(seed, kinds)
+    if failure and not options.no_shrinking:
+        return f"seed {seed}, shrunk:\n{shrunk(seed, kinds, failure)[1]}\n"
+    return failure and f"seed {seed}: {str(failure).splitlines()[-1]}"

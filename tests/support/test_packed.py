@@ -1,9 +1,11 @@
 """The installed copy, which imports from one member of its archive."""
 
+import shutil
 import subprocess
 import sys
 import typing
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -59,3 +61,18 @@ def test_a_named_tuple_is_what_typing_makes():
         return Span._fields, Span.__doc__, Span(2).size, repr(Span(2)._replace(end=3)), Span(1, 2) == (1, 2)
 
     assert declared(typed.NamedTuple) == declared(typing.NamedTuple)
+
+
+def test_it_still_translates_once_an_update_has_replaced_it(installed, tmp_path):
+    code = """import os, sys
+sys.path.append(sys.argv[1])
+from ccsync.support import text
+os.remove(sys.argv[1])
+sys.stdout.buffer.write(text.localised(text.Text("None found.")).encode())"""
+    assert "найдено" in python(tmp_path, "-c", code, shutil.copy(installed, tmp_path), LANG="ru").stdout.decode()
+
+
+def test_damage_to_one_module_is_noticed(installed, tmp_path):
+    whole = Path(installed).read_bytes()
+    (tmp_path / "damaged").write_bytes(whole[:500_000] + bytes(64) + whole[500_064:])
+    assert program.is_damaged(str(tmp_path / "damaged")) and not program.is_damaged(installed)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import subprocess
+import threading
 
 import pytest
 from helpers import git_hosts
@@ -12,6 +13,7 @@ from helpers.memory_store import MemoryRemote, MemoryStore
 from ccsync.vault.encrypted import keys
 from ccsync.vault.git.cache import create_bare
 from ccsync.vault.git.process import Git
+from ccsync.vault.git.read_ahead import ReadAhead
 from ccsync.vault.opening import open_store
 from ccsync.vault.store import PROGRAM, Damaged, Draft, Overtaken, Snapshot
 
@@ -302,3 +304,16 @@ def test_blobs_that_are_announced_after_a_very_large_one_are_read_too(vault):
     snapshot = Snapshot(store, publish(store, None, contents))
     store.expect([snapshot.entry(name).oid for name in contents])
     assert all(snapshot.content(name, snapshot.entry(name)) == data for name, data in contents.items())
+
+
+def test_unread_announcements_end_also_where_git_is_a_launcher(tmp_path, monkeypatch):
+    (tmp_path / "git").write_text(f'#!/bin/sh\n"{shutil.which("git")}" "$@"\nexit\n')
+    (tmp_path / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    create_bare(str(tmp_path / "cache"))
+    ahead = ReadAhead(Git(str(tmp_path / "cache")), [f"{number:040}" for number in range(50_000)])
+    ahead.take("0" * 40)
+    stopping = threading.Thread(target=ahead.stop, daemon=True)
+    stopping.start()
+    stopping.join(60)
+    assert not stopping.is_alive()

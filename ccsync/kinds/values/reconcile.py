@@ -19,6 +19,7 @@ from ccsync.projects import machines
 from ccsync.rules import paths, threeway
 from ccsync.rules.threeway import ADOPT, CONFLICT, KEEP, OVERRULE, RECEIVE, REST, SEND, Base, Here, There, Verdict
 from ccsync.support import files
+from ccsync.support.errors import ItemFailure
 from ccsync.support.notices import NEWS, PROBLEM, Item, Notices
 from ccsync.support.text import Text, listed
 from ccsync.vault.store import Snapshot
@@ -364,22 +365,24 @@ class Reconciler:
             self._last.save()
         self._collection.write(name, new, sides.local)
 
-    def undo(self, earlier: Mapping[str, tuple[Value | None, str]]) -> set[str]:
-        """Puts each value back that still has the digest beside it, and names the others, which stay.
+    def undo(self, earlier: Mapping[str, tuple[Value | None, str]]) -> dict[str, ItemFailure | None]:
+        """Puts each value back that still has the digest beside it. The vault's are left to the other machines.
 
-        The vault's values are left to the other machines.
+        Returns those that stay, each with what went wrong, or None if it has changed since.
         """
-        collection = self._collection
+        collection, due, staying = self._collection, {}, dict[str, "ItemFailure | None"]()
         collection.scan(self._last.bases)
-        due, staying = {}, set()
         for name, (old, now) in earlier.items():
-            sides = self.sides(name)
-            if sides.here.raw == now:
-                here = Here(digest(collection.comparable(old)), digest(collection.pack(name, old) if old else None))
-                self._last.bases[name] = threeway.base_of(here, sides.there, agreed=False)
-                due[name] = old, sides.local
-            elif sides.local != old:
-                staying.add(name)
+            try:
+                sides = self.sides(name)
+                if sides.here.raw == now:
+                    here = Here(digest(collection.comparable(old)), digest(collection.pack(name, old) if old else None))
+                    self._last.bases[name] = threeway.base_of(here, sides.there, agreed=False)
+                    due[name] = old, sides.local
+                elif sides.local != old:
+                    staying[name] = None
+            except ItemFailure as failure:
+                staying[name] = failure
         if due:
             # The bases go first: without them, an old value would look like an edit and be sent to everyone.
             self._last.signature = ""

@@ -49,6 +49,7 @@ class ReadAhead:
 
     def stop(self) -> None:
         self._process.kill()
+        pipe(self._process.stdout).close()  # On Windows that killed only a launcher, and git itself may be waiting.
         self._asking.join()
         with contextlib.suppress(OSError), self._process:
             pass
