@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-import sqlite3
 import time
 from collections.abc import Callable, Iterator
 
@@ -14,7 +13,7 @@ from ccsync.commands.table import Options
 from ccsync.local.machine import Machine
 from ccsync.rules import names, words
 from ccsync.search import place, ranking
-from ccsync.search.index import Index, Listed
+from ccsync.search.index import Index, Listed, sqlite3
 from ccsync.search.ranking import Hit
 from ccsync.search.stamps import Stamps
 from ccsync.support import files, system

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import json
 import os
-import sqlite3
 from collections.abc import Iterable, Iterator
 
 from ccsync.rules import paths
@@ -16,7 +15,12 @@ from ccsync.search import place
 from ccsync.support import files, system
 from ccsync.support.errors import Failure
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
+from ccsync.support.typed import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    import sqlite3 as sqlite3
+else:
+    import _sqlite3 as sqlite3  # All that the package adds to it is for dates, and would be a twentieth of a search.
 
 TITLE, PROMPT, ANSWER, TOOL = FIELDS = range(4)
 FIELD_BITS, PIECE_BITS = 2, 22
@@ -97,26 +101,18 @@ class Index:
 
     def rows(self, *terms: str, start: bool = False) -> list[int]:
         """Those with all the terms, or with one that starts so."""
-        return self._rows(" ".join(f'"{term}"{"*" if start else ""}' for term in terms), "")
+        match = " ".join(f'"{term}"{"*" if start else ""}' for term in terms)
+        (found,) = self.db.execute("SELECT group_concat(rowid) FROM terms(?)", [match]).fetchone()
+        return list(json.loads(f"[{found or ''}]"))
 
     def foremost_rows(self, terms: Iterable[str], most: int) -> list[int]:
         """Of those with all the terms: titles, some of the sessions used last, prompts, and then the others."""
-        match, found = " ".join(f'"{term}"' for term in terms), dict[int, None]()
-        field = f"rowid & {(1 << FIELD_BITS) - 1}"
-        used_last = "SELECT number FROM sessions ORDER BY modified DESC LIMIT 10"
-        for condition, share in (
-            (f"{field} = {TITLE}", most),
-            (f"rowid >> {FIELD_BITS + PIECE_BITS} IN ({used_last})", most // 3),
-            (f"{field} = {PROMPT}", most),
-            (f"{field} > {PROMPT}", most),
-        ):
-            if len(found) < most:
-                found.update(dict.fromkeys(self._rows(match, f"WHERE {condition} ORDER BY rowid DESC LIMIT {share}")))
-        return list(found)[:most]
-
-    def _rows(self, match: str, which: str) -> list[int]:
-        query = f"SELECT group_concat(rowid) FROM (SELECT rowid FROM terms(?) {which})"
-        return list(json.loads(f"[{self.db.execute(query, [match]).fetchone()[0] or ''}]"))
+        used_last = {n for (n,) in self.db.execute("SELECT number FROM sessions ORDER BY modified DESC LIMIT 10")}
+        rows, field = self.rows(*terms)[::-1], (1 << FIELD_BITS) - 1
+        said = [row for row in rows if row & field <= PROMPT]
+        lately = [row for row in rows if row >> FIELD_BITS + PIECE_BITS in used_last][: most // 3]
+        titles = [row for row in said if row & field == TITLE]
+        return list(dict.fromkeys([*titles, *lately, *said[:most], *rows[:most]]))[:most]
 
     def spans(self, piece: int) -> dict[str, list[int]]:
         """For each file or blob, the offsets at which the piece's runs of lines start and end."""

@@ -43,7 +43,7 @@ def test_a_search_loads_nothing_slow(installed, tmp_path):
     python(tmp_path, installed, "search", "x")
     times = python(tmp_path, "-X", "importtime", installed, "search", "x").stderr.decode()
     loaded = {line.rpartition("|")[2].strip() for line in times.splitlines()}
-    assert "sqlite3" in loaded and not loaded & {"argparse", "typing", "hashlib", "subprocess"}
+    assert "_sqlite3" in loaded and not loaded & {"argparse", "typing", "hashlib", "subprocess"}
 
 
 def test_a_named_tuple_is_what_typing_makes():
