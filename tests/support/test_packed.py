@@ -40,9 +40,15 @@ def test_another_python_runs_it_from_its_source_and_in_any_language(installed, t
 
 
 def test_a_search_loads_nothing_slow(installed, tmp_path):
+    def loaded_by(*words):
+        times = python(tmp_path, "-X", "importtime", *words).stderr.decode()
+        return {line.rpartition("|")[2].strip() for line in times.splitlines()}
+
+    # Python 3.9 itself loads `typing` to run any archive.
+    with zipfile.ZipFile(tmp_path / "empty", "w") as empty:
+        empty.writestr("__main__.py", "")
     python(tmp_path, installed, "search", "x")
-    times = python(tmp_path, "-X", "importtime", installed, "search", "x").stderr.decode()
-    loaded = {line.rpartition("|")[2].strip() for line in times.splitlines()}
+    loaded = loaded_by(installed, "search", "x") - loaded_by(tmp_path / "empty")
     assert "_sqlite3" in loaded and not loaded & {"argparse", "typing", "hashlib", "subprocess"}
 
 
