@@ -83,7 +83,9 @@ class PrivacySteps:
             )
 
     def purge(self, computer):
-        self.world.rival = self.random.choice([None, self.random.choice(self.world.computers).sync])
+        """The purging machine holds its lock, so only another can sync meanwhile."""
+        others = [each for each in self.world.computers if each is not computer]
+        self.world.rival = self.random.choice([None, self.random.choice(others).sync])
         with contextlib.suppress(Unreachable):
             if self.world.remote.tip:
                 purge.purge(Engine(computer, computer.store), lambda text: None)
