@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from helpers import transcripts
 
+from ccsync.kinds.sessions import ignore_list
+from simulation.privacy_steps import look
 from simulation.world import World
 
 
@@ -210,6 +212,40 @@ def test_a_trip_through_a_new_project_and_back_leaves_no_foreign_path(world, sha
     client.change_directory(a.project("shop"))
     world.settle()
     assert b.said(session) == ["first", f"read {b.home}\\claude-sessions\\notes"]
+
+
+def visit_notes_while_another_moves(world, shared, comes_back):
+    """The other machine moves as often and syncs first, so that each move here has its like in the vault."""
+    a, b, _, session = shared
+    here, there = (continue_on(each, session, close=False) for each in (a, b))
+    there.change_directory(b.project("shop", "api"))
+    here.change_directory(a.project("notes"))
+    here.turn(f"read {a.project('notes')}")
+    if comes_back:
+        there.change_directory(b.project("shop"))
+        here.change_directory(a.project("shop"))
+    b.close(there)
+    b.sync()
+    a.close(here)
+
+
+@pytest.mark.parametrize("comes_back", [False, True])
+def test_a_move_that_crosses_anothers_leaves_no_foreign_path(world, shared, comes_back):
+    a, b, _, session = shared
+    visit_notes_while_another_moves(world, shared, comes_back)
+    if not comes_back:
+        a.wipe()
+    world.settle()
+    assert b.said(session) == ["first", f"read {b.home}\\claude-sessions\\notes"]
+
+
+@pytest.mark.parametrize("comes_back", [False, True])
+def test_a_move_that_crosses_anothers_keeps_an_ignored_project_here(world, shared, comes_back):
+    a, b, _, session = shared
+    ignore_list.ignore_project(look(a), a.project("notes"), None)
+    visit_notes_while_another_moves(world, shared, comes_back)
+    world.settle()
+    assert b.said(session) == ["first"]
 
 
 def test_a_turn_keeps_its_paths_when_another_machine_has_moved_the_session(world):

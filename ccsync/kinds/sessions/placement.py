@@ -74,8 +74,7 @@ class Placement:
     def place(self) -> Place:
         other_side_moved = self._sides.left and not self._sides.stored.exists and not self.known_place
         if self._sides.summary.project and not self.moved_here and not other_side_moved:
-            unsent = self._sides.nearest_gap.unsent() if self._sides.nearest_gap.has_unsent else ()
-            self._meet_projects(records.text(line.record, "relocatedCwd") for line in unsent)
+            self._meet_projects(self._destinations_with_unsent_lines())
             return self.known_place or self._unlisted_place()
         if self.origin:
             return self.origin.place
@@ -89,6 +88,16 @@ class Placement:
             first = next(filter(None, (records.text(line.record, "cwd") for line in self._sides.local.lines())), "")
             self._meet_projects([first, *self._sides.local.moves])
         return self.projects.place_of(self.launch_directory)
+
+    def _destinations_with_unsent_lines(self) -> Iterator[str]:
+        """A move has no id, so another machine's move can make this one look sent. The lines after it cannot."""
+        gap, directory = self._sides.nearest_gap, ""
+        if not gap.has_unsent:
+            return
+        for line, is_sent in gap.local_lines():
+            directory = records.text(line.record, "relocatedCwd") or directory
+            if directory and not is_sent:
+                yield directory
 
     def _meet_projects(self, directories: Iterable[str]) -> None:
         """The projects that the session passed through need tokens too. An ignored one keeps it here."""
