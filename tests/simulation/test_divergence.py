@@ -204,6 +204,20 @@ def test_a_stale_client_is_killed_and_the_next_one_takes_the_pulled_branch(world
     assert sorted(conversations(world).values()) == [["first", "on a"], ["first", "on a", "on b"], ["first", "stale"]]
 
 
+def test_a_stale_clients_last_pointer_leads_the_next_one_past_the_pulled_turns(world, shared):
+    a, b, _, session = shared
+    stale = continue_on(b, session, close=False)
+    stale.listens = True
+    stale.rename("New name")
+    continue_on(a, session, "on a")
+    a.sync()
+    b.sync()
+    b.close(stale)
+    continue_on(b, session, "on b", hooks=True)
+    world.settle()
+    assert sorted(conversations(world).values()) == [["first", "on a"], ["first", "on b"]]
+
+
 def test_a_trip_through_a_new_project_and_back_leaves_no_foreign_path(world, shared):
     a, b, _, session = shared
     client = continue_on(a, session, close=False)

@@ -76,7 +76,7 @@ class Comparison:
         if loaded is None or turn.offset < loaded or is_old:
             return False
         between = Transcript(self.local.path, (loaded, 0)).lines(self.base.pulled_size)
-        return not any(records.uuid(line.record) for line in between)
+        return not any(lineage.steers_away(self.gap, line, self.base.pulled_head) for line in between)
 
     @property
     def nearest_gap(self) -> Gap:

@@ -20,6 +20,13 @@ def diverges(gap: Gap, head: str, head_was_loaded: bool) -> bool:
     return _previous_turn(gap, turn.offset, records.parent(turn.record)) != head
 
 
+def steers_away(gap: Gap, line: Line, head: str) -> bool:
+    """Whether `line`, written after a pull, may make the next client load a branch that lacks the turn `head`."""
+    if line.record.get("type") == records.POINTER:
+        return _previous_turn(gap, line.offset, records.text(line.record, "leafUuid")) != head
+    return bool(records.uuid(line.record))
+
+
 def stale_turn_after(gap: Gap, head: str) -> Line | None:
     """The unsent turn that comes next after `head` in the file, if it does not follow from it."""
     turns = (line for line in gap.unsent() if records.is_turn(line.record))
