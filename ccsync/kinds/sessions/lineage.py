@@ -72,12 +72,14 @@ def _previous_turn(gap: Gap, offset: int, wanted: str) -> str:
     return wanted
 
 
-def strays(gap: Gap) -> bool:
-    """Whether the unsent lines lead away from the end of the file, as those of a client that loaded less do."""
+def strays(gap: Gap, head: str) -> bool:
+    """Whether the unsent lines lead away from the vault's newest turn, as those of a client that loaded less do."""
     first = next(gap.unsent())
     last = next(filter(None, (records.uuid(line.record) for line in gap.local.lines_before(first.offset))), "")
     onward = {last}
     if last:
+        if _previous_turn(gap, first.offset, last) != head:
+            return True
         for line in gap.unsent():
             record = line.record
             if records.uuid(record):

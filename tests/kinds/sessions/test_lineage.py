@@ -130,15 +130,19 @@ def test_a_vault_record_with_no_uuid_is_no_link_of_the_chain(tmp_path):
         ("A BA", ">A", True),
         ("A BA", "xB >A", True),
         ("A BA", ">", False),
+        ("A BA xB", ">x", False),
+        ("A BA xA >B", ">x", True),
+        ("A BA xA >B", "yx", True),
     ],
 )
 def test_strays(tmp_path, sent, unsent, strays):
-    assert lineage.strays(gap_of(tmp_path, f"{sent} {unsent}", sent)) is strays
+    assert lineage.strays(gap_of(tmp_path, f"{sent} {unsent}", sent), name("B")) is strays
 
 
 @pytest.mark.parametrize("kind", ["ai-title", "summary"])
 def test_only_a_pointer_strays_by_its_leaf(tmp_path, kind):
-    assert not lineage.strays(gap_between(tmp_path, [*log("A BA"), {"type": kind, "leafUuid": "AA"}], log("A BA")))
+    gap = gap_between(tmp_path, [*log("A BA"), {"type": kind, "leafUuid": "AA"}], log("A BA"))
+    assert not lineage.strays(gap, name("B"))
 
 
 @pytest.mark.parametrize(
