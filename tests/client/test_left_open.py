@@ -139,6 +139,22 @@ def test_a_killed_client_hides_nothing(model, a, b, app, left_open):
     assert "PINEAPPLE" in model.shown()
 
 
+@pytest.mark.parametrize("online", [True, False])
+def test_a_client_that_closes_without_catching_up_hides_nothing(model, a, b, app, left_open, tmp_path, online):
+    a.turn_mods_off()
+    terminal, vault = left_open(), tmp_path / "vault.git"
+    terminal.say("/rename Fruit")
+    terminal.wait_for("renamed")
+    a.ccsync("pull")
+    away = vault if online else vault.rename(tmp_path / "away")
+    terminal.leave()
+    a.ask(app, "MANGO", "--resume", SESSION)
+    was_shown = "PINEAPPLE" in model.shown()
+    away.rename(vault)
+    both = [["FIRST", "PINEAPPLE", "MANGO"]] if was_shown else [["FIRST", "MANGO"], ["FIRST", "PINEAPPLE"]]
+    assert conversations(a, b) == both
+
+
 def test_a_long_turn_goes_while_it_runs_and_when_escape_ends_it(tmux, a, app, hooked, tmp_path):
     def vault_has(words):
         command = ["git", "--git-dir", tmp_path / "vault.git", "grep", "-q", words, "HEAD", "--", "sessions"]
