@@ -218,6 +218,22 @@ def test_a_stale_clients_last_pointer_leads_the_next_one_past_the_pulled_turns(w
     assert sorted(conversations(world).values()) == [["first", "on a"], ["first", "on b"]]
 
 
+def test_a_side_that_was_renamed_while_behind_takes_no_turn_of_the_other(world, shared):
+    a, b, _, session = shared
+    stale = continue_on(b, session, close=False)
+    (theirs,) = continue_on(a, session, "on a").asked
+    a.sync()
+    stale.rename("New name")
+    b.sync()
+    stale.asked = [stale.turn("on b")]
+    b.sync()
+    world.settle()
+    fork = fork_of(session, stale)
+    assert conversations(world) == {session: ["first", "on a"], fork: ["first", "on b"]}
+    for computer in world.computers:
+        assert theirs not in computer.file_of(fork).read_text()
+
+
 def test_a_trip_through_a_new_project_and_back_leaves_no_foreign_path(world, shared):
     a, b, _, session = shared
     client = continue_on(a, session, close=False)

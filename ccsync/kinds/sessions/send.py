@@ -27,11 +27,15 @@ _LINE_LIMIT = BLOB_LIMIT - 2 * files.BLOCK
 
 
 def inherited_parts(gap: Gap) -> list[Part]:
-    """The parent's parts that a diverged side builds on: up to the last one with a record that it has or follows."""
-    wanted: set[str] = set()
+    """The parent's parts that a diverged side builds on: up to the last with a turn that it has or follows.
+
+    Its other records are sent again, since they may lie behind the other side's turns.
+    """
+    wanted, others = set[str](), {""}
     for line in gap.local.lines(gap.start):
-        wanted.update((records.uuid(line.record), records.parent(line.record)))
-    wanted.discard("")
+        wanted.add(records.parent(line.record))
+        (wanted if records.is_turn(line.record) else others).add(records.uuid(line.record))
+    wanted -= others
     needed = [part.first for part, record in gap.vault_records() if records.uuid(record) in wanted]
     last = max(needed, default=gap.mark.part if gap.mark else 0)
     return [part for part in gap.stored.parts_after(0) if part.first <= last]
