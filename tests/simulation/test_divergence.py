@@ -278,6 +278,49 @@ def test_a_move_that_crosses_anothers_keeps_an_ignored_project_here(world, share
     assert b.said(session) == ["first"]
 
 
+def test_a_move_that_crosses_anothers_after_a_wipe_keeps_its_paths(world, shared):
+    a, b, _, session = shared
+    here, there = (continue_on(each, session, close=False) for each in (a, b))
+    there.change_directory(b.project("notes"))
+    b.sync()
+    here.change_directory(a.project("shop", "api"))
+    here.turn(f"read {a.project('shop', 'api/a.py')}")
+    a.wipe()
+    world.settle()
+    assert b.said(session) == ["first", "read D:\\My Code\\shop\\api\\a.py"]
+    assert b.file_of(session).parent.name == transcripts.slug(b.project("shop", "api"))
+
+
+@pytest.mark.parametrize("steps", range(12))
+def test_a_split_that_is_killed_still_takes_the_other_side_to_its_new_directory(world, shared, steps):
+    a, b, _, session = shared
+    mover = continue_on(a, session, "on a", close=False)
+    mover.change_directory(a.project("shop", "api"))
+    a.sync()
+    stale = continue_on(b, session, "on b", close=False)
+    b.sync()
+    b.close(stale)
+    world.killing(steps, lambda: b.run(send=False))
+    world.settle()
+    assert b.file_of(session).parent.name == transcripts.slug(b.project("shop", "api"))
+    assert b.file_of(fork_of(session, stale)).parent.name == transcripts.slug(b.project("shop"))
+
+
+def test_a_stale_clients_pointer_does_not_hide_pulled_turns_that_a_rollback_took(world, shared):
+    a, b, _, session = shared
+    backup, stale = world.remote.tip, continue_on(b, session, close=False)
+    stale.listens = True
+    continue_on(a, session, "on a")
+    a.sync()
+    b.sync()
+    stale.rename("New name")
+    b.close(stale)
+    world.remote.tip = backup
+    b.sync()
+    world.settle()
+    assert conversations(world) == {session: ["first", "on a"]}
+
+
 def test_a_turn_keeps_its_paths_when_another_machine_has_moved_the_session(world):
     a, b = world.add("a"), world.add("b")
     client = a.start("shop", "api")

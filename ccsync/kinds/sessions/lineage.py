@@ -72,24 +72,32 @@ def _previous_turn(gap: Gap, offset: int, wanted: str) -> str:
     return wanted
 
 
-def strays(gap: Gap, head: str) -> bool:
-    """Whether the unsent lines lead away from the vault's newest turn, as those of a client that loaded less do."""
+def strays(gap: Gap, head: str, pulled: str) -> bool:
+    """Whether the unsent lines lead away from the newest turn, as those of a client that loaded less do.
+
+    That is the vault's `head`, or the `pulled` one if a rollback has left it among these lines.
+    """
     first = next(gap.unsent())
     last = next(filter(None, (records.uuid(line.record) for line in gap.local.lines_before(first.offset))), "")
+    if last and _previous_turn(gap, first.offset, last) != head:
+        return True
+    is_ahead = pulled not in ("", head) and any(records.uuid(line.record) == pulled for line in gap.unsent())
+    if not (last or is_ahead):
+        return False
     onward = {last}
-    if last:
-        if _previous_turn(gap, first.offset, last) != head:
-            return True
-        for line in gap.unsent():
-            record = line.record
-            if records.uuid(record):
-                if records.parent(record) not in onward:
-                    return True
-                if records.is_turn(record):
-                    return False
-                onward.add(records.uuid(record))
-            elif record.get("type") == records.POINTER and records.text(record, "leafUuid") not in {*onward, ""}:
+    for line in gap.unsent():
+        record, uuid = line.record, records.uuid(line.record)
+        if not uuid:
+            if record.get("type") == records.POINTER and records.text(record, "leafUuid") not in {*onward, ""}:
                 return True
+        elif records.parent(record) not in onward:
+            return True
+        elif not records.is_turn(record):
+            onward.add(uuid)
+        elif is_ahead:
+            onward, is_ahead = {uuid}, uuid != pulled
+        else:
+            break
     return False
 
 

@@ -14,7 +14,12 @@ from ccsync.projects.projects import Place
 from ccsync.rules import paths
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
+from ccsync.support.files import Json
 from ccsync.support.text import Text
+
+
+def _is_move(record: Json) -> bool:
+    return record.get("type") == records.RELOCATED
 
 
 class Placement:
@@ -40,10 +45,31 @@ class Placement:
         if not self._sides.summary.project or (stayed and self.known_place):
             return False
         gap = self._sides.nearest_gap
-        lines = gap.local.lines(gap.start) if self._sides.base.slug and not stayed else gap.unsent()
-        if not any(line.record.get("type") == records.RELOCATED for line in lines):
-            return False
-        return slugs.names(self.machine.os, self._sides.slug, self.launch_directory or "")
+        if self._sides.base.slug and not stayed:
+            moved = any(_is_move(line.record) for line in gap.local.lines(gap.start))
+        else:
+            moved = self._has_unsent_move()
+        return moved and self._lies_in(self.launch_directory or "")
+
+    def _has_unsent_move(self) -> bool:
+        """Another machine's move can make this one look sent, but not the line that follows it."""
+        follows_move = False
+        for line, is_sent in self._sides.nearest_gap.local_lines():
+            if not is_sent and (_is_move(line.record) or (follows_move and not self.known_place)):
+                return True
+            follows_move = _is_move(line.record)
+        return False
+
+    def _lies_in(self, directory: str) -> bool:
+        return slugs.names(self.machine.os, self._sides.slug, directory)
+
+    @cached_property
+    def _route(self) -> list[str]:
+        """Each directory that the session has been in, if it has ever moved."""
+        local = self._sides.local
+        if not local.moves:
+            return []
+        return [next(filter(None, (records.text(line.record, "cwd") for line in local.lines())), ""), *local.moves]
 
     def places(self) -> Iterator[Place]:
         """Where a session of this project can rightly be, best first."""
@@ -53,8 +79,7 @@ class Placement:
 
     @cached_property
     def known_place(self) -> Place | None:
-        os = self.machine.os
-        return next((p for p in self.places() if slugs.names(os, self._sides.slug, self.projects.directory(p))), None)
+        return next((place for place in self.places() if self._lies_in(self.projects.directory(place))), None)
 
     @cached_property
     def origin(self) -> Origin | None:
@@ -62,7 +87,7 @@ class Placement:
         sides = self._sides
         if TRANSCRIPT not in sides.stamps or (sides.summary.project and self.known_place):
             return None
-        if self.launch_directory and slugs.names(self.machine.os, sides.slug, self.launch_directory):
+        if self.launch_directory and self._lies_in(self.launch_directory):
             recorded = self.launch_directory
         else:
             directories = list(sides.local.recorded_directories())
@@ -84,9 +109,7 @@ class Placement:
                     "{path} names no folder of this system as its project. Resume it once.", path=self._sides.local.path
                 )
             )
-        if self._sides.local.moves:
-            first = next(filter(None, (records.text(line.record, "cwd") for line in self._sides.local.lines())), "")
-            self._meet_projects([first, *self._sides.local.moves])
+        self._meet_projects(self._route)
         return self.projects.place_of(self.launch_directory)
 
     def _destinations_with_unsent_lines(self) -> Iterator[str]:
@@ -124,7 +147,10 @@ class Placement:
             if self._sides.gap.mark
             else ((None, r) for r in self._sides.gap.missing_records())
         )
-        return self._sides.base.misplaced or any(record.get("type") == records.RELOCATED for _, record in news)
+        if self._sides.base.misplaced or any(_is_move(record) for _, record in news):
+            return True
+        # A kill can leave a file that has the move already, in the folder that the move left.
+        return any(map(self._lies_in, self._route)) and not self._lies_in(self._route[-1])
 
     @cached_property
     def must_move(self) -> Place | None:

@@ -112,7 +112,7 @@ class Sender:
             self._closed_off = True
             yield records.relocation_line(pair.id, pair.projects.directory(pair.placement.place))
         pulled = pair.base.pulled_at or gap.parts
-        if joined or (pulled and gap.has_unsent and lineage.strays(gap, pair.summary.head)):
+        if joined or (pulled and gap.has_unsent and lineage.strays(gap, pair.summary.head, pair.base.pulled_head)):
             closing = self._ending.lines(pair.id, summary.head, summary.custom_title)
             self._closed_off = self._closed_off or bool(closing)
             yield from closing

@@ -136,13 +136,21 @@ def test_a_vault_record_with_no_uuid_is_no_link_of_the_chain(tmp_path):
     ],
 )
 def test_strays(tmp_path, sent, unsent, strays):
-    assert lineage.strays(gap_of(tmp_path, f"{sent} {unsent}", sent), name("B")) is strays
+    assert lineage.strays(gap_of(tmp_path, f"{sent} {unsent}", sent), name("B"), "") is strays
+
+
+@pytest.mark.parametrize(
+    ("unsent", "strays"),
+    [("BA CB", False), ("BA CB xC >x", False), ("BA CB DC >A", False), ("BA CB >A", True), ("BA xB Cx yA", True)],
+)
+def test_strays_from_pulled_turns_that_the_vault_has_lost(tmp_path, unsent, strays):
+    assert lineage.strays(gap_of(tmp_path, f"A {unsent}", "A"), name("A"), name("C")) is strays
 
 
 @pytest.mark.parametrize("kind", ["ai-title", "summary"])
 def test_only_a_pointer_strays_by_its_leaf(tmp_path, kind):
     gap = gap_between(tmp_path, [*log("A BA"), {"type": kind, "leafUuid": "AA"}], log("A BA"))
-    assert not lineage.strays(gap, name("B"))
+    assert not lineage.strays(gap, name("B"), "")
 
 
 @pytest.mark.parametrize(
