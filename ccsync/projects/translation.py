@@ -15,12 +15,12 @@ from ccsync.rules.tokens import Tokenizer
 
 
 class Vocabulary:
-    """Use it once all projects of a run are known: it does not notice later ones."""
-
     def __init__(self, projects: Projects) -> None:
         self.projects = projects
         self._tokenizers: dict[tuple[Place | None, bool], Tokenizer] = {}
         self._common: dict[bool, list[Spelling]] = {}
+        self._known = 0, 0
+        """How many projects and checkouts those were made from. A plan meets more as it goes."""
 
     @cached_property
     def _links(self) -> dict[str, str]:
@@ -60,6 +60,9 @@ class Vocabulary:
 
     def tokenizer(self, place: Place | None, in_json: bool) -> Tokenizer:
         """`place` is where the text was written. Its names win where two projects share a slug."""
+        known = len(self.projects.records), sum(map(len, self.projects.bindings.checkouts.values()))
+        if known != self._known:
+            self._known, self._tokenizers, self._common = known, {}, {}
         if in_json not in self._common:
             self._common[in_json] = list(self._everything(in_json))
         if (place, in_json) not in self._tokenizers:
