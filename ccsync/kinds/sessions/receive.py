@@ -64,6 +64,11 @@ class Receiver:
             summary = pair.summary
             behind.expect(Unseen(pair.local.path, pair.gap.end, summary.head, summary.machine, pair.gap.missing_turns))
         base.file_as(pair.id)
+        if base.own_head == pair.summary.head and pair.gap.missing_turns:
+            # The file lost this machine's own turns, and a client that loaded it since has not seen them.
+            base.own_head = ""
+            pair.context.ledger.keep(pair.id)
+            pair.context.ledger.save()
         for name in (*side.incoming, *side.logs):
             with pair.context.plan.isolating(pair.item) as attempt:
                 if name in side.logs:
