@@ -136,32 +136,40 @@ class Projects:
         if not self.allows(key, *directories):
             raise Excluded
 
-    def _find(self, directory: str) -> Place:
-        in_home = paths.relative(self.os, self.home, directory)
-        if in_home in ("", STAND_INS):
-            self.admit(HOME_KEY)
-            return Place(HOME_KEY, self.home, in_home)
-        area, _, below = (in_home or "").partition("/")
+    def _top_of(self, directory: str, repository: checkout.Checkout | None) -> str | None:
+        if not repository:
+            return None
+        inside_main = paths.relative(self.os, repository.main_root, directory) is not None
+        return repository.main_root if inside_main else repository.root
+
+    def known_place_of(self, directory: str) -> Place | None:
+        """If it lies in a stand-in or a bound folder. It changes nothing."""
+        area, _, below = (paths.relative(self.os, self.home, directory) or "").partition("/")
         key, _, folder = below.partition("/")
         if area == STAND_INS and names.is_key(key):
-            self.admit(key, directory)
-            self._ensure_record(self.canonical(key), [])
             return Place(self.canonical(key), self.stand_in(key), folder)
-        repository = checkout.around(self.machine, directory)
-        top = None
-        if repository:
-            inside_main = paths.relative(self.os, repository.main_root, directory) is not None
-            top = repository.main_root if inside_main else repository.root
+        top = self._top_of(directory, checkout.around(self.machine, directory))
         for folder in paths.ancestors(self.os, directory):
             # A session started in `/` or `/home` must not make a project of everything below.
             if folder != directory and paths.relative(self.os, folder, self.home) is not None:
                 break
             if owner := self.bindings.owner(folder):
-                self.admit(owner, directory)
-                self._ensure_record(owner, [])
                 return Place(owner, folder, paths.relative(self.os, folder, directory) or "")
             if folder == top:
                 break
+        return None
+
+    def _find(self, directory: str) -> Place:
+        in_home = paths.relative(self.os, self.home, directory)
+        if in_home in ("", STAND_INS):
+            self.admit(HOME_KEY)
+            return Place(HOME_KEY, self.home, in_home)
+        if place := self.known_place_of(directory):
+            self.admit(place.key, directory)
+            self._ensure_record(place.key, [])
+            return place
+        repository = checkout.around(self.machine, directory)
+        top = self._top_of(directory, repository)
         root, urls = top or directory, repository.remotes if repository else []
         if self.privacy.ignores_clone(urls):
             raise Excluded

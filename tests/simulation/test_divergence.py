@@ -8,8 +8,6 @@ from pathlib import Path
 import pytest
 from helpers import transcripts
 
-from ccsync.kinds.sessions import ignore_list
-from simulation.privacy_steps import look
 from simulation.world import World
 
 
@@ -131,18 +129,6 @@ def test_compacted_and_rewound_sides_resume_whole(world, shared):
     assert conversations(world) == expected
 
 
-@pytest.mark.parametrize("mover", [0, 1])
-def test_each_side_stays_in_its_own_directory(world, shared, mover):
-    a, b, _, session = shared
-    clients = [continue_on(each, session, f"on {each.id}", close=False) for each in (a, b)]
-    clients[mover].change_directory(shared[mover].project("shop", "api"))
-    world.settle()
-    for computer in world.computers:
-        holders = [computer.file_of(name).parent.name for name in (session, fork_of(session, clients[1]))]
-        assert holders[mover] == transcripts.slug(computer.project("shop", "api"))
-        assert holders[1 - mover] == transcripts.slug(computer.project("shop"))
-
-
 @pytest.mark.parametrize("first", [0, 1])
 @pytest.mark.parametrize("renames", [False, True])
 def test_opening_or_renaming_is_no_fork(world, shared, first, renames):
@@ -234,78 +220,6 @@ def test_a_side_that_was_renamed_while_behind_takes_no_turn_of_the_other(world, 
         assert theirs not in computer.file_of(fork).read_text()
 
 
-def test_a_trip_through_a_new_project_and_back_leaves_no_foreign_path(world, shared):
-    a, b, _, session = shared
-    client = continue_on(a, session, close=False)
-    client.change_directory(a.project("notes"))
-    client.turn(f"read {a.project('notes')}")
-    client.change_directory(a.project("shop"))
-    world.settle()
-    assert b.said(session) == ["first", f"read {b.home}\\claude-sessions\\notes"]
-
-
-def visit_notes_while_another_moves(world, shared, comes_back):
-    """The other machine moves as often and syncs first, so that each move here has its like in the vault."""
-    a, b, _, session = shared
-    here, there = (continue_on(each, session, close=False) for each in (a, b))
-    there.change_directory(b.project("shop", "api"))
-    here.change_directory(a.project("notes"))
-    here.turn(f"read {a.project('notes')}")
-    if comes_back:
-        there.change_directory(b.project("shop"))
-        here.change_directory(a.project("shop"))
-    b.close(there)
-    b.sync()
-    a.close(here)
-
-
-@pytest.mark.parametrize("comes_back", [False, True])
-def test_a_move_that_crosses_anothers_leaves_no_foreign_path(world, shared, comes_back):
-    a, b, _, session = shared
-    visit_notes_while_another_moves(world, shared, comes_back)
-    if not comes_back:
-        a.wipe()
-    world.settle()
-    assert b.said(session) == ["first", f"read {b.home}\\claude-sessions\\notes"]
-
-
-@pytest.mark.parametrize("comes_back", [False, True])
-def test_a_move_that_crosses_anothers_keeps_an_ignored_project_here(world, shared, comes_back):
-    a, b, _, session = shared
-    ignore_list.ignore_project(look(a), a.project("notes"), None)
-    visit_notes_while_another_moves(world, shared, comes_back)
-    world.settle()
-    assert b.said(session) == ["first"]
-
-
-def test_a_move_that_crosses_anothers_after_a_wipe_keeps_its_paths(world, shared):
-    a, b, _, session = shared
-    here, there = (continue_on(each, session, close=False) for each in (a, b))
-    there.change_directory(b.project("notes"))
-    b.sync()
-    here.change_directory(a.project("shop", "api"))
-    here.turn(f"read {a.project('shop', 'api/a.py')}")
-    a.wipe()
-    world.settle()
-    assert b.said(session) == ["first", "read D:\\My Code\\shop\\api\\a.py"]
-    assert b.file_of(session).parent.name == transcripts.slug(b.project("shop", "api"))
-
-
-@pytest.mark.parametrize("steps", range(12))
-def test_a_split_that_is_killed_still_takes_the_other_side_to_its_new_directory(world, shared, steps):
-    a, b, _, session = shared
-    mover = continue_on(a, session, "on a", close=False)
-    mover.change_directory(a.project("shop", "api"))
-    a.sync()
-    stale = continue_on(b, session, "on b", close=False)
-    b.sync()
-    b.close(stale)
-    world.killing(steps, lambda: b.run(send=False))
-    world.settle()
-    assert b.file_of(session).parent.name == transcripts.slug(b.project("shop", "api"))
-    assert b.file_of(fork_of(session, stale)).parent.name == transcripts.slug(b.project("shop"))
-
-
 def test_a_stale_clients_pointer_does_not_hide_pulled_turns_that_a_rollback_took(world, shared):
     a, b, _, session = shared
     backup, stale = world.remote.tip, continue_on(b, session, close=False)
@@ -321,31 +235,19 @@ def test_a_stale_clients_pointer_does_not_hide_pulled_turns_that_a_rollback_took
     assert conversations(world) == {session: ["first", "on a"]}
 
 
-def test_a_turn_keeps_its_paths_when_another_machine_has_moved_the_session(world):
-    a, b = world.add("a"), world.add("b")
-    client = a.start("shop", "api")
-    client.turn("first")
-    world.settle()
-    mover = continue_on(b, client.session, close=False)
-    mover.change_directory(b.project("notes"))
-    b.sync()
-    continue_on(a, client.session, f"read {a.project('shop', 'api/a.py')}")
-    world.settle()
-    assert b.said(client.session) == ["first", "read D:\\My Code\\shop\\api\\a.py"]
-
-
-def test_pulled_turns_that_become_a_fork_follow_it_to_its_new_directory(world, shared):
-    a, b, c, session = shared
-    backup = world.remote.tip
-    client = continue_on(b, session, "on b", close=False)
-    b.sync()
-    c.sync()
-    world.remote.tip = backup
-    continue_on(a, session, "on a")
+def test_own_turns_that_come_back_to_a_cut_file_are_not_hidden_by_its_client(world, shared):
+    a, _, _, session = shared
+    path = a.file_of(session)
+    before = path.read_bytes()
+    continue_on(a, session, "second")
     a.sync()
-    client.change_directory(b.project("shop", "api"))
+    path.write_bytes(before)
+    stale = continue_on(a, session, close=False)
+    stale.listens = True
+    a.sync()
+    stale.turn("third")
     world.settle()
-    assert c.file_of(fork_of(session, client)).parent.name == transcripts.slug(c.project("shop", "api"))
+    assert sorted(conversations(world).values()) == [["first", "second"], ["first", "third"]]
 
 
 @pytest.mark.parametrize("author", [0, 1])

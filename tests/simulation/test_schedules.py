@@ -23,7 +23,9 @@ def seeds(quick, slow):
     return [*quick, *(pytest.param(seed, marks=pytest.mark.slow) for seed in slow)]
 
 
-@pytest.mark.parametrize("seed", seeds(range(6), [*range(6, 50), 101193, 102502, 102672]))
+@pytest.mark.parametrize(
+    "seed", seeds(range(6), [*range(6, 50), 101193, 102502, 102672, 103347, 103947, 104077, 105228])
+)
 def test_no_turn_is_lost_or_hidden(seed, tmp_path):
     Schedule(tmp_path, seed, kinds=()).run()
 

@@ -131,7 +131,12 @@ class Placement:
     def _unlisted_place(self) -> Place:
         """The session stays in its project, though it lies in a folder that is not bound to it."""
         usual, os = next(self.places()), self.machine.os
-        if self._moved_elsewhere or not self.launch_directory:
+        if not self.launch_directory:
+            return usual
+        around = self.projects.known_place_of(self.launch_directory)
+        if self._moved_elsewhere or (around and around.key != usual.key):
+            if self._sides.nearest_gap.has_unsent:
+                self._meet_projects([self.launch_directory])
             return usual
         for root in paths.ancestors(os, self.launch_directory):
             fits = paths.relative(os, root, self.launch_directory) == usual.folder
