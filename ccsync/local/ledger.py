@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from ccsync.local.handovers import Handovers
 from ccsync.local.machine import Machine
 from ccsync.rules import names
 from ccsync.rules.names import digest
@@ -15,6 +16,7 @@ from ccsync.support.typed import NamedTuple
 
 IGNORED, DROPPED = "(ignored)", "(dropped)"
 """In place of the project of a session that stays on this machine."""
+_LONG_AGO = 1.0
 _INDEX = StateFile(
     "cache/sessions/index.json",
     {
@@ -107,6 +109,8 @@ class Ledger:
         self._state_dir = machine.state_dir
         self._bases: dict[str, Base] = {}
         self._changed: set[str] = set()
+        self._gone: set[str] = set()
+        self._handovers = Handovers(machine)
         self.commit: str | None = None
         """Every change in the vault up to this commit is settled, or in `waiting`."""
         self.epoch = ""
@@ -126,6 +130,8 @@ class Ledger:
                 marks = {name: Mark(*mark) for name, mark in saved["marks"].items()}
                 versions = {name: (tuple(stamp), version) for name, (stamp, version) in saved["versions"].items()}
                 _adopt(base, {**saved, "slug": saved.get("holder", ""), "marks": marks, "versions": versions})
+            elif head := self._handovers.head(session):
+                base.pulled_head, base.pulled_at = head, _LONG_AGO
         base = self._bases[session]
         if base.epoch != self.epoch:
             # After a rollback, the vault's copy of a side file is not the newer one.
@@ -143,10 +149,12 @@ class Ledger:
         self.waiting.discard(session)
         if entry:
             self.settled[session] = entry
-        else:
-            self.settled.pop(session, None)
+        elif self.settled.pop(session, None):
+            self._gone.add(session)
 
     def save(self) -> None:
+        while self._gone:
+            self._handovers.end(self._gone.pop())
         while self._changed:
             session = self._changed.pop()
             saved = dict(vars(self._bases[session]))

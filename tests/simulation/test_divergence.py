@@ -235,6 +235,38 @@ def test_a_stale_clients_pointer_does_not_hide_pulled_turns_that_a_rollback_took
     assert conversations(world) == {session: ["first", "on a"]}
 
 
+@pytest.mark.parametrize("prompts", [["stale"], []])
+def test_pulled_turns_outlast_a_stale_client_a_rollback_and_a_wipe(world, shared, prompts):
+    a, b, _, session = shared
+    backup, stale = world.remote.tip, continue_on(b, session, close=False)
+    stale.listens = True
+    continue_on(a, session, "on a")
+    a.sync()
+    b.sync()
+    stale.rename("New name")
+    for prompt in prompts:
+        stale.turn(prompt)
+    b.close(stale)
+    b.wipe()
+    world.remote.tip = backup
+    b.sync()
+    world.settle()
+    assert sorted(conversations(world).values()) == [["first", prompt] for prompt in ("on a", *prompts)]
+
+
+def test_a_handover_is_noted_only_until_the_session_goes_on_or_is_gone(world, shared):
+    a, b, c, session = shared
+    continue_on(a, session, "on a")
+    world.settle()
+    noted = [Path(each.claude.root, "ccsync-handovers", session) for each in shared[:3]]
+    assert [path.exists() for path in noted] == [False, True, True]
+    c.file_of(session).unlink()
+    c.sync()
+    continue_on(b, session, "on b")
+    b.sync()
+    assert not any(path.exists() for path in noted)
+
+
 def test_own_turns_that_come_back_to_a_cut_file_are_not_hidden_by_its_client(world, shared):
     a, _, _, session = shared
     path = a.file_of(session)

@@ -24,14 +24,14 @@ def seeds(quick, slow):
 
 
 @pytest.mark.parametrize(
-    "seed", seeds(range(6), [*range(6, 50), 101193, 102502, 102672, 103347, 103947, 104077, 105228])
+    "seed", seeds(range(6), [*range(6, 50), 101193, 102502, 102672, 103347, 103947, 104077, 105228, 106966, 107329])
 )
 def test_no_turn_is_lost_or_hidden(seed, tmp_path):
     Schedule(tmp_path, seed, kinds=()).run()
 
 
 @pytest.mark.further
-@pytest.mark.parametrize("seed", seeds([1, 2], [0, *range(3, 12), 913, 1359, 2118, 2546, 4053]))
+@pytest.mark.parametrize("seed", seeds([1, 2], [0, *range(3, 12), 913, 1359, 2118, 2248, 2546, 4053]))
 def test_no_edit_is_lost(seed, tmp_path):
     Schedule(tmp_path, seed, all_kinds(seed)).run()
 

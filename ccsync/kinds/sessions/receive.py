@@ -14,6 +14,7 @@ from ccsync.kinds.sessions.gap import Gap, mark_at, parsed
 from ccsync.kinds.sessions.pair import Pair
 from ccsync.kinds.sessions.side_files import SideFiles
 from ccsync.local.behind import Behind, Unseen
+from ccsync.local.handovers import Handovers
 from ccsync.privacy.masking import masks
 from ccsync.support import files
 from ccsync.support.errors import ChangedMeanwhile, ItemFailure
@@ -64,11 +65,8 @@ class Receiver:
             summary = pair.summary
             behind.expect(Unseen(pair.local.path, pair.gap.end, summary.head, summary.machine, pair.gap.missing_turns))
         base.file_as(pair.id)
-        if base.own_head == pair.summary.head and pair.gap.missing_turns:
-            # The file lost this machine's own turns, and a client that loaded it since has not seen them.
-            base.own_head = ""
-            pair.context.ledger.keep(pair.id)
-            pair.context.ledger.save()
+        if TRANSCRIPT in pair.stamps and pair.gap.missing_turns:
+            self._note_unseen_turns()
         for name in (*side.incoming, *side.logs):
             with pair.context.plan.isolating(pair.item) as attempt:
                 if name in side.logs:
@@ -82,6 +80,15 @@ class Receiver:
         if self._is_open:
             behind.arrived()
         adopt(pair, side)
+
+    def _note_unseen_turns(self) -> None:
+        """A client may have loaded the file without them. That goes for own turns that the file had lost, too."""
+        pair, ledger = self._pair, self._pair.context.ledger
+        Handovers(pair.machine).begin(pair.id, pair.summary.head)
+        if pair.base.own_head == pair.summary.head:
+            pair.base.own_head = ""
+            ledger.keep(pair.id)
+            ledger.save()
 
     def _write_file(self, name: str) -> None:
         pair = self._pair

@@ -15,6 +15,7 @@ from ccsync.kinds.sessions.side_files import SideFiles
 from ccsync.kinds.sessions.stored import Part, StoredSession
 from ccsync.kinds.sessions.summary import PROMPT, Summary
 from ccsync.kinds.sessions.translator import HoldsSecret, fork_plan
+from ccsync.local.handovers import Handovers
 from ccsync.privacy.policy import Outbox
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
@@ -191,6 +192,7 @@ class Sender:
             base.own_head = "" if self._summary.head == base.pulled_head else self._summary.head
             if base.own_head and not pair.diverged:
                 base.pulled_head, base.pulled_at = "", 0
+                Handovers(pair.machine).end(pair.id)
         for name, gap in self._sent_logs.items():
             if not gap.has_missing:
                 base.marks[name] = mark_at(gap.local, gap.end, now.log(name))
