@@ -267,6 +267,27 @@ def test_a_handover_is_noted_only_until_the_session_goes_on_or_is_gone(world, sh
     assert not any(path.exists() for path in noted)
 
 
+@pytest.mark.parametrize("steps", range(3, 9))
+def test_a_side_that_went_on_elsewhere_never_shows_a_turn_without_its_files(world, shared, steps):
+    a, b, _, session = shared
+    continue_on(a, session, "on a")
+    a.sync()
+    stale = continue_on(b, session, "on b", close=False)
+    b.sync()
+    a.sync()
+    fork = fork_of(session, stale)
+    result = continue_on(a, fork, "with a result").path.with_suffix("") / "tool-results" / "one.txt"
+    result.parent.mkdir(parents=True)
+    result.write_text("long output")
+    a.sync()
+    b.close(stale)
+    world.killing(steps, lambda: b.run(send=False))
+    here = stale.path.with_stem(fork)
+    assert (here.with_suffix("") / "tool-results").exists() or not here.exists() or b.said(fork) == ["first", "on b"]
+    world.settle()
+    assert conversations(world)[fork] == ["first", "on b", "with a result"]
+
+
 def test_own_turns_that_come_back_to_a_cut_file_are_not_hidden_by_its_client(world, shared):
     a, _, _, session = shared
     path = a.file_of(session)

@@ -80,14 +80,15 @@ def _write_own_side(pair: Pair) -> None:
         path = claude.path(pair.slug, fork, pair.stored_name(name))
         files.write(path, carried(pair, name, translator), modified=pair.stamps[name][1] / 1e9)
     gap = pair.nearest_gap
-    parts = gap.stored.parts_after(0) if gap is pair.gap else inherited_parts(gap)
+    # Turns that the side has had elsewhere are left to the next pull, which brings their files first.
+    parts = gap.stored.parts_after(0) if gap is pair.gap and not gap.missing_turns else inherited_parts(gap)
     own = Summary({})
     for line in pair.local.lines():
         own.note(line.record, pair.machine.id)
     title = lineage.chosen_title(gap, pair.summary, pair.base.title) or pair.summary.title
     if not pair.stored.exists:
         title = lineage.fork_title(title, pair.machine.id)
-    head = own.head if gap.first_own_turn else pair.summary.head
+    head = own.head if gap.first_own_turn or gap.missing_turns else pair.summary.head
     segments = map(gap.stored.read, parts)
     lines = in_vault_order(pair.local, segments, partial(pair.translator.unpack, TRANSCRIPT), with_own=True)
     content = (translator.carry(TRANSCRIPT, b"".join(batch), pair.translator) for batch in batches(lines))
