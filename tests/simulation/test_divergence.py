@@ -288,6 +288,26 @@ def test_a_side_that_went_on_elsewhere_never_shows_a_turn_without_its_files(worl
     assert conversations(world)[fork] == ["first", "on b", "with a result"]
 
 
+@pytest.mark.parametrize("pulls_again", [False, True])
+def test_a_pull_that_is_cut_off_before_its_pointer_hides_no_own_turn(world, shared, pulls_again):
+    a, b, _, session = shared
+    stale = continue_on(b, session, close=False)
+    continue_on(a, session, "on a")
+    a.sync()
+    stale.rename("New name")
+    b.sync()
+    a_file = a.file_of(session)
+    with a_file.open("a") as file:
+        print(*(json.dumps(record) for record in stale.chain[-2:]), sep="\n", file=file)
+        print(json.dumps({"type": "last-prompt", "leafUuid": stale.chain[-1]["uuid"], "sessionId": session}), file=file)
+    misled = a.load(a_file)
+    if pulls_again:
+        a.run(send=False)
+    a.register(misled).turn("misled")
+    world.settle()
+    assert sorted(conversations(world).values()) == [["first", "misled"], ["first", "on a"]]
+
+
 def test_own_turns_that_come_back_to_a_cut_file_are_not_hidden_by_its_client(world, shared):
     a, _, _, session = shared
     path = a.file_of(session)

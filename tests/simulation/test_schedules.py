@@ -25,7 +25,10 @@ def seeds(quick, slow):
 
 @pytest.mark.parametrize(
     "seed",
-    seeds(range(6), [*range(6, 50), 101193, 102502, 102672, 103347, 103947, 104077, 105228, 106966, 107329, 111153]),
+    seeds(
+        range(6),
+        [*range(6, 50), 101193, 102502, 102672, 103347, 103947, 104077, 105228, 106966, 107329, 111153, 113996],
+    ),
 )
 def test_no_turn_is_lost_or_hidden(seed, tmp_path):
     Schedule(tmp_path, seed, kinds=()).run()

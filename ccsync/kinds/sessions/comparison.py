@@ -64,7 +64,10 @@ class Comparison:
 
     def _diverges(self, turn: Line) -> bool:
         head, base = self.stored.summary.head, self.base
-        loaded = head == base.own_head or (head == base.pulled_head and self._was_shown_the_pull(turn))
+        if head == base.own_head:
+            loaded = not lineage.follows_pulled_record(self.gap, turn, head, base.pulled_size)
+        else:
+            loaded = head == base.pulled_head and self._was_shown_the_pull(turn)
         if loaded and self.stored.id != self.id:
             loaded = not lineage.changes_branch(self.gap, turn, head)
         return lineage.diverges(self.gap, head, head_was_loaded=loaded)

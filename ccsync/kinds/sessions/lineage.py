@@ -27,6 +27,19 @@ def steers_away(gap: Gap, line: Line, head: str) -> bool:
     return bool(records.uuid(line.record))
 
 
+def follows_pulled_record(gap: Gap, turn: Line, head: str, pulled_size: int) -> bool:
+    """Whether `turn` goes on from a record that came from outside after `head`. No rewind does."""
+    wanted = records.parent(turn.record)
+    for line in gap.local.lines_before(turn.offset):
+        if records.uuid(line.record) == head or not wanted:
+            break
+        if records.uuid(line.record) == wanted:
+            if line.offset < pulled_size or gap.shared[wanted]:
+                return True
+            wanted = records.parent(line.record)
+    return False
+
+
 def stale_turn_after(gap: Gap, head: str) -> Line | None:
     """The unsent turn that comes next after `head` in the file, if it does not follow from it."""
     turns = (line for line in gap.unsent() if records.is_turn(line.record))
