@@ -35,7 +35,7 @@ def test_no_turn_is_lost_or_hidden(seed, tmp_path):
 
 
 @pytest.mark.further
-@pytest.mark.parametrize("seed", seeds([1, 2], [0, *range(3, 12), 913, 1359, 2118, 2248, 2546, 4053]))
+@pytest.mark.parametrize("seed", seeds([1, 2], [0, *range(3, 12), 913, 1359, 2118, 2248, 2546, 4053, 4655]))
 def test_no_edit_is_lost(seed, tmp_path):
     Schedule(tmp_path, seed, all_kinds(seed)).run()
 

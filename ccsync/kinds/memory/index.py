@@ -55,7 +55,7 @@ class Index:
         key = split(self._main.space)[0]
         self._note_spaces = [space for space in self._stored if context.projects.canonical(split(space)[0]) == key]
         self._removed = {mark for space in self._note_spaces for mark in strings(self._stored[space].get("removed"))}
-        self._stored_notes = [line for space in self._note_spaces for line in strings(self._stored[space].get("notes"))]
+        self._stored_notes = self._joined_notes()
         self._their_notes = self._refilled(list(map(self._render, self._stored_notes)), self._parsed.notes)
         self._notes = self._merged_notes()
         self._new_lines = {name: entry for name, entry in self._parsed.entries.items() if self._is_new(name, entry)}
@@ -65,6 +65,14 @@ class Index:
 
     def _at(self, space: str) -> str:
         return f"{ROOT}/{space}/{INDEX_FILE}"
+
+    def _joined_notes(self) -> list[str]:
+        """Projects that were joined may each have had the same note."""
+        joined: list[str] = []
+        for space in self._note_spaces:
+            earlier = set(map(self._render, filter(str.strip, joined)))
+            joined += [line for line in strings(self._stored[space].get("notes")) if self._render(line) not in earlier]
+        return joined
 
     def _render(self, line: str) -> str:
         return self._context.vocabulary.render_prose(line.encode("utf-8", "replace")).decode("utf-8", "replace")
