@@ -254,6 +254,21 @@ def test_pulled_turns_outlast_a_stale_client_a_rollback_and_a_wipe(world, shared
     assert sorted(conversations(world).values()) == [["first", prompt] for prompt in ("on a", *prompts)]
 
 
+@pytest.mark.parametrize("steps", range(4, 10))
+def test_pulled_turns_outlast_a_stale_client_a_kill_and_a_rollback(world, shared, steps):
+    a, b, _, session = shared
+    backup, stale = world.remote.tip, continue_on(b, session, close=False)
+    stale.listens = True
+    continue_on(a, session, "on a")
+    a.sync()
+    world.killing(steps, lambda: b.run(send=False))
+    world.remote.tip = backup
+    stale.turn("stale")
+    b.sync()
+    world.settle()
+    assert sorted(conversations(world).values()) == [["first", "on a"], ["first", "stale"]]
+
+
 def test_a_handover_is_noted_only_until_the_session_goes_on_or_is_gone(world, shared):
     a, b, c, session = shared
     continue_on(a, session, "on a")

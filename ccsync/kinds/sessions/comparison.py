@@ -48,7 +48,7 @@ class Comparison:
         branch that it missed, and the next client went on with that branch.
         """
         pulled, gap = self.base.pulled_head, self.nearest_gap
-        stale = lineage.stale_turn_after(gap, pulled) if pulled and not gap.mark and gap.has_unsent else None
+        stale = lineage.stale_turn_after(gap, pulled) if pulled and gap.has_unsent else None
         if stale and not self._was_shown_the_pull(stale):
             return stale
         return lineage.first_branch_change(gap) if self.diverged and gap.has_unsent else None

@@ -85,8 +85,9 @@ class Receiver:
         """A client may have loaded the file without them. That goes for own turns that the file had lost, too."""
         pair, ledger = self._pair, self._pair.context.ledger
         Handovers(pair.machine).begin(pair.id, pair.summary.head)
-        if pair.base.own_head == pair.summary.head:
+        if self._is_open or pair.base.own_head == pair.summary.head:
             pair.base.own_head = ""
+            _note_pull(pair)
             ledger.keep(pair.id)
             ledger.save()
 
