@@ -220,23 +220,9 @@ def test_a_side_that_was_renamed_while_behind_takes_no_turn_of_the_other(world, 
         assert theirs not in computer.file_of(fork).read_text()
 
 
-def test_a_stale_clients_pointer_does_not_hide_pulled_turns_that_a_rollback_took(world, shared):
-    a, b, _, session = shared
-    backup, stale = world.remote.tip, continue_on(b, session, close=False)
-    stale.listens = True
-    continue_on(a, session, "on a")
-    a.sync()
-    b.sync()
-    stale.rename("New name")
-    b.close(stale)
-    world.remote.tip = backup
-    b.sync()
-    world.settle()
-    assert conversations(world) == {session: ["first", "on a"]}
-
-
 @pytest.mark.parametrize("prompts", [["stale"], []])
-def test_pulled_turns_outlast_a_stale_client_a_rollback_and_a_wipe(world, shared, prompts):
+@pytest.mark.parametrize("wiped", [False, True])
+def test_pulled_turns_outlast_a_stale_client_and_a_rollback(world, shared, prompts, wiped):
     a, b, _, session = shared
     backup, stale = world.remote.tip, continue_on(b, session, close=False)
     stale.listens = True
@@ -247,10 +233,12 @@ def test_pulled_turns_outlast_a_stale_client_a_rollback_and_a_wipe(world, shared
     for prompt in prompts:
         stale.turn(prompt)
     b.close(stale)
-    b.wipe()
+    if wiped:
+        b.wipe()
     world.remote.tip = backup
     b.sync()
     world.settle()
+    assert conversations(world)[session] == ["first", "on a"]
     assert sorted(conversations(world).values()) == [["first", prompt] for prompt in ("on a", *prompts)]
 
 
