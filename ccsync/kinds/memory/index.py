@@ -71,7 +71,8 @@ class Index:
         joined: list[str] = []
         for space in self._note_spaces:
             earlier = set(map(self._render, filter(str.strip, joined)))
-            joined += [line for line in strings(self._stored[space].get("notes")) if self._render(line) not in earlier]
+            notes = strings(self._stored[space].get("notes"))
+            joined += [line for line in notes if self._render(line) not in earlier] if earlier else notes
         return joined
 
     def _render(self, line: str) -> str:
