@@ -27,6 +27,8 @@ AWKWARD = 'naïve 語 🙂\r\n\t"quoted" a\\b /etc/hosts {{HOME}} {{!x}} $& \\1\
 STEPS_OF_KINDS = (SetupSteps, MemorySteps, PrivacySteps)
 """What happens besides turns. Each has `between_steps`, `finish` and `check`, and a random stream of its own."""
 WORK_SHARE = 10
+LOPSIDED_FROM = 200_000
+"""From this seed on, a schedule lacks some kinds of step and is rich in others, so that rare ones meet."""
 
 
 def all_kinds(seed):
@@ -60,6 +62,9 @@ class Schedule:
             self.toggle_network: 3, self.bind: 2, self.wipe: 2, self.catch_up: 12,
             self.roll_back if self.may_roll_back else self.lose_file: 2,
         }  # fmt: skip
+        if seed >= LOPSIDED_FROM:
+            self.weights = {action: self.random.choice([0, 1, 4]) for action in self.weights}
+            self.weights.update({self.work: self.random.choice([2, 6]), self.sync: self.random.choice([1, 4])})
 
     def steps(self):
         """Each is a round, and 0 for the turns or else which kind acts in it."""
