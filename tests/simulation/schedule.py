@@ -229,7 +229,16 @@ class Schedule:
     def sync(self, computer):
         options = self.random.choice([{}, {}, {"contact": Contact.HOPE}, {"send": False}, {"receive": False}])
         self.note("sync", options)
-        computer.run(**options)
+        before = self.resumable(computer)
+        try:
+            computer.run(**options)
+        finally:
+            gone = sorted(self.written[turn] for turn in before - self.resumable(computer) - self.rewound)
+            assert not gone, f"hidden on {computer.disk.name} until another sync: {gone}"
+
+    def resumable(self, computer):
+        chains = (transcripts.resumed(transcripts.load(path)) for path in self.closed_files(computer))
+        return self.written.keys() & {record["uuid"] for chain in chains for record in chain}
 
     def kill_sync(self, computer):
         steps = self.random.randrange(self.random.choice([4, 10, 25]))

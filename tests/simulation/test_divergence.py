@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from helpers import transcripts
 
-from simulation.world import World
+from ccsync.support import files
+from simulation.world import Killed, World
 
 
 def continue_on(computer, session, *prompts, close=True, hooks=False):
@@ -324,6 +325,39 @@ def test_own_turns_that_come_back_to_a_cut_file_are_not_hidden_by_its_client(wor
     stale.turn("third")
     world.settle()
     assert sorted(conversations(world).values()) == [["first", "second"], ["first", "third"]]
+
+
+@pytest.mark.parametrize("has_the_turn", [False, True])
+def test_a_stale_clients_lines_arrive_together_with_those_that_lead_back(world, shared, has_the_turn, monkeypatch):
+    a, b, c, session = shared
+    stale = continue_on(b, session, close=False)
+    continue_on(a, session, "on a")
+    a.sync()
+    if has_the_turn:
+        c.sync()
+    stale.rename("New name")
+    b.sync()
+
+    def cut_before_the_last_line(path, content, **_):
+        with open(path, "ab") as file:
+            file.writelines(b"".join(content).splitlines(keepends=True)[:-1])
+        raise Killed
+
+    monkeypatch.setattr(files, "append", cut_before_the_last_line)
+    world.killing(None, c.sync)
+    assert c.said(session) == ["first", "on a"]
+
+
+def test_plain_turns_are_appended_and_the_file_is_not_written_again(world, shared):
+    a, b, _, session = shared
+    inode = b.file_of(session).stat().st_ino
+    client = continue_on(a, session, "second", "third", close=False)
+    for go_on in (client.compact, lambda: client.rename("New name"), client.close):
+        go_on()
+        a.sync()
+        b.sync()
+        assert b.file_of(session).stat().st_ino == inode
+    assert title(b, session) == "New name"
 
 
 @pytest.mark.parametrize("author", [0, 1])

@@ -15,7 +15,7 @@ from ccsync.kinds.sessions.translator import Translator
 from ccsync.local.backups import Backups
 from ccsync.projects.translation import Vocabulary
 from ccsync.rules import threeway, tokens
-from simulation.schedule import Schedule, all_kinds
+from simulation.schedule import LOPSIDED_FROM, Schedule, all_kinds
 from simulation.shrinking import failure_of, shrunk
 
 
@@ -23,13 +23,12 @@ def seeds(quick, slow):
     return [*quick, *(pytest.param(seed, marks=pytest.mark.slow) for seed in slow)]
 
 
-@pytest.mark.parametrize(
-    "seed",
-    seeds(
-        range(6),
-        [*range(6, 50), 101193, 102502, 102672, 103347, 103947, 104077, 105228, 106966, 107329, 111153, 113996, 114324],
-    ),
-)
+ONCE_FAILED = [
+    101193, 102502, 102672, 103347, 103947, 104077, 105228, 106966, 107329, 111153, 113996, 114324, 116527,
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("seed", seeds([*range(5), LOPSIDED_FROM], [*range(5, 50), *ONCE_FAILED]))
 def test_no_turn_is_lost_or_hidden(seed, tmp_path):
     Schedule(tmp_path, seed, kinds=()).run()
 

@@ -114,6 +114,24 @@ def strays(gap: Gap, head: str, pulled: str) -> bool:
     return False
 
 
+def has_detour(gap: Gap, head: str) -> bool:
+    """Whether some of the missing lines lead away from the turn `head`, so that only all of them together are safe."""
+    onward = {"", head}
+    for line in () if gap.missing_turns else gap.local.lines_before(gap.end):
+        if records.is_turn(line.record):
+            break
+        if _previous_turn(gap, line.offset, records.parent(line.record)) == head:
+            onward.add(records.uuid(line.record))
+    has_head = not gap.missing_turns
+    for record in gap.missing_records():
+        is_pointer = record.get("type") == records.POINTER
+        if has_head and (records.text(record, "leafUuid") if is_pointer else records.parent(record)) not in onward:
+            return True
+        if has_head := has_head or records.uuid(record) == head:
+            onward.add(records.uuid(record))
+    return False
+
+
 def chosen_title(gap: Gap, summary: Summary, known_title: str) -> str:
     """An open client writes its old title again and again, so only a new one is a rename."""
     mine = [records.custom_title(line.record) for line, _ in gap.local_lines()] if gap.has_unsent else []

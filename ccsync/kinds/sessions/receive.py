@@ -136,7 +136,7 @@ class Receiver:
         else:
             torn = local.size and local.read(local.size - 1, local.size) != b"\n"
             content = itertools.chain([b"\n"] if torn else [], content)
-            stamp = files.append(local.path, content, expect=local.stamp, modified=self._modified, shared=self._is_open)
+            stamp = self._append(name, gap, content)
         pair.stamps[name] = stamp
         if name == TRANSCRIPT:
             _note_pull(pair)
@@ -145,6 +145,14 @@ class Receiver:
             pair.base.marks[name] = mark_at(pair.log(name), stamp[0], gap.stored)
         elif gap.has_holes:
             pair.base.marks.pop(name, None)
+
+    def _append(self, name: str, gap: Gap, content: Iterable[bytes]) -> files.Stamp:
+        """A kill can cut an append short, but not a replacement."""
+        path, expect = gap.local.path, gap.local.stamp
+        if name == TRANSCRIPT and not self._is_open and lineage.has_detour(gap, self._pair.summary.head):
+            whole = itertools.chain(files.blocks(path), content)
+            return files.write(path, whole, expect=expect, modified=self._modified)
+        return files.append(path, content, expect=expect, modified=self._modified, shared=self._is_open)
 
     def _closing_lines(self, gap: Gap) -> list[bytes]:
         pair, ending = self._pair, lineage.Ending()
