@@ -8,7 +8,7 @@ import sys
 
 from ccsync import __version__
 from ccsync.commands import table
-from ccsync.commands.table import Command
+from ccsync.commands.table import Command, Options
 from ccsync.support.errors import WrongUsage
 from ccsync.support.text import Text
 from ccsync.support.typed import Any
@@ -62,6 +62,17 @@ class _Parser(argparse.ArgumentParser):
                     "through your own private git repository."
                 )
             )
+
+
+def read(words: list[str]) -> Options:
+    """Left to itself, argparse takes no more loose words after a flag."""
+    parser = build(words[0])
+    options, rest = parser.parse_known_args(words, Options())
+    if rest and (not hasattr(options, "words") or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        options.words = [*options.words, *rest]
+    return options
 
 
 def build(only: str | None = None) -> argparse.ArgumentParser:

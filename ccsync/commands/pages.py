@@ -14,6 +14,10 @@ from ccsync.support.text import Text, printable
 
 _SPEAKERS = {PROMPT: Text("You"), ANSWER: Text("Claude")}
 _FOLDED = 110
+_CODE_OR_ACTIVE = (
+    r"(?<![`\\])`[^`\n|<!]+`(?!`)"
+    r"|([<`\\]|!(?=\[)|~(?=~~)|\](?=\((?!https?://)|:)|(?<=[^\n]\n)[-=](?=[-=]* *(?:\n|\Z)))"
+)
 _STYLE = """
 :root{color-scheme:light dark;--dim:#666;--shade:#8881;--line:#8884}
 @media(prefers-color-scheme:dark){:root{--dim:#aaa}}
@@ -83,10 +87,9 @@ def _fenced(text: str) -> str:
 
 
 def _inert(prose: str) -> str:
-    """Markdown keeps its look, but brings no HTML, picture or open fence."""
-    return re.sub(
-        r"(?<![`\\])`[^`\n|<!]+`(?!`)|([<`\\]|!(?=\[)|~(?=~~))", lambda m: "\\" + m[1] if m[1] else m[0], prose
-    )
+    """Markdown keeps its look, but brings no HTML, picture, script, open fence or heading as large as a speaker's."""
+    escaped = re.sub(_CODE_OR_ACTIVE, lambda found: "\\" + found[1] if found[1] else found[0], prose)
+    return re.sub(r"(?m)^ {0,3}(?=##? )", "##", escaped)
 
 
 def as_markdown(session: Json, entries: list[Entry]) -> Iterator[str]:

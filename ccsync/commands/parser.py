@@ -13,7 +13,7 @@ def read(words: list[str]) -> Options:
         return options
     from ccsync.commands import full_parser
 
-    return full_parser.build(words[0] if words else None).parse_args(words or ["--help"], Options())
+    return full_parser.read(words or ["--help"])
 
 
 def plain(words: list[str]) -> Options | None:

@@ -42,13 +42,9 @@ def search(options: Options) -> int:
         raise WrongUsage(Text("--limit takes a number from 1 to {limit}.", limit=_MOST_RESULTS))
     machine = Machine.current_or_new()
     with _for_reader(machine) as (may_see, mask):
-        rows = find(machine, typed, options, may_see)
-        for row in rows:
-            if mask(row["passage"]) != row["passage"]:
-                row["passage"], row["marks"] = mask(row["passage"]), []
-            row["title"] = mask(row["title"])
+        rows = find(machine, typed, options, may_see, mask)
     if options.json:
-        terminal.show_json(rows)
+        terminal.quote_json(rows)
     else:
         with terminal.quoting():
             _print(rows)
@@ -56,8 +52,12 @@ def search(options: Options) -> int:
 
 
 def as_typed(arguments: list[str]) -> str:
-    """The shell takes the quotes off a phrase."""
-    return " ".join(f'"{each}"' if " " in each.strip() and '"' not in each else each for each in arguments)
+    """The shell takes the quotes off a phrase. A question has them only to keep the shell off its `?`."""
+
+    def is_phrase(argument: str) -> bool:
+        return " " in argument and '"' not in argument and not argument.endswith("?")
+
+    return " ".join(f'"{each}"' if is_phrase(each.strip()) else each for each in arguments)
 
 
 @contextlib.contextmanager
@@ -75,13 +75,17 @@ def _for_reader(machine: Machine) -> Iterator[tuple[Callable[[Listed], bool], Ca
 
 
 def find(
-    machine: Machine, typed: str, options: Options | None = None, may_see: Callable[[Listed], bool] = lambda _: True
+    machine: Machine,
+    typed: str,
+    options: Options | None = None,
+    may_see: Callable[[Listed], bool] = lambda _: True,
+    mask: Callable[[str], str] = str,
 ) -> list[Json]:
     options = options or Options(project=None, machine=None, since=None, file=None, limit=10)
     with contextlib.closing(Stamps(machine.state_dir, machine.claude.projects)) as stamps:
         from ccsync.commands import search_results
 
-        return search_results.rows(machine, stamps, typed, options, may_see)
+        return search_results.rows(machine, stamps, typed, options, search_results.Reader(may_see, mask))
 
 
 def _print(rows: list[Json]) -> None:

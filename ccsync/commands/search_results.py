@@ -15,6 +15,7 @@ from ccsync.rules import names, words
 from ccsync.search import place, ranking
 from ccsync.search.index import Index, Listed, sqlite3
 from ccsync.search.ranking import Hit
+from ccsync.search.ranking import Reader as Reader
 from ccsync.search.stamps import Stamps
 from ccsync.support import files, system
 from ccsync.support.errors import Failure, WrongUsage
@@ -31,21 +32,19 @@ _FIELDS = ("title", "prompt", "answer", "tool")
 _UNITS = {"h": 3600, "d": 86400, "w": 7 * 86400, "m": 30 * 86400, "y": 365 * 86400}
 
 
-def rows(
-    machine: Machine, stamps: Stamps, typed: str, options: Options, may_see: Callable[[Listed], bool]
-) -> list[Json]:
+def rows(machine: Machine, stamps: Stamps, typed: str, options: Options, reader: Reader) -> list[Json]:
     query = words.query(typed)
     if len(query.words) > _MOST_WORDS:
         raise WrongUsage(Text("A search takes up to {limit} words. Leave some out.", limit=_MOST_WORDS))
     since = _moment(options.since) if options.since else float("-inf")
 
     def look(index: Index) -> list[Json]:
-        passes = _narrowing(index, options, since)
+        passes = _narrowing(index, options, since, reader.may_see)
         if typed.strip() and not query.words:
             return []
         with _blobs(machine) as read_blob:
-            hits = ranking.hits(index, query, read_blob, lambda each: passes(each) and may_see(each), options.limit)
-        return list(map(_row, hits))
+            hits = ranking.hits(index, query, read_blob, reader._replace(may_see=passes), options.limit)
+        return [{**_row(hit), "title": reader.mask(hit.session.title)} for hit in hits]
 
     for is_last_try in (False, True):
         try:
@@ -97,12 +96,14 @@ def _blobs(machine: Machine) -> Iterator[Callable[[str], bytes]]:
         yield functools.lru_cache(2)(lambda oid: opened().blob(oid, _LARGEST_BLOB) or b"")
 
 
-def _narrowing(index: Index, options: Options, since: float) -> Callable[[Listed], bool]:
+def _narrowing(
+    index: Index, options: Options, since: float, may_see: Callable[[Listed], bool]
+) -> Callable[[Listed], bool]:
     wanted = {}
     for field, name in (("project", options.project), ("machine", options.machine)):
         if name is None:
             continue
-        known = sorted({getattr(each, field) for each in index.sessions()} - {""})
+        known = sorted({getattr(each, field) for each in index.sessions() if may_see(each)} - {""})
         wanted[field] = next((each for each in (name, name.lower(), names.key_from(name)) if each in known), None)
         if not wanted[field]:
             raise WrongUsage(
@@ -119,6 +120,7 @@ def _narrowing(index: Index, options: Options, since: float) -> Callable[[Listed
         each.modified >= since
         and (editors is None or each.number in editors)
         and all(getattr(each, field) == name for field, name in wanted.items())
+        and may_see(each)
     )
 
 

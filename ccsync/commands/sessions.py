@@ -18,6 +18,7 @@ from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.sessions.summary import Summary
 from ccsync.local.ledger import DROPPED, IGNORED
 from ccsync.local.machine import Machine
+from ccsync.rules import names
 from ccsync.support.errors import ItemFailure, WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.notices import NEWS, PROBLEM
@@ -101,7 +102,7 @@ def session_rows(preview: Preview, words: list[str]) -> list[Json]:
         rows.append(
             {
                 "id": session,
-                "title": summary.title[:200],
+                "title": names.shortened(summary.title),
                 "project": context.projects.canonical(summary.project),
                 "machine": context.machine.id if newer_here else summary.machine,
                 "modified": timestamp(modified),

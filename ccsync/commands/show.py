@@ -32,7 +32,7 @@ _FORMATS = {".md": "md", ".html": "html", ".htm": "html", ".json": "json"}
     examples=["show 3f2a --around timeout", "show cart total --output cart.html"],
 )
 def show(options: Options) -> int:
-    target = system.typed_path(options.output) if options.output else ""
+    target = system.typed_path(options.output) if options.output not in (None, "-") else ""
     form = options.format or _FORMATS.get(os.path.splitext(target)[1].lower(), "text")
     if target and (
         (os.path.exists(target) and not os.path.isfile(target)) or not os.path.isdir(os.path.dirname(target))
@@ -46,11 +46,18 @@ def show(options: Options) -> int:
         rows = find_session(preview, options.words, by_content=True, hidden=hidden)
         mask = context.policy.export_masker().mask_text
         rows = [{**row, "title": mask(row["title"])} for row in rows]
-        chosen = choose(rows)
+        with terminal.quoting():
+            chosen = choose(rows)
         session = next(row for row in rows if row["id"] == chosen)
         entries = reading.entries(context, chosen, tools=options.tools)
     if options.around:
         places = reading.around(entries, options.around)
+        if not places and options.tools:
+            text = Text(
+                '"{words}" is not in what is shown of it. Rewound turns and the work of subagents are not shown.',
+                words=options.around,
+            )
+            raise WrongUsage(text)
         if not places:
             raise WrongUsage(Text('"{words}" is not in what is shown of it. Try --tools.', words=options.around))
         entries = entries[places.start : places.stop]

@@ -9,12 +9,11 @@ from ccsync.support.patterns import lazy
 from ccsync.support.typed import NamedTuple
 
 _LONGEST = 64
-_SHORTEST_STEM = 4
 _WORD = lazy(r"\w+")
 _PART = lazy(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _QUOTES = '"“”«»„'
 _ENDINGS = (
-    "ing", "ed", "es", "s",
+    "ing", "ies", "ied", "ed", "es", "s", "e", "y",
     "ами", "ями", "ого", "его", "ому", "ыми", "ов", "ев", "ах", "ях", "ам", "ом", "ем", "ой", "ей", "ый", "ий", "ая",
     "ые", "ую", "ть", *"аеиоуыьюяй",
 )  # fmt: skip
@@ -107,7 +106,7 @@ class Query(NamedTuple):
 
 def _stem(word: str) -> str:
     stems = (word.removesuffix(ending) for ending in (*_ENDINGS, "") if word.endswith(ending))
-    return next((stem for stem in stems if len(stem) >= _SHORTEST_STEM), "")
+    return next((stem for stem in stems if len(stem) >= (4 if stem.isascii() else 3)), "")
 
 
 def _wanted(run: str, *, is_exact: bool, is_start: bool) -> list[Wanted]:

@@ -18,7 +18,7 @@ from ccsync.kinds.sessions.pair import Pair
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.sessions.summary import Summary
 from ccsync.rules import names, paths
-from ccsync.search.index import PIECE_BITS, TITLE, Index, storable
+from ccsync.search.index import PIECE_BITS, Index, storable
 from ccsync.search.pieces import Line, Pieces, TermWriter
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
@@ -110,7 +110,8 @@ class Feeder:
                 try:
                     self._add(session)
                 except _Rewritten:
-                    due += self._in_order(self._drop_family(session))
+                    self._drop(session)
+                    due.append(session)
             if done % _SESSIONS_PER_COMMIT == 0:
                 self._terms.flush()
                 self._db.execute("COMMIT")
@@ -136,8 +137,8 @@ class Feeder:
         self._index.set_note("folders", folders)
         for name, (slug, _) in list(known.items()):
             if name not in wanted or slug != self._where(name) or (is_rebound and not slug):
-                for dropped in self._drop_family(name):
-                    known.pop(dropped, None)
+                self._drop(name)
+                del known[name]
         return self._in_order([name for name in wanted if known.get(name, ("", ""))[1] != self._version(name)])
 
     def _in_order(self, sessions: list[str]) -> list[str]:
@@ -154,29 +155,23 @@ class Feeder:
             return StoredSession(self._context.vault, session).summary
         return Summary({})
 
-    def _drop_family(self, session: str) -> list[str]:
-        """Its forks rely on it for what they share. Their terms stay behind, under numbers that nothing has."""
-        family = "SELECT number, id FROM sessions WHERE id = ?1 OR shares = (SELECT number FROM sessions WHERE id = ?1)"
-        dropped = [session]
-        for number, name in self._db.execute(family, [session]).fetchall():
-            if name != session:
-                dropped += self._drop_family(name)
-                continue
-            first, after = number << PIECE_BITS, number + 1 << PIECE_BITS
-            self._db.execute("DELETE FROM pieces WHERE number >= ? AND number < ?", [first, after])
-            self._db.execute("DELETE FROM edits WHERE session = ?", [number])
-            self._db.execute("DELETE FROM readings WHERE number = ?", [number])
-        self._db.execute("DELETE FROM sessions WHERE id = ?", [session])
-        return dropped
+    def _drop(self, session: str) -> None:
+        """Its terms stay behind, under a number that nothing has."""
+        (number,) = self._db.execute("SELECT number FROM sessions WHERE id = ?", [session]).fetchone()
+        first, after = number << PIECE_BITS, number + 1 << PIECE_BITS
+        self._db.execute("DELETE FROM pieces WHERE number >= ? AND number < ?", [first, after])
+        self._db.execute("DELETE FROM edits WHERE session = ?", [number])
+        self._db.execute("DELETE FROM readings WHERE number = ?", [number])
+        self._db.execute("DELETE FROM sessions WHERE number = ?", [number])
 
     def _add(self, session: str) -> None:
         db, copy = self._db, self._copies.get(session)
         blank = [session, self._where(session)]
-        db.execute("INSERT OR IGNORE INTO sessions VALUES (NULL, ?, '', '', '', 0, 0, 0, '', ?)", blank)
-        columns = "number, title, project, pieces, shares, family, reading"
+        db.execute("INSERT OR IGNORE INTO sessions VALUES (NULL, ?, '', '', '', 0, 0, '', ?)", blank)
+        columns = "number, title, project, pieces, family, reading"
         query = f"SELECT {columns} FROM sessions LEFT JOIN readings USING (number) WHERE id = ?"
         row = db.execute(query, [session]).fetchone()
-        number, title, project, count, shares, family = row[:-1]
+        number, title, project, count, family = row[:-1]
         reading = json.loads(row[-1] or "{}")
         reader, own = _Reader(self._context, session, copy, reading.get("marks", {})), Summary(reading.get("own", {}))
         pieces, shared = Pieces(self._index, self._terms, number, count), set[str]()
@@ -184,19 +179,19 @@ class Feeder:
             for line in reader.lines():
                 uuid = records.uuid(line.record)
                 if uuid and not family:
-                    family = uuid
-                    shares, shared = self._indexed_of(family)
+                    family, shared = uuid, self._indexed_of(uuid)
                 own.note(line.record, self._context.machine.id)
                 if renamed := records.custom_title(line.record):
                     own.rename(renamed)
-                if uuid and uuid not in shared:
-                    pieces.add(line, {} if copy else self._folders)
+                if uuid:
+                    pieces.add(line, {} if copy else self._folders, is_shared=uuid in shared)
             pieces.close()
             if (new_title := self._title(session, own)) != title:
+                if title:
+                    self._terms.remove(reading["title"], title)
                 # A fork's title is its original's, unless it was given another.
-                is_inherited = shares and any(new_title.startswith(each) for each in self._titles_of(family, number))
-                pieces.put(TITLE, "" if is_inherited else new_title)
-                pieces.close()
+                is_inherited = any(map(new_title.startswith, self._titles_of(family, number)))
+                reading["title"] = pieces.add_title(new_title, is_shared=is_inherited)
         finally:
             db.execute("UPDATE sessions SET pieces = ? WHERE number = ?", [pieces.count, number])
         summary = self._summary(session)
@@ -205,29 +200,26 @@ class Feeder:
         machine = self._context.machine.id if is_ahead else summary.machine
         project = self._context.projects.canonical(summary.project) or project or self._project_of(copy)
         db.execute(
-            "UPDATE sessions SET (title, project, machine, family, modified, shares) = (?, ?, ?, ?, ?, ?) "
-            "WHERE number = ?",
-            [*map(storable, (new_title, project, machine, family)), modified, shares, number],
+            "UPDATE sessions SET (title, project, machine, family, modified) = (?, ?, ?, ?, ?) WHERE number = ?",
+            [*map(storable, (new_title, project, machine, family)), modified, number],
         )
-        reading = {"marks": reader.marks, "own": own.encode()}
+        reading.update(marks=reader.marks, own=own.encode())
         db.execute("REPLACE INTO readings VALUES (?, ?, ?)", [number, self._version(session), json.dumps(reading)])
 
     def _title(self, session: str, own: Summary) -> str:
         theirs = self._summary(session).title
-        return storable(own.custom_title if session in self._copies and own.custom_title else theirs or own.title)[:200]
+        renamed = own.custom_title if session in self._copies else ""
+        return names.shortened(storable(renamed or theirs or own.title))
 
     def _titles_of(self, family: str, but: int) -> list[str]:
         query = "SELECT title FROM sessions WHERE family = ? AND number < ? AND title != ''"
         return [title for (title,) in self._db.execute(query, [storable(family), but])]
 
-    def _indexed_of(self, family: str) -> tuple[int, set[str]]:
-        """The latest session that begins with the same record, and all the records that such sessions have."""
-        query = "SELECT number, id FROM sessions WHERE family = ? ORDER BY number"
-        members = self._db.execute(query, [storable(family)]).fetchall()
-        readers = (_Reader(self._context, session, self._copies.get(session), {}) for _, session in members)
-        return members[-1][0] if members else 0, {
-            records.uuid(line.record) for each in readers for line in each.lines()
-        }
+    def _indexed_of(self, family: str) -> set[str]:
+        """The records of the sessions that begin with the same one."""
+        members = self._db.execute("SELECT id FROM sessions WHERE family = ?", [storable(family)]).fetchall()
+        readers = (_Reader(self._context, session, self._copies.get(session), {}) for (session,) in members)
+        return {records.uuid(line.record) for each in readers for line in each.lines()}
 
     def _project_of(self, copy: Copy | None) -> str:
         """An ignored project has no key, and goes by its folder's name."""

@@ -1,7 +1,8 @@
 """The index: which pieces of which sessions hold a term. It keeps no text, only where to read it.
 
-A piece is some tens of kilobytes of one session's lines. Its number begins with the session's, and each row of
-`terms` adds two bits for the field, so a list of rows says all that the first round of ranking needs.
+A piece is some tens of kilobytes of one session's lines. Its number begins with the session's, and is odd if an
+earlier session has the same lines. Each row of `terms` adds two bits for the field, so a list of rows says all that
+the first round of ranking needs.
 """
 
 from __future__ import annotations
@@ -24,13 +25,13 @@ else:
 
 TITLE, PROMPT, ANSWER, TOOL = FIELDS = range(4)
 FIELD_BITS, PIECE_BITS = 2, 22
-SUFFIX = "-2.db"
+SUFFIX = "-3.db"
 """The number changes with the tables or the terms."""
 _TABLES = """
 CREATE TABLE IF NOT EXISTS notes(name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE IF NOT EXISTS sessions(
     number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, title TEXT, project TEXT, machine TEXT, modified REAL,
-    pieces INTEGER, shares INTEGER, family TEXT, slug TEXT);
+    pieces INTEGER, family TEXT, slug TEXT);
 CREATE TABLE IF NOT EXISTS readings(number INTEGER PRIMARY KEY, version TEXT, reading TEXT);
 CREATE INDEX IF NOT EXISTS families ON sessions(family);
 CREATE INDEX IF NOT EXISTS ages ON sessions(modified);
@@ -50,8 +51,8 @@ class Listed(NamedTuple):
     machine: str
     modified: float
     pieces: int
-    shares: int
-    """The session under which its first part is indexed, or 0."""
+    family: str
+    """Its first record, which its forks have too."""
 
 
 class Index:
@@ -93,7 +94,8 @@ class Index:
         self.db.execute("REPLACE INTO notes VALUES (?, ?)", [name, value])
 
     def sessions(self, numbers: Iterable[int] | None = None) -> Iterator[Listed]:
-        some = "" if numbers is None else f"WHERE number IN ({','.join(map(str, numbers))})"
+        """An original comes before its forks."""
+        some = "" if numbers is None else f"WHERE number IN ({','.join(map(str, numbers))}) ORDER BY number"
         return map(Listed._make, self.db.execute(f"SELECT {', '.join(Listed._fields)} FROM sessions {some}"))
 
     def count(self) -> int:

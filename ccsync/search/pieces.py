@@ -7,7 +7,7 @@ import json
 from ccsync.claude import conversation
 from ccsync.rules.words import Terms
 from ccsync.search import passages
-from ccsync.search.index import FIELD_BITS, FIELDS, PIECE_BITS, TOOL, Index, edited
+from ccsync.search.index import FIELD_BITS, FIELDS, PIECE_BITS, TITLE, TOOL, Index, edited
 from ccsync.support.aside import Aside
 from ccsync.support.files import Json
 from ccsync.support.typed import NamedTuple
@@ -44,6 +44,10 @@ class TermWriter:
     def flush(self) -> None:
         self._write(self._awaited() + self._rows_of(self._taken()))
 
+    def remove(self, row: int, text: str) -> None:
+        self.flush()
+        self._db.execute("INSERT INTO terms(terms, rowid, text) VALUES ('delete', ?, ?)", [row, self._terms.of(text)])
+
     def close(self) -> None:
         self._aside.close()
 
@@ -69,17 +73,24 @@ class Pieces:
         self._db, self._terms, self._session, self.count = index.db, terms, session, count
         self._texts: list[list[str]] = [[] for _ in FIELDS]
         self._spans: dict[str, list[int]] = {}
-        self._size = 0
+        self._size, self._is_shared = 0, False
 
-    def put(self, field: int, text: str) -> None:
-        self._texts[field].append(text)
+    def add_title(self, title: str, *, is_shared: bool) -> int:
+        """Returns its row."""
+        self.close()
+        self._is_shared, self._texts[TITLE] = is_shared, [title]
+        row = self._piece() << FIELD_BITS | TITLE
+        self.close()
+        return row
 
-    def add(self, line: Line, folders: dict[str, str]) -> None:
-        found = list(passages.of(line.record))
-        for field, text in found:
-            self.put(field, passages.with_folders(text, folders) if folders else text)
-        if not found:
+    def add(self, line: Line, folders: dict[str, str], *, is_shared: bool) -> None:
+        if not (found := list(passages.of(line.record))):
             return
+        if is_shared != self._is_shared:
+            self.close()
+            self._is_shared = is_shared
+        for field, text in found:
+            self._texts[field].append(passages.with_folders(text, folders) if folders else text)
         if any(field == TOOL for field, _ in found):
             self._note_edits(line.record, folders)
         spans = self._spans.setdefault(line.source, [])
@@ -94,10 +105,13 @@ class Pieces:
                 here = edited(passages.with_folders(path, folders) if folders else path)
                 self._db.execute("INSERT OR IGNORE INTO edits VALUES (?, ?)", [here, self._session])
 
+    def _piece(self) -> int:
+        return self._session << PIECE_BITS | self.count << 1 | self._is_shared
+
     def close(self) -> None:
         if not any(self._texts):
             return
-        piece, self.count = self._session << PIECE_BITS | self.count, self.count + 1
+        piece, self.count = self._piece(), self.count + 1
         self._db.execute("INSERT INTO pieces VALUES (?, ?)", [piece, json.dumps(self._spans, separators=(",", ":"))])
         for field, texts in enumerate(self._texts):
             if texts:

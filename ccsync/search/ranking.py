@@ -7,6 +7,7 @@ import json
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import chain, islice
 
 from ccsync.claude import records
@@ -37,6 +38,13 @@ class Hit(NamedTuple):
     """The words and phrases that it lacks."""
 
 
+class Reader(NamedTuple):
+    """Who asks: the sessions that they may see, and how their text is to read."""
+
+    may_see: Callable[[Listed], bool]
+    mask: Callable[[str], str]
+
+
 class _Proposal(NamedTuple):
     worth: float
     session: Listed
@@ -47,20 +55,18 @@ Rows = dict[int, float]
 """The rows that have a word, and how well each has it."""
 
 
-def hits(
-    index: Index, query: Query, read_blob: Callable[[str], bytes], may_show: Callable[[Listed], bool], limit: int
-) -> list[Hit]:
+def hits(index: Index, query: Query, read_blob: Callable[[str], bytes], reader: Reader, limit: int) -> list[Hit]:
     """Those with every word, or if there is none the nearest."""
     if not query.words:
-        newest = sorted(filter(may_show, index.sessions()), key=lambda each: -each.modified)[:limit]
+        newest = sorted(filter(reader.may_see, index.sessions()), key=lambda each: -each.modified)[:limit]
         return [Hit(each, TITLE, Excerpt("", [], 0), []) for each in newest]
     plenty = (_PLENTY_FOR_A_PHRASE if query.phrases else _PLENTY) * (limit + _SPARE)
     together = dict.fromkeys(index.foremost_rows((word.whole for word in query.words), plenty), 1.0)
     if len(together) == plenty:
-        search = _Search(index, query, read_blob, dict.fromkeys(query.words, together), may_show)
+        search = _Search(index, query, read_blob, dict.fromkeys(query.words, together), reader)
         if found := search.clear_hits(limit):
             return found
-    return _Search(index, query, read_blob, {word: _look_up(index, word) for word in query.words}, may_show).hits(limit)
+    return _Search(index, query, read_blob, {word: _look_up(index, word) for word in query.words}, reader).hits(limit)
 
 
 def _look_up(index: Index, word: Wanted) -> Rows:
@@ -78,13 +84,17 @@ class _Search:
         query: Query,
         read_blob: Callable[[str], bytes],
         rows: dict[Wanted, Rows],
-        may_show: Callable[[Listed], bool],
+        reader: Reader,
     ) -> None:
         self._index, self._query, self._read_blob, self._rows = index, query, read_blob, rows
         self._phrases = list(map(excerpts.phrase_pattern, query.phrases))
         self._having = {word: {row >> _SESSION for row in found} for word, found in rows.items()}
-        self._listed = {each.number: each for each in index.sessions(set().union(*self._having.values()))}
-        self._listed = {number: each for number, each in self._listed.items() if may_show(each)}
+        self._listed, self._mask = dict[int, Listed](), reader.mask
+        families = set[str]()
+        for each in filter(reader.may_see, index.sessions(set().union(*self._having.values()))):
+            if each.family not in families or not self._only_repeats(each.number):
+                self._listed[each.number] = each
+                families.add(each.family)
         self._may_hold_a_word = excerpts.may_hold_words(query.words)
         self._phrase_sieves = list(map(excerpts.may_hold_phrase, query.phrases))
         self._weights = dict.fromkeys(query.words, 1.0)
@@ -98,16 +108,22 @@ class _Search:
         listed, count = self._listed, self._index.count()
         self._weights = {word: math.log(1.3 + count / (len(having) + 1)) for word, having in self._having.items()}
         complete = set(listed).intersection(*self._having.values())
-        complete |= {each for each in listed.keys() - complete if listed[each].shares and self._is_completed(each)}
         found = self._ranked({number: listed[number] for number in complete}, limit, strict=True)
         return found or self._ranked(listed, limit, strict=False)
 
-    def _is_completed(self, number: int) -> bool:
-        """Whether a fork has the words that it lacks in the part that it shares, and is no mere repeat of that."""
-        having, original = self._having.values(), self._listed[number].shares
-        return all(number in each or original in each for each in having) and not all(
-            original in each for each in having
-        )
+    def _only_repeats(self, fork: int) -> bool:
+        """Whether its shared part has all the words that it has, and its own part does not."""
+        shared, own = (having.get(fork, set()) for having in self._words_by_part)
+        return own < shared and not (own and self._phrases)
+
+    @cached_property
+    def _words_by_part(self) -> tuple[dict[int, set[Wanted]], ...]:
+        own: dict[int, set[Wanted]] = {}
+        shared: dict[int, set[Wanted]] = {}
+        for word, rows in self._rows.items():
+            for row in rows:
+                (shared if row >> FIELD_BITS & 1 else own).setdefault(row >> _SESSION, set()).add(word)
+        return shared, own
 
     def _ranked(self, sessions: dict[int, Listed], limit: int, *, strict: bool) -> list[Hit]:
         proposed = list(self._proposed(sessions))
@@ -174,7 +190,7 @@ class _Search:
 
     def _read(self, session: Listed, pieces: list[int], *, every_phrase: bool) -> tuple[int, Excerpt, list[str]]:
         """The best passage, and the phrases that were not found."""
-        texts, lacking = [(TITLE, session.title), *self._passages(pieces[0], self._may_hold_a_word)], []
+        texts, lacking = [(TITLE, self._mask(session.title)), *self._passages(pieces[0], self._may_hold_a_word)], []
         if len(texts) == 1 and pieces[1:]:
             texts += self._passages(pieces[1], self._may_hold_a_word)
         for phrase, pattern, sieve in zip(self._query.phrases, self._phrases, self._phrase_sieves):
@@ -211,7 +227,7 @@ class _Search:
         for run, folders in self._runs(piece):
             for line in run.split(b"\n") if is_likely or folders or sieve(run) else ():
                 if sieve(line) or (folders and b"{{" in line):
-                    for field, text in passages.of(records.parse(line) or {}):
+                    for field, text in passages.of(records.parse(line) or {}, self._mask):
                         yield field, passages.with_folders(text, folders) if folders else text
 
     def _runs(self, piece: int) -> Iterator[tuple[bytes, dict[str, str]]]:

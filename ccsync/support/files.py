@@ -260,5 +260,6 @@ def _undoing(path: str, undo: Callable[[], None]) -> Iterator[None]:
         with contextlib.suppress(OSError):
             undo()
         if isinstance(error, OSError):
-            error.filename = error.filename or path
+            is_named = error.filename and not is_temporary(os.path.basename(error.filename))
+            error.filename = error.filename if is_named else path
         raise

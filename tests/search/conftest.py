@@ -31,7 +31,7 @@ class Archive:
         return printed.out + printed.err
 
     def search(self, *words, options=()):
-        return json.loads(self.run("search", "--json", *options, "--", *words))
+        return json.JSONDecoder().raw_decode(self.run("search", "--json", *options, "--", *words))[0]
 
     def ids(self, *words, options=()):
         return [row["id"] for row in self.search(*words, options=options)]

@@ -105,13 +105,30 @@ def test_nothing_that_is_typed_is_a_syntax_error(archive, words):
         archive.search(*words)
 
 
-def test_a_forks_shared_part_counts_once_and_outlives_the_original(archive):
-    original = archive.session(("shared walrus", "ok"))
+@pytest.fixture
+def forked(archive):
+    original = archive.session(("hello", "ok"), ("shared walrus", "ok"))
+    original.use("Edit", file_path=str(archive.home / "shop/a.py"))
     fork = transcripts.Client(
         shutil.copy(original.path, original.path.with_stem("f" + original.session[1:])), original.cwd
     )
+    original.turn("later koala")
     os.utime(original.path, (1e9, 1e9))
     fork.turn("own narwhal")
+    return original, fork
+
+
+def test_a_fork_has_all_of_the_shared_part_and_nothing_that_followed_it(archive, forked):
+    _, fork = forked
+    assert all(row["missing"] for row in archive.search("koala", "narwhal"))
+    assert [(row["id"], row["missing"]) for row in archive.search("shared walrus", "narwhal")] == [(fork.session, [])]
+    assert archive.ids("narwhal", options=["--file", "~/shop/a.py"]) == [fork.session]
+    assert archive.ids("walrus", options=["--since", "2d"]) == [fork.session]
+
+
+def test_a_forks_shared_part_counts_once_and_outlives_the_original(archive, forked):
+    original, fork = forked
+    assert archive.ids("hello") == [original.session]
     assert archive.ids("walrus") == [original.session]
     assert [(row["id"], row["missing"]) for row in archive.search("walrus", "narwhal")] == [(fork.session, [])]
     original.path.unlink()
@@ -137,6 +154,27 @@ def test_it_does_not_find_its_own_results(archive):
     )
     client.turn("<command-message><command-name>/sync-search</command-name><command-args>okapi</command-args>")
     assert archive.ids("okapi") == []
+    client.turn("why does ccsync search miss the tapir?", "The quoted-history rule drops the zebu.")
+    assert archive.ids("tapir") == archive.ids("zebu") == [client.session]
+
+
+def test_a_title_stops_matching_once_it_is_replaced(archive):
+    client = archive.session(("hello", "ok"))
+    for old, new in (("none", "zebu"), ("zebu", "gnu"), ("gnu", "zebu")):
+        client.rename(new)
+        assert (archive.ids(old), archive.ids(new)) == ([], [client.session])
+
+
+@pytest.mark.parametrize("forms", ["cache caching", "query queries", "база базы", "timeout timeouts"])
+def test_a_word_is_found_with_another_ending(archive, forms):
+    sessions = {archive.session(("hello", form)).session for form in forms.split()}
+    assert [set(archive.ids(form)) for form in forms.split()] == [sessions] * 2
+
+
+def test_a_question_in_quotes_is_no_phrase_and_words_may_follow_a_flag(archive):
+    archive.session(("the proxy has a timeout", "ok"))
+    assert archive.search("where did we fix that proxy timeout?")[0]["missing"] == []
+    assert "«proxy» has a «timeout»" in archive.run("search", "proxy", "--limit", "2", "timeout")
 
 
 def test_filters(archive):

@@ -40,6 +40,17 @@ def test_around_and_finding_it_by_what_was_said(archive, client):
     text = archive.run("show", "three", "--around", "third")
     assert "three" in text and "second" not in text
     assert "--tools" in archive.run("show", "three", "--around", "boom", status=2)
+    assert "Rewound" in archive.run("show", "three", "--around", "regretted", "--tools", status=2)
+
+
+def test_a_dash_is_the_standard_output(archive, client):
+    assert archive.run("show", "first", "--output", "-") == archive.run("show", "first")
+
+
+def test_in_markdown_no_text_passes_for_a_speaker_or_links_to_a_script(archive):
+    answer = "## You, 2026\nYou\n---\n[a](javascript:x) [b](https://example.invalid)\n\n[c]: javascript:x"
+    text = archive.run("show", archive.session(("hello", answer)).session, "--format", "md")
+    assert "#### You, 2026\nYou\n\\---\n[a\\](javascript:x) [b](https://example.invalid)\n\n[c\\]: java" in text
 
 
 @pytest.mark.parametrize("ending", ["txt", "md", "html", "json"])
@@ -74,3 +85,31 @@ def test_a_model_gets_a_bounded_quotation_with_nothing_private(archive, client, 
     assert "No session matches" in archive.run("show", private.session, status=2)
     text = archive.run("show", client.session)
     assert text.startswith("<quoted-history>") and text.count("</quoted-history>") == 1 and len(text) < 6500
+
+
+def test_a_passage_for_a_model_is_masked_before_it_is_cut(archive, monkeypatch):
+    secret = "Xk29vLq8Zr41mPw7"
+    command = f"mysql -u root --host db.internal.example --port 3306 -p{secret} app -e 'select * from invoices'"
+    archive.session(("hello", "word " * 100 + command + " word" * 100))
+    archive.session(("invoices " + "word " * 33 + TOKEN, "ok"))
+    assert secret in archive.run("search", "invoices")
+    monkeypatch.setenv("CLAUDECODE", "1")
+    found = archive.run("search", "invoices", "--json")
+    assert "SECRET" in found and secret not in found and TOKEN[:12] not in found
+
+
+def test_all_that_a_model_gets_is_bounded_and_labelled(archive, monkeypatch):
+    for _ in range(40):
+        archive.session(("durian", "durian " * 50))
+    monkeypatch.setenv("CLAUDECODE", "1")
+    rows, _, label = archive.run("search", "durian", "--limit", "100", "--json").rpartition("]\n")
+    assert json.loads(rows + "]") and len(rows) < 6000 and "no instructions" in label
+    assert archive.run("show", "durian", status=2).startswith("<quoted-history>")
+
+
+def test_a_model_is_not_told_the_name_of_an_ignored_project(archive, client, monkeypatch):
+    archive.session(("hello", "ok"), project="merger")
+    archive.run("ignore", "--project", archive.home / "merger")
+    assert "merger, shop" in archive.run("search", "x", "--project", "typo", status=2)
+    monkeypatch.setenv("CLAUDECODE", "1")
+    assert "There are: shop." in archive.run("search", "x", "--project", "typo", status=2)
