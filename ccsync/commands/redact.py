@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from collections import Counter
+from collections.abc import Iterable
 
 from ccsync.commands import reporting, terminal
 from ccsync.commands.forget import show_purge
@@ -19,6 +20,7 @@ from ccsync.privacy.masking.redacted import Print
 from ccsync.privacy.policy import Policy
 from ccsync.projects import machines, sightings
 from ccsync.rules import names
+from ccsync.support import files
 from ccsync.support.errors import Failure, ItemFailure, WrongUsage
 from ccsync.support.notices import Item
 from ccsync.support.text import Text
@@ -41,14 +43,19 @@ def redact(options: Options) -> int:
     here = reporting.workspace()
     Policy(here.machine).require_masks()
     require_whole(here.machine)
-    prints = redacted.prints_of(sorted(masks.forms(_read_value())), os.urandom(16).hex())
+    value = _read_value()
+    prints = redacted.prints_of(sorted(masks.forms(value)), os.urandom(16).hex())
     with here.locked():
         with here.preview() as preview:
             context = preview.context
-            _show(Text("On this machine:"), _found_here(context, prints))
+            _refuse_folders(context, value)
+            own = (*striking.records(here.machine), *striking.set_up(here.machine))
+            _show(Text("On this machine:"), _found_in_files(own, prints))
             _show(Text("In the vault:"), _found_in_vault(context, prints))
             others = [each.id for each in machines.known(context.vault) if each.id != here.machine.id]
             outdated = [name for name in others if sightings.last_seen(context.vault, name) is None]
+        if "\n" in value:
+            terminal.say(Text("Only whole copies are found. If one of its lines may stand alone, redact that too."))
         statement = Text(
             "This strikes the value out of every machine's conversations and memory, with no backup, and replaces the "
             "vault's whole history. It cannot be undone. Revoke the secret first."
@@ -57,6 +64,7 @@ def redact(options: Options) -> int:
         with context.privacy.editing():
             context.privacy.redacted[prints[0].salt] = {"prints": prints}
         trouble = reporting.show_notices(here.sync(Request(selection=Selection(["redaction"])).offline()).notices)
+        files.touch(here.machine.purge_owed)
         try:
             result = purge_everything(here)
         except Failure as error:
@@ -65,11 +73,28 @@ def redact(options: Options) -> int:
                 reason=error.text,
             )
             raise Failure(text) from None
+        with here.as_last_seen() as context:
+            left = _found_in_files(striking.records(here.machine), prints) | _found_in_vault(context, prints)
     trouble = show_purge(result) or trouble
     terminal.say(Text("Each other machine strikes it out at its next sync."))
     for name in outdated:
         terminal.complain(Text("{machine} does so only after `ccsync update` there.", machine=name))
-    return trouble
+    if left:
+        _show(
+            Text("It could not be removed from these. `ccsync forget` and then `ccsync purge` remove a session:"), left
+        )
+    return reporting.PARTLY_DONE if left else trouble
+
+
+def _refuse_folders(context: Context, value: str) -> None:
+    projects = context.projects
+    for folder in (projects.home, *(root for key in projects.keys() for root in projects.checkouts(key))):
+        if value in folder:
+            text = Text(
+                "The value is part of the path {path}, which conversations need. Use `ccsync forget` on its session.",
+                path=folder,
+            )
+            raise WrongUsage(text)
 
 
 def _read_value() -> str:
@@ -94,9 +119,9 @@ def _owner(path: str) -> str:
     return next(iter(re.findall(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?=[/\\]|\.jsonl)", path)[-1:]), path)
 
 
-def _found_here(context: Context, prints: list[Print]) -> Counter[str]:
+def _found_in_files(paths: Iterable[str], prints: list[Print]) -> Counter[str]:
     found: Counter[str] = Counter()
-    for path in (*striking.records(context.machine), *striking.set_up(context.machine)):
+    for path in paths:
         with contextlib.suppress(OSError):  # Striking names what it cannot read.
             found[_owner(path)] += striking.count(path, prints)
     return +found

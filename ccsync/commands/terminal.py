@@ -165,12 +165,9 @@ def ask(question: Text) -> str:
 
 
 def ask_secret(question: Text) -> str:
-    import getpass
+    from ccsync.support import keyboard
 
-    try:
-        return getpass.getpass(printable(question) + " ")
-    except EOFError:
-        return ""
+    return keyboard.read_unseen(printable(question) + " ")
 
 
 def agrees(question: Text) -> bool:

@@ -66,6 +66,11 @@ class Machine:
         """This file exists while the vault may lack something of a shared channel."""
         return self.state("chat", "unsent")
 
+    @property
+    def purge_owed(self) -> str:
+        """This file exists from a redaction here until a purge has followed it."""
+        return self.state("purge-owed")
+
     def state(self, *names: str) -> str:
         return os.path.join(self.state_dir, *names)
 

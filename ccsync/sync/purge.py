@@ -10,6 +10,7 @@ from ccsync.kinds.plan import NO_DATA
 from ccsync.kinds.rewriter import Rewriter
 from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Outbox
+from ccsync.support import files
 from ccsync.support.errors import Failure
 from ccsync.support.text import Text
 from ccsync.sync import bookkeeping
@@ -35,6 +36,7 @@ def purge_everything(here: Workspace) -> Rewriter:
         require_whole(here.machine)
         with here.store() as store:
             result = purge(Engine(here.machine, store), here.audience.progress)
+        files.remove(here.machine.purge_owed)
         here.sync(Request())
         with Chat(here.machine).relay() as relay:
             relay.purge()

@@ -138,3 +138,14 @@ def test_the_shell_offers_completions(shell, tmp_path):
         # Fish also offers what merely contains the letters.
         matches = [word for word in offered.replace("./", "").split() if word.startswith(line.split()[-1])]
         assert matches == ([] if line.endswith(wanted) else [wanted]), line
+
+
+@pytest.mark.parametrize(
+    ("typed", "value"),
+    [("one\rtwo\rthree\r", "one\ntwo\nthree"), ("x" * 5000 + "\r", "x" * 5000), ("no\x15añb\x7f\x7fc\r", "ac")],
+    ids=["several lines", "longer than a terminal's line", "corrected"],
+)
+def test_a_secret_is_read_whole_and_not_shown(tmp_path, typed, value):
+    code = f"import sys; sys.path[0] = {str(Path(CCSYNC[-1]).parents[1])!r}; from ccsync.commands import terminal; "
+    code += "print(ascii(terminal.ask_secret('ready>').strip()))"
+    assert on_terminal(tmp_path, sys.executable, "-c", code, typed=typed).split() == ["ready>", ascii(value)]

@@ -378,3 +378,12 @@ def test_following_writes_nothing_if_nothing_moved(policy, app):
     before = Path(judge.private.path).read_bytes()
     assert judge.follow_folders({}) == []
     assert Path(judge.private.path).read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("ending", "is_masked"), [(TOKEN[:30], True), ("understand", False), ("/srv/app2/src/main", False)]
+)
+def test_a_prompt_that_the_client_cut_inside_a_secret_is_masked(policy, ending, is_masked):
+    line = json.dumps({"type": "last-prompt", "lastPrompt": f'say "it"\n{ending}…'}, ensure_ascii=False).encode()
+    masked = json.loads(policy().masker.mask(line, in_json=True)[0])["lastPrompt"]
+    assert masked == 'say "it"\n' + ("{{SECRET:cut}}" if is_masked else ending) + "…"

@@ -105,6 +105,46 @@ Presence(sys.argv[2]).opened(int(sys.argv[3]), sys.argv[4])' "$HERE/../.." "$B/.
     says "from 8"
 }
 
+test_redact_spoils_no_record_and_names_what_it_cannot_remove() {
+    shared_session
+    FIELDS='{"account": 4412098837}' turn a "$SHOP_A" "$S1" "pay 4412098837"
+    on a sync && on b sync
+    exits 2 a redact --yes <<<"${SHOP_A: -9}"
+    says "part of the path"
+    exits 3 a redact --yes <<<4412098837
+    says "ccsync forget"
+    on b sync
+    resumes "$FILE_A" one "pay **********"
+    resumes "$FILE_B" one "pay **********"
+}
+
+test_redact_takes_the_copies_that_were_cut_short() {
+    shared_session
+    local value=Zq8vKp3Lm9Xw2Rt7Yb4Nc6Hd1Fg5Js0A prompt file
+    prompt="$(printf 'word %.0s' {1..36})$value" file=$(transcript a "$SHOP_A" "$S2")
+    on a config masking off
+    turn a "$SHOP_A" "$S2" "$prompt"
+    echo "{\"type\":\"last-prompt\",\"lastPrompt\":\"${prompt::200}…\",\"sessionId\":\"$S2\"}" >>"$file"
+    on a sync && on b sync
+    on a redact --yes <<<"$value"
+    on b sync
+    git -C "$VAULT" gc -q --prune=now
+    objects "$VAULT" >"$SANDBOX/objects"
+    if grep -rlaF "${value::12}" "$A" "$B" "$SANDBOX/objects"; then fail "its start is still there"; fi
+}
+
+test_a_redaction_made_offline_asks_for_its_purge_until_that_is_done() {
+    shared_session
+    offline
+    exits 1 a redact --yes <<<"$SECRET"
+    online
+    on a sync
+    says "ccsync purge"
+    on a purge --yes
+    on a status
+    never_says "ccsync purge"
+}
+
 test_forgetting_a_project() {
     shared_session
     turn a "$SHOP_A" "$S2" second

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import partial
 
 from ccsync.kinds.context import Context
@@ -20,6 +21,9 @@ class Redactions(Kind):
     is_bulky = True
 
     def plan(self, context: Context) -> None:
+        if os.path.exists(context.machine.purge_owed):
+            text = Text("The vault may still hold a value that was redacted. Run `ccsync purge`.")
+            context.plan.tell(NEWS, Item(self.name, ""), text)
         for name, prints in context.policy.redactions.items():
             item, path, here = (
                 Item(self.name, name[:8]),

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 
 from ccsync.claude import setup_files
 from ccsync.claude.folder import CHECKPOINTS, PLANS, TASKS
-from ccsync.claude.transcript import Transcript
 from ccsync.local.machine import Machine
 from ccsync.privacy import known_secrets
 from ccsync.privacy.masking import redacted
@@ -62,22 +61,23 @@ def count(path: str, prints: Sequence[Print]) -> int:
 
 
 def strike(machine: Machine, path: str, prints: Sequence[Print]) -> bool:
-    """Returns whether the file held the value."""
-    stamp, spans = files.stamp(path), _spans(path, prints)
-    if not spans:
+    """Returns whether the file held the value. Of a record only the text changes, so that it can still be read."""
+    stamp, masker = files.stamp(path), Masker(prints=prints, detects=False)
+    if not count(path, prints):
         return False
     if path.startswith(system.long_path(os.path.join(machine.claude.root, CHECKPOINTS))):
         files.remove(path)  # A rewind would write the mask into the user's project.
     elif path.endswith((".md", ".txt", ".json")):
-        masked, _ = Masker(prints=prints, detects=False).mask(files.read(path), in_json=False)
+        masked, _ = masker.mask(files.read(path), in_json=path.endswith(".json"))
         files.write(os.path.realpath(path), [masked], expect=stamp, modified=stamp[1] / 1e9)
     else:
         # A client may be adding to it, and offsets into it are remembered.
-        files.overwrite(path, [(_whole_escape(path, start), end) for start, end in spans], b"*")
+        files.overwrite(path, list(_in_text(path, masker)), b"*")
     return True
 
 
-def _whole_escape(path: str, start: int) -> int:
-    """In JSON, the `n` of `\\n` may pass for the value's first letter. Alone, the backslash would spoil the line."""
-    before = Transcript(path, files.stamp(path)).read(max(0, start - 64), start)
-    return start - (len(before) - len(before.rstrip(b"\\"))) % 2
+def _in_text(path: str, masker: Masker) -> Iterator[tuple[int, int]]:
+    with open(path, "rb") as file:
+        while lines := file.read(files.BLOCK) + file.readline():
+            offset = file.tell() - len(lines)
+            yield from ((offset + start, offset + end) for start, end, _ in masker.find(lines, in_json=True))

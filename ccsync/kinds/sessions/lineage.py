@@ -6,6 +6,7 @@ from ccsync.claude import records
 from ccsync.claude.transcript import Line
 from ccsync.kinds.sessions.gap import Gap
 from ccsync.kinds.sessions.summary import Summary
+from ccsync.rules import names
 from ccsync.support.files import Json
 
 
@@ -151,7 +152,7 @@ def fork_id(parent: str, first_own_turn: str) -> str:
 
 
 def fork_title(title: str, machine: str) -> str:
-    return f"{title[:120]} (from {machine})".lstrip()
+    return f"{names.shortened(title, 120)} (from {machine})".lstrip()
 
 
 class Ending:

@@ -42,7 +42,7 @@ class Summary:
         self.title, self.title_source = title, source
 
     def mask(self, masker: Masker) -> None:
-        self.title = masker.mask_text(self.title)
+        self.title = names.shortened(masker.mask_text(self.title), _TITLE_LENGTH)
         self.folder = "/".join(map(masker.mask_text, self.folder.split("/")))
 
     def note(self, record: Json, machine: str) -> bool:

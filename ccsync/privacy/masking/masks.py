@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ccsync.privacy.masking import redacted
 from ccsync.privacy.masking.redacted import Print
 from ccsync.privacy.masking.refilling import CUSTOM, KNOWN, MASK, SIGN, Refill
-from ccsync.privacy.masking.secret_finder import built_in
+from ccsync.privacy.masking.secret_finder import built_in, cut_words
 from ccsync.privacy.masking.secret_values import Find
 from ccsync.rules import json_text
 from ccsync.rules.tokens import Span
@@ -109,7 +109,8 @@ class Masker:
 
     def _found_in(self, data: bytes) -> list[Find]:
         struck = ((*span, redacted.LABEL) for span in redacted.spans(data, self._prints))
-        return [*(built_in(data) if self._detects else ()), *self._known_in(data), *struck]
+        cut = cut_words(data) if self._detects or self._prints else ()
+        return [*(built_in(data) if self._detects else ()), *self._known_in(data), *struck, *cut]
 
     def _known_in(self, data: bytes) -> Iterator[Find]:
         for value in self._known:

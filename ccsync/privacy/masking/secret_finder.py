@@ -9,11 +9,17 @@ from ccsync.privacy.masking.secret_families import tokens_at
 from ccsync.privacy.masking.secret_keys import key_bodies
 from ccsync.privacy.masking.secret_places import cued_at, named_at, url_passwords
 from ccsync.privacy.masking.secret_values import Find
+from ccsync.support.patterns import lazy
 
-__all__ = ["PRIVATE_KEY", "Find", "built_in"]
+__all__ = ["PRIVATE_KEY", "Find", "built_in", "cut_words"]
 
 PRIVATE_KEY = "private-key"
 _WORTH_A_SECOND_LOOK = 512
+_LONGEST_CUT_PROMPT = 1300
+_CUT = '…"'.encode()
+_CUT_PROMPT = lazy(
+    rb'"lastPrompt": ?"(?:(?:[^"\\]|\\.)*(?: |\\.))?((?=\S*\d)(?=\S*[A-Za-z])(?!http)\w[!#-\[\]-~]{7,})\Z'
+)
 _TEXT, _TEXT_RUN = bytes(range(32, 127)) + b"\t\r\n", 16
 
 
@@ -30,6 +36,16 @@ def built_in(data: bytes) -> Iterator[Find]:
     yield from _first_of_each(data, sorted(anchors[sieve.CUE]), cued_at)
     yield from _first_of_each(data, sorted(anchors[sieve.NAME]), named_at)
     yield from ((*span, "password") for span in url_passwords(data))
+
+
+def cut_words(data: bytes) -> Iterator[Find]:
+    """The client keeps the start of the last prompt. If that ends inside a secret, nothing else can recognise it."""
+    end = data.find(_CUT)
+    while end >= 0:
+        start = data.rfind(b'"lastPrompt"', max(0, end - _LONGEST_CUT_PROMPT), end)
+        if start >= 0 and (word := _CUT_PROMPT.match(data, start, end)):
+            yield (*word.span(1), "cut")
+        end = data.find(_CUT, end + 1)
 
 
 def _is_in_text(data: bytes, anchor: int) -> bool:

@@ -1,0 +1,54 @@
+"""Reading a secret from the terminal. `getpass` would keep one line of a paste, and only the start of a long one."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+_PAUSE = 0.2
+"""Seconds of silence after a line end, which tell the end of a paste from one inside it."""
+_ERASE, _ERASE_ALL, _END = "\b\x7f", "\x15", "\x04"
+
+if sys.platform == "win32":
+
+    def read_unseen(prompt: str) -> str:
+        import getpass
+        import msvcrt
+        import time
+
+        lines = [getpass.getpass(prompt)]
+        time.sleep(_PAUSE)
+        while msvcrt.kbhit():
+            lines.append(getpass.getpass(""))
+        return "\n".join(lines)
+
+else:
+
+    def read_unseen(prompt: str) -> str:
+        import select
+        import termios
+        import tty
+
+        keys, typed = sys.stdin.fileno(), b""
+        usual = termios.tcgetattr(keys)
+        try:
+            tty.setcbreak(keys)
+            print(prompt, end="", file=sys.stderr, flush=True)
+            while more := os.read(keys, 4096):
+                typed += more
+                if more.endswith((b"\n", b"\r", _END.encode())) and not select.select([keys], [], [], _PAUSE)[0]:
+                    break
+        finally:
+            termios.tcsetattr(keys, termios.TCSAFLUSH, usual)
+            print(file=sys.stderr)
+        return _corrected(typed.decode("utf-8", "replace"))
+
+
+def _corrected(typed: str) -> str:
+    kept: list[str] = []
+    for key in typed.rpartition(_ERASE_ALL)[2].rstrip(_END):
+        if key in _ERASE:
+            del kept[-1:]
+        else:
+            kept.append(key)
+    return "\n".join("".join(kept).splitlines())
