@@ -16,6 +16,7 @@ from ccsync.kinds.plan import EVERYTHING, NO_DATA, Selection
 from ccsync.kinds.rewriter import Rewriter
 from ccsync.kinds.sessions import ignore_list
 from ccsync.kinds.sessions.stored import StoredSession
+from ccsync.kinds.work.holding import hold_work_of
 from ccsync.privacy.policy import Policy
 from ccsync.rules import names
 from ccsync.support.errors import Contradiction, Unreachable, WrongUsage
@@ -47,6 +48,8 @@ def forget(options: Options) -> int:
         else:
             statement = Text("{item} will be deleted from the vault and from every machine.", item=subject)
         terminal.confirm(statement, Text("Go on?"), yes=options.yes)
+        with preview.context.plan.isolating(Item("work", "")):
+            hold_work_of(preview.context, (target.item.id for target in targets))
         ignore_list.forget(preview.context, *targets, keep_local=options.keep_local)
         only = None if options.project else targets[0].item.id
         request, report = Request(selection=Selection(["session"], only)), None

@@ -41,6 +41,8 @@ def require_idle(context: Context, repo: Repo, session: str) -> None:
 def put_in_place(meeting: Meeting, goal: Goal) -> list[str]:
     """Saves what is here, and changes the checkout. Returns the files that then differ from the goal."""
     context, repo, mine, record = meeting.context, meeting.repo, meeting.mine, meeting.record
+    for name in filter(mine.is_private, meeting.theirs.changes):
+        raise ItemFailure(Text("{name} would replace something that is ignored here or does not travel.", name=name))
     change = transition.prepare(repo, mine, meeting.here, goal, meeting.theirs.ignored)
     about = {"kind": ROOT, "item": meeting.stored.key}
     copies = {
@@ -49,7 +51,7 @@ def put_in_place(meeting: Meeting, goal: Goal) -> list[str]:
         if stat.S_ISREG([0, *facts(repo.path(name))[2:3]][-1])
     }
     objects = repo.new_objects(*mine.oids())
-    back = {"here": meeting.here, "goal": goal, "branches": change.branches, "copies": copies}
+    back = {"here": meeting.here, "goal": goal, "branches": change.branches, "copies": copies, "seen": record.seen}
     saved = {**about, "by": ROOT, "collection": ROOT, "name": record.root, "now": "", "existed": True, "runs": False}
     context.backups.keep_value({**saved, **back}, objects)
     repo.direct("unpack-objects", "-q", feed=objects)
@@ -69,6 +71,7 @@ def put_in_place(meeting: Meeting, goal: Goal) -> list[str]:
 def note_arrival(meeting: Meeting) -> None:
     record, theirs = meeting.record, meeting.theirs
     record.note_growth_from(theirs.seen)
+    record.lacking = sorted({*theirs.stays, *theirs.ignored})
     record.sessions = {**record.sessions, **theirs.sessions}
     record.used = max(record.used, meeting.context.machine.now() // 86400 * 86400)
 
@@ -124,5 +127,6 @@ def take_back(context: Context, saved: Saved) -> bool:
         back = {branch: (new, old) for branch, (old, new) in about["branches"].items()}
         change = transition.prepare(repo, mine, now, here)._replace(branches=back, copies=about["copies"])
         record.installs = []
+        record.go_back_to(about.get("seen", record.seen))
         _change(context, repo, record, change)
     return True

@@ -125,7 +125,7 @@ def bring(
         try:
             require_approval(context, stored)
             applying.require_idle(context, repo, session)
-            goal, conflicts = merging.merged(meeting) if obstacle else (meeting.there, [])
+            goal, conflicts = merging.merged(meeting) if obstacle else (meeting.there, {})
             differing = applying.put_in_place(meeting, goal)
         except ItemFailure as error:
             if meeting.record.intent:
@@ -138,8 +138,14 @@ def bring(
                 "The checkout {path} is now as {machine} left it: {what}. `ccsync undo` takes that back.", **where
             )
         ]
-        if conflicts:
-            lines.append(Text("Both sides changed {names}. Look for conflict markers there.", names=listed(conflicts)))
+        if marked := [name for name, has_markers in conflicts.items() if has_markers]:
+            lines.append(Text("Both sides changed {names}. Look for conflict markers there.", names=listed(marked)))
+        if unmerged := [name for name in conflicts if name not in marked]:
+            text = Text(
+                "{names} cannot be merged. This machine's version stays, unless it was deleted here.",
+                names=listed(unmerged),
+            )
+            lines.append(text)
         if differing:
             lines.append(Text("These came out differently here: {names}.", names=listed(differing)))
         return Arrival([*lines, *_missing(meeting)], is_whole=not (conflicts or differing))

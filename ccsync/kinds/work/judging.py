@@ -60,10 +60,13 @@ class Meeting:
 
     @cached_property
     def there(self) -> Goal:
-        """A file that stayed on the other machine keeps what it has here."""
+        """A file that stayed on the other machine keeps what it has here, unless a newer version was committed."""
         theirs = self.theirs
         stayed = {*theirs.stays, *theirs.ignored}
         kept = {name: change for name, change in self.mine.changes.items() if covers(stayed, name)}
+        if kept and self.mine.head and theirs.head:
+            committed = self.repo.differences(self.mine.head, theirs.head)
+            kept = {name: change for name, change in kept.items() if not committed.get(name, ("", ""))[1]}
         return self._goal(theirs.branch, theirs.head, {**kept, **theirs.changes})
 
     def _goal(self, branch: str, head: str, changes: Mapping[str, Change]) -> Goal:
@@ -101,11 +104,19 @@ class Meeting:
         """Whether this checkout's HEAD, or the branch's remote as last fetched, is past the work and has all of it."""
         repo, theirs = self.repo, self.theirs
         if not theirs.changes:
-            is_past = theirs.branch == self.mine.branch and theirs.head != self.mine.head
+            is_past = bool(theirs.commits or theirs.branch == self.mine.branch) and theirs.head != self.mine.head
             return is_past and repo.descends(self.mine.head, theirs.head)
         pushed = repo.commit_of(f"refs/remotes/origin/{theirs.branch}") if theirs.branch else ""
-        later = {self.mine.head, pushed} - {"", theirs.head}
-        return any(theirs.changes.keys().isdisjoint(repo.differences(each, self.there.files)) for each in later)
+        return any(map(self._has_all, {self.mine.head, pushed} - {""}))
+
+    def _has_all(self, commit: str) -> bool:
+        """It need not descend from their commits, which may have been squashed."""
+        repo, theirs = self.repo, self.theirs
+        if repo.descends(theirs.head, commit):
+            return False
+        common = "".join(repo.words("merge-base", commit, theirs.head)) if theirs.head else ""
+        changed = {*theirs.changes, *repo.differences(repo.tree(common, {}), repo.tree(theirs.head, {}))}
+        return changed.isdisjoint(repo.differences(commit, self.there.files))
 
     def _unsaved_changes(self) -> Text | None:
         mine = self.mine

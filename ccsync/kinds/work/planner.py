@@ -101,7 +101,7 @@ class Planner:
         """Returns the path of its snapshot, or its bare name if whatever the vault has of it is to stay."""
         context, name = self._context, name_for(record.root)
         if not checkout.at(self._machine, record.root):
-            return name  # Its disk may be away.
+            return "" if self._was_removed(record) else name
         key, wanted = context.projects.place_of(record.root).key, context.selection.project
         if wanted and context.projects.canonical(wanted) != key:
             return name
@@ -123,6 +123,14 @@ class Planner:
         sender = Sender(context, record, key, turns)
         sender.plan()
         return sender.stored.path
+
+    def _was_removed(self, record: Record) -> bool:
+        """Any other checkout's disk may be away, but not that of a worktree inside one that is here."""
+        for stored in all_stored(self._context.vault):
+            is_its = stored.machine == self._machine.id and stored.path.endswith(name_for(record.root))
+            if is_its and (inside := stored.manifest.worktree):
+                return bool(checkout.at(self._machine, record.root[: -len(inside) - 1]))
+        return False
 
     def _heed_privacy(self, record: Record) -> None:
         """Nothing tells an ignored session's edits from the others', so they all stay."""

@@ -47,7 +47,9 @@ class Status:
         about = dict(line[2:].partition(" ")[::2] for line in lines if line.startswith("#"))
         self.head = about["branch.oid"].replace("(initial)", "")
         self.branch = about["branch.head"].replace("(detached)", "")
-        self.is_pushed = about.get("branch.ab", "").startswith("+0 ") and "/" in about["branch.upstream"]
+        remote, is_qualified, _ = about.get("branch.upstream", "").partition("/")
+        is_remote = is_qualified and os.path.isdir(os.path.join(repo.checkout.common_dir, "refs", "remotes", remote))
+        self.is_pushed = bool(is_remote) and about.get("branch.ab", "").startswith("+0 ")
         self.is_busy = repo.is_mid_operation() or any(line.startswith("u") for line in lines)
         self.ignored = [line[2:] for line in lines if line.startswith("!")]
         self.tracked: dict[str, Change] = {}
@@ -104,7 +106,7 @@ class State:
         self.own: dict[str, Change | None] = dict.fromkeys(self.stays)
         """All that is changed and does not travel. No arrival may touch it."""
         ignored = set(status.ignored)
-        self.was_ignored = {name for name in (*record.ignored, *record.waiting) if not covers(ignored, name)}
+        self.was_ignored = {*(record.ignored if record.seen else ignored), *record.waiting}
         for name, change in list(self.changes.items()):
             if reason := self._reason(name, change):
                 self._keep(name, reason)
@@ -180,8 +182,12 @@ class State:
                 del self.changes[name]
 
     def remember_in(self, record: Record) -> None:
-        waiting = [name for name, reason in self.stays.items() if reason is Reason.WAS_IGNORED]
-        record.waiting = sorted(place for place in self.was_ignored if any(covers({place}, name) for name in waiting))
+        ignored = set(self.status.ignored)
+        exposed = {place for place in self.was_ignored if not covers(ignored, place) and facts(self._repo.path(place))}
+        staying = {place for place in exposed if any(covers({place}, name) for name in self.stays)}
+        public = exposed - staying if self.status.is_pushed else set()
+        record.waiting = sorted({*record.waiting, *exposed} - public)
+        record.lacking = [name for name in record.lacking if name not in self.changes and name not in self.own]
         record.ignored, record.left = self.status.ignored, self.left
         record.present = {name: change.present for name, change in self.changes.items() if change.present}
-        record.note_state(self.digest)
+        record.note_state(self.digest, self.branch)

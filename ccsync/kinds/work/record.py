@@ -17,13 +17,13 @@ from ccsync.support.text import Text
 _FILE = StateFile(
     "work/*.json",
     {
-        **dict.fromkeys(("root", "line", "signature"), str),
-        **dict.fromkeys(("ignored", "waiting", "left", "installs"), [str]),  # noqa: RUF024
+        **dict.fromkeys(("root", "line", "signature", "branch"), str),
+        **dict.fromkeys(("ignored", "waiting", "left", "lacking", "installs"), [str]),  # noqa: RUF024
         **dict.fromkeys(("sessions", "present", "stays"), {str: str}),  # noqa: RUF024
         "seen": SEEN,
         "used": float,
         "tainted": bool,
-        "released": {str: int},
+        **dict.fromkeys(("released", "undone"), {str: int}),  # noqa: RUF024
         "intent": optional(dict),
     },
     required=("format", "root", "line"),
@@ -45,6 +45,9 @@ class Record:
         self.root: str = saved.get("root", root)
         self.line: str = saved.get("line", os.urandom(6).hex())
         self.seen: Seen = {line: (count, digest) for line, (count, digest) in saved.get("seen", {}).items()}
+        self.branch: str = saved.get("branch", "")
+        self.undone: dict[str, int] = saved.get("undone", {})
+        """The states that arrived and were taken back. This checkout has had them, but does not grow from them."""
         self.sessions: dict[str, str] = saved.get("sessions", {})
         self.used: float = saved.get("used", 0)
         """When a session last had a turn here, to the day."""
@@ -58,6 +61,8 @@ class Record:
         """What was ignored and is no longer. It waits for the user's word."""
         self.left: list[str] = saved.get("left", [])
         """What was part of the work, and is ignored now."""
+        self.lacking: list[str] = saved.get("lacking", [])
+        """What stayed behind when work last arrived. That it is unchanged here says nothing to the next machine."""
         self.tainted: bool = saved.get("tainted", False)
         """An ignored or forgotten session has worked here since the checkout was last clean and pushed."""
         self.released: dict[str, int] = saved.get("released", {})
@@ -70,16 +75,21 @@ class Record:
     def of(cls, machine: Machine, root: str) -> Record:
         return cls(_FILE.path(machine.state_dir, name_for(root)), root)
 
-    def note_state(self, digest: str) -> None:
+    def note_state(self, digest: str, branch: str) -> None:
         count, last = self.seen.get(self.line, (0, ""))
-        if digest != last:
-            self.seen[self.line] = count + 1, digest
+        if (digest, branch) != (last, self.branch):
+            self.seen[self.line], self.branch = (count + 1, digest), branch
+
+    def go_back_to(self, seen: Seen) -> None:
+        own = {line: last for line, last in self.seen.items() if line == self.line}
+        self.undone.update({line: count for line, (count, _) in self.seen.items()})
+        self.seen = {**{line: (count, digest) for line, (count, digest) in seen.items()}, **own}
 
     def note_growth_from(self, seen: Seen) -> None:
         self.seen.update({line: max(last, self.seen.get(line, last)) for line, last in seen.items()})
 
     def has_had(self, other: Manifest) -> bool:
-        return self.seen.get(other.line, (0, ""))[0] >= other.revision
+        return max(self.seen.get(other.line, (0, ""))[0], self.undone.get(other.line, 0)) >= other.revision
 
     def is_replaced_by(self, other: Manifest, digest: str) -> bool:
         """Whether `other` grew from this checkout's state `digest`. No clock has a say."""

@@ -127,6 +127,12 @@ class Repo(UsersGit):
         """Everything descends from no commit at all."""
         return ancestor in ("", commit) or (bool(commit) and self.words("merge-base", commit, ancestor) == [ancestor])
 
+    def remote_url(self) -> str:
+        """Of `origin`, or else of the first remote."""
+        found = self.names("config", "-z", "--get-regexp", r"^remote\..*\.url$")
+        urls = dict(each.partition("\n")[::2] for each in found)
+        return urls.get("remote.origin.url") or next(iter(urls.values()), "")
+
     def is_mid_operation(self) -> bool:
         return any(os.path.exists(os.path.join(self.checkout.git_dir, sign)) for sign in _BUSY_SIGNS)
 

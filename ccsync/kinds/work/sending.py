@@ -74,15 +74,14 @@ class Sender:
         if not held:
             unpushed.read(context, state, self.stored.paths())
             held = unpushed.held
-        waiting = record.waiting
         if record.seen.get(record.line, (0, state.digest))[1] != state.digest:
             record.installs = []
         state.remember_in(record)
         if Reason.WAS_IGNORED in held.values():
-            record.waiting = sorted({*waiting, *state.was_ignored})
+            record.waiting = sorted(state.was_ignored)
         if not held:
             self._objects, self._wanted = {**state.objects, **unpushed.objects}, {*state.oids(), *unpushed.oids}
-        remote = remotes.without_password(" ".join(repo.words("config", "--get", "remote.origin.url")))
+        remote = remotes.without_password(repo.remote_url())
         inside = paths.relative(context.machine.os, found.main_root, found.root)
         manifest = Manifest(
             state.branch,
@@ -92,7 +91,7 @@ class Sender:
             state.changes,
             self._named({name: reason for name, reason in state.stays.items() if not state.is_private(name)}),
             self._named(held),
-            self._public(state, state.left),
+            self._public(state, sorted({*state.left, *record.lacking})),
             self._public(state, filter(_ENV_FILE.fullmatch, status.ignored))[:20],
             record.sessions,
             record.line,

@@ -115,7 +115,7 @@ class Manifest(NamedTuple):
     held: dict[str, str]
     """What keeps all of the work from travelling."""
     ignored: list[str]
-    """Files that were part of the work, and that git ignores now."""
+    """Files that were part of the work, and that git ignores now or that stayed on an earlier machine."""
     needs: list[str]
     """Ignored files such as `.env`, by name alone."""
     sessions: dict[str, str]
