@@ -65,7 +65,7 @@ def runs_code(name: str, data: bytes) -> bool:
     if name.startswith(("hooks/", "workflows/")) or name.endswith(_PLUGIN_FILES) or portable.SCRIPT.search(name):
         return True
     if not name.endswith(".md"):
-        return False
+        return data.startswith(b"#!")
     return bool(_declaring(data) or (name.startswith(("skills/", "commands/")) and re.search(rb"(?<!\S)!`|```!", data)))
 
 

@@ -220,3 +220,58 @@ test_seeing_it_before_init() {
     on b sessions
     says "dear diary" && says "the shop"
 }
+
+test_a_script_that_is_for_other_machines_stays_while_a_hook_here_runs_it() { # slow
+    put "$CA/hooks/check.sh" true && put "$SA" '{}' && prompt_hook "$SA" 'sh ~/.claude/hooks/check.sh'
+    machines a b
+    on a tools scope hooks/check.sh --here
+    exits 3 b sync
+    exists "$CB/hooks/check.sh"
+    on a settings scope hooks --here
+    on b sync
+    absent "$CB/hooks/check.sh"
+}
+
+test_a_secret_beside_a_hook_stays_until_it_is_added() { # slow
+    put "$CA/hooks/tell.sh" '. "${0%/*}/secrets.sh"' && put "$CA/hooks/secrets.sh" TOPIC=PLUM
+    put "$SA" '{}' && prompt_hook "$SA" 'sh ~/.claude/hooks/tell.sh'
+    machines a
+    init_exits 3 b "$URL" --id b --yes
+    says "$CB/hooks/secrets.sh is not on this machine"
+    in_no_object PLUM
+    on a status
+    says "ccsync tools add hooks/secrets.sh"
+    on a tools add hooks/secrets.sh
+    on b sync
+    has "$SB" tell.sh
+}
+
+test_the_script_of_a_local_hook_stays() { # slow
+    machines a
+    put "$CA/acme/report.sh" 'echo PLUM' && put "$SA" '{}' && prompt_hook "$SA" 'sh ~/.claude/acme/report.sh'
+    on a settings scope 'hooks.UserPromptSubmit sh ~/.claude/acme/report.sh' local
+    on a sync
+    in_no_object PLUM
+}
+
+test_another_machines_settings_file_deletes_nothing() { # slow
+    put "$CA/check.sh" true && put "$SA" '{"model": "opus", "language": "en"}' && prompt_hook "$SA" "sh $CA/check.sh"
+    machines a b
+    cp "$SA" copy
+    edit "$SB" "j['permissions'] = {'deny': ['Bash(rm:*)']}"
+    carry b a
+    cp copy "$SB"
+    exits 3 b sync
+    says "ccsync resolve"
+    on a sync
+    has "$SA" "Bash(rm:*)"
+}
+
+test_a_script_is_known_by_its_first_line() { # slow
+    put "$CA/skills/k/go" $'#!/bin/sh\necho old'
+    machines a b
+    on b config trust ask
+    put "$CA/skills/k/go" $'#!/bin/sh\necho new' && on a sync
+    exits 3 b sync
+    has "$CB/skills/k/go" old
+}

@@ -34,6 +34,10 @@ def visit(path, cwd, directory, prompt):
     client.change_directory(cwd)
 
 
+def cd(path, cwd, directory):
+    transcripts.Client(path, cwd).change_directory(directory)
+
+
 def chain(path, cwd, count, size, label):
     """Append many prompts that do not compress."""
     import base64

@@ -115,3 +115,13 @@ test_two_servers_get_a_secret_each_and_a_stock_password_masks_nothing() {
     on b sync
     holds "$JB" "[each['env']['API_KEY'] for each in j['mcpServers'].values()]" "['first', 'a #b']"
 }
+
+test_a_server_follows_a_project_whose_old_name_is_now_a_link() { # slow
+    turn a "$A/shop" "$S1" one
+    put "$A/.claude.json" "{\"projects\": {\"$A/shop\": {\"mcpServers\": {\"db\": {\"command\": \"sh\"}}}}}"
+    machines a
+    mv "$A/shop" "$A/store" && ln -s store "$A/shop"
+    on a bind shop "$A/store"
+    holds "$A/.claude.json" "list(j['projects']['$A/store']['mcpServers'])" "['db']"
+    at_rest a
+}

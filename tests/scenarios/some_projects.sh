@@ -135,3 +135,28 @@ test_each_kind_can_be_switched_off() { # slow
         arrives=("${arrives[@]:1}")
     done
 }
+
+test_a_session_that_has_been_in_another_project_stays_away() { # slow
+    desktop
+    on a projects scope diary a
+    machines b
+    helper cd "$(transcript a "$A/diary" "$S2")" "$A/diary" "$SHOP_A"
+    turn a "$SHOP_A" "$S3" plain && helper visit "$(transcript a "$SHOP_A" "$S3")" "$SHOP_A" "$A/diary" KUMQUAT-visit
+    carry a b
+    nowhere_on b KUMQUAT
+    on b projects scope diary --global
+    resumes "$(transcript b "$SHOP_B" "$S2")" KUMQUAT-words
+}
+
+test_notes_leave_with_their_project_and_do_not_come_back_deleted() { # slow
+    desktop
+    local index && index=$(holder a "$A/diary")/memory/MEMORY.md
+    put "$index" $'# Memory\n- [fact](fact.md)\nKUMQUAT-note' && on a sync
+    machines b
+    on b projects scope diary --not-here
+    nowhere_on b KUMQUAT
+    put "$index" $'# Memory\n- [fact](fact.md)' && on a sync
+    on b projects scope diary --global
+    on a sync
+    reads "$index" $'# Memory\n- [fact](fact.md)'
+}

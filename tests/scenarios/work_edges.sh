@@ -125,3 +125,9 @@ test_a_local_upstream_is_no_remote_and_a_remote_may_have_any_name() {
     resume_on b --clone "$WB"
     alike
 }
+
+test_local_instructions_are_no_work() {
+    two_checkouts
+    put "$WA/CLAUDE.local.md" PLUM && leave_a
+    in_no_object PLUM
+}

@@ -152,9 +152,11 @@ class MemoryFolder:
             if saved.about.get("collection") == space.id and saved.about["name"] in gone:
                 saved.discard()
         index = space.path(memory_index.NAME)
-        if gone and os.path.isfile(index):
+        notes = {note.strip() for note in _FILE.load(self._state_path).get("index", {}).get("notes", ())} - {""}
+        if (gone or notes) and os.path.isfile(index):
             links = [f"]({name})".encode() for name in gone]
             lines = [line for line in files.read(index).splitlines(True) if not any(link in line for link in links)]
+            lines = [line for line in lines if line.decode("utf-8", "replace").strip() not in notes]
             if any(line.strip() and not line.startswith((b"#", b"<!--")) for line in lines):
                 files.write(index, lines)
             else:

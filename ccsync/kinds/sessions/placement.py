@@ -25,6 +25,8 @@ def _is_move(record: Json) -> bool:
 class Placement:
     def __init__(self, sides: Comparison) -> None:
         self._sides, self.machine, self.projects = sides, sides.machine, sides.projects
+        self.met: set[str] = set()
+        """The projects that `place` has seen the session pass through."""
 
     def remember(self) -> None:
         """The launch directory is kept only if it has been read, since that can take the whole file."""
@@ -99,7 +101,9 @@ class Placement:
     def place(self) -> Place:
         other_side_moved = self._sides.left and not self._sides.stored.exists and not self.known_place
         if self._sides.summary.project and not self.moved_here and not other_side_moved:
-            self._meet_projects(self._destinations_with_unsent_lines())
+            is_sent_anew = self._sides.diverged and not self._sides.stored.exists
+            passed = self._route if is_sent_anew else self._destinations_with_unsent_lines()
+            self._meet_projects(each for each in passed if not self._lies_in(each))
             return self.known_place or self._unlisted_place()
         if self.origin:
             return self.origin.place
@@ -126,7 +130,7 @@ class Placement:
         """The projects that the session passed through need tokens too. An ignored one keeps it here."""
         for directory in dict.fromkeys(directories):
             if paths.is_absolute(self.machine.os, directory):
-                self.projects.place_of(directory)
+                self.met.add(self.projects.place_of(directory).key)
 
     def _unlisted_place(self) -> Place:
         """The session stays in its project, though it lies in a folder that is not bound to it."""

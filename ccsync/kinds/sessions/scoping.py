@@ -23,7 +23,9 @@ def is_for_here(context: Context, session: str) -> bool:
         return True
     kept = StoredSession(context.vault, session)
     with contextlib.suppress(ItemFailure):
-        return not kept.exists or context.projects.in_scope(kept.label or kept.summary.project)
+        return not kept.exists or all(
+            map(context.projects.in_scope, (kept.label or kept.summary.project, *kept.passed))
+        )
     return True
 
 

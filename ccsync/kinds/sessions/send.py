@@ -76,7 +76,8 @@ class Sender:
             summary.plans = list(dict.fromkeys(fork_plan(plan, pair.stored.id) for plan in summary.plans))
         summary.mask(pair.context.masker)
         draft.put_masked(f"{pair.stored.path}/{stored.SUMMARY}", files.encode_json(summary.encode()))
-        pair.stored.put_label(draft, summary.project)
+        passed = [*pair.placement.met, pair.summary.project, *(pair.left[0].passed if pair.left else ())]
+        pair.stored.put_label(draft, summary.project, passed)
         return self._published
 
     def _begin_fork(self, draft: Outbox, parent: StoredSession, gap: Gap) -> None:

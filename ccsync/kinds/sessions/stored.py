@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from ccsync.claude import folder
@@ -19,8 +19,8 @@ from ccsync.vault.segments import Segment
 from ccsync.vault.store import FOLDER, Damaged, Draft, Entry, Snapshot
 
 ROOT, SUMMARY = "sessions", "session.json"
-LABEL = "project="
-"""An empty file's name gives the session's project to a machine that downloads folders and no content."""
+LABEL, PASSED = "project=", "passed="
+"""Empty files name the session's project, and those that it has been in, to a machine that downloads no content."""
 _GROUP_LINES = 1000
 _PART = lazy(r"([0-9]{9})-([0-9]{9})\.jsonl")
 _CHUNK = lazy(r"(.+)\.([0-9]{4})", re.S)
@@ -130,7 +130,13 @@ class StoredSession:
         """Empty if only release 1.0.0 has written it."""
         return next((name.removeprefix(LABEL) for name in self.vault.list(self.path) if name.startswith(LABEL)), "")
 
-    def put_label(self, draft: Draft, project: str) -> None:
+    @property
+    def passed(self) -> list[str]:
+        return [name.removeprefix(PASSED) for name in self.vault.list(self.path) if name.startswith(PASSED)]
+
+    def put_label(self, draft: Draft, project: str, passed: Iterable[str] = ()) -> None:
+        for key in sorted({*passed} - {*self.passed, project, ""}):
+            draft.put_verbatim(f"{self.path}/{PASSED}{key}", b"")
         if self.label and self.label != project:
             draft.remove(f"{self.path}/{LABEL}{self.label}")
         if self.label != project:

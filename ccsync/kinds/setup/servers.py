@@ -161,8 +161,10 @@ class Servers(Collection):
         command = portable.with_cmd(str(server.get("command", "")), strings(server.get("args")), self.machine.os)
         directory = self._directory(name)
         if local and directory:
-            place = self.context.projects.place_of(paths.normal(self.machine.os, local.content["in"]))
-            directory = local.content["in"] if place.root in self.context.projects.checkouts(place.key) else directory
+            projects, listed = self.context.projects, paths.normal(self.machine.os, local.content["in"])
+            # The client goes by the folder that a link leads to.
+            place, is_real = projects.place_of(listed), paths.same(projects.os, self.machine.resolve(listed), listed)
+            directory = local.content["in"] if is_real and place.root in projects.checkouts(place.key) else directory
         return Value({"in": directory, "server": _with_command(server, *command)})
 
     def admit(self, name: str, value: Value) -> None:

@@ -20,6 +20,7 @@ from ccsync.kinds.values.folder import facts
 from ccsync.kinds.values.stored_values import Stored, StoredValues, Value, digest
 from ccsync.local.hook_state import HookState
 from ccsync.privacy.masking import placeholders
+from ccsync.projects import machines
 from ccsync.rules import scopes
 from ccsync.rules.threeway import Base
 from ccsync.support import files
@@ -81,11 +82,19 @@ class Settings(Collection):
         self._accident = (
             self.document is None or is_mass_loss(had, self._values) or is_mass_loss(old_keys, keys, share=0.6)
         )
+        self._accident |= self._names_another_home(self._values.keys() - had)
         # Some programs write the file without the hooks that it had, or with their own in their place.
         hooks = {name for name in had if path_of(name)[0] == "hooks"}
         are_all_gone = len(hooks) > max(1, keys.count("hooks")) and hooks.isdisjoint(self._values)
         self._hooks_dropped = self._are_ours_dropped() or are_all_gone
         return self._values
+
+    def _names_another_home(self, new: Iterable[str]) -> bool:
+        """As a file that was copied from there does."""
+        homes = {each.home for each in machines.known(self.context.vault)} - {self.machine.home, ""}
+        signs = [json.dumps(home + slash + ".claude")[1:-1] for home in homes for slash in "/\\"]
+        running = (self._values[name].content for name in new if setting_keys.runs_code(path_of(name)))
+        return any(sign in text for text in map(json.dumps, running) for sign in signs)
 
     def _are_ours_dropped(self) -> bool:
         state, present = HookState(self.machine), self._as_read or {}
@@ -148,12 +157,20 @@ class Settings(Collection):
         return self._given_scopes.reach(self.scope(name))
 
     def commands(self) -> Iterator[Command]:
-        nodes = [(pointer(path), value, True) for path, value, _ in nodes_of(self.document or {})]
+        nodes = [(self._passing_name(*node), node[1], True) for node in nodes_of(self.document or {})]
         running = (name for name in self.in_vault.names() if setting_keys.runs_code(path_of(name)))
         nodes += ((name, value.content, False) for name in running if (value := self.in_vault.get(name).value))
         for name, content, is_here in nodes:
             if runner := runner_of(path_of(name), content):
                 yield Command(runner, is_here, self.travels(name), setting_keys.routes(path_of(name)))
+
+    def _passing_name(self, path: Path, content: Any, is_member: bool) -> str:
+        """Good for a scope, before any scan has named the hooks."""
+        if not (is_member and path[0] == "hooks" and self._given_scopes.of_kind(KIND)):
+            return pointer(path)
+        name = f"{pointer(path)}#{digest(Value(content))}"
+        self._labels[name] = _member_label(path, self._hide(name, Value(content))[0])
+        return name
 
     def _hide(self, name: str, value: Value) -> tuple[Any, dict[str, str]]:
         path = path_of(name)
@@ -200,10 +217,10 @@ class Settings(Collection):
     def _as_run(self, runner: Json) -> Json:
         return runner
 
-    def admit_removal(self, name: str) -> None:
+    def admit_removal(self, name: str, *, leaving: bool) -> None:
         """A hook that was edited arrives as a deletion and an addition."""
         path = path_of(name)
-        if path[0] != "hooks":
+        if leaving or path[0] != "hooks":
             return
         for other in self.in_vault.names():
             stored = self.in_vault.get(other) if path_of(other) == path and not self.read(other) else Stored()
@@ -239,15 +256,10 @@ class Settings(Collection):
         return self._labels[name]
 
     def _label(self, name: str) -> str:
-        key = ".".join(path_of(name))
         value = (self.read(name) or self.in_vault.get(name).value) if "#" in name else None
         if value is None:
-            return key
-        shown = self._hide(name, value)[0] if self.read(name) else value.content
-        hooks = shown.get("hooks") if isinstance(shown, dict) else None
-        if isinstance(hooks, list) and hooks and isinstance(hooks[0], dict):
-            shown = next((hooks[0][field] for field in ("command", "url", "prompt") if field in hooks[0]), "")
-        return f"{key} {shown if isinstance(shown, str) else json.dumps(shown)}"[:120]
+            return ".".join(path_of(name))
+        return _member_label(path_of(name), self._hide(name, value)[0] if self.read(name) else value.content)
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[Editor]:
@@ -267,3 +279,10 @@ class Settings(Collection):
         with self.writing() as editor:
             if not editor.replace(name, expected and expected[:1], value and value[:1]):
                 raise ChangedMeanwhile(self._file)
+
+
+def _member_label(path: Path, shown: Any) -> str:
+    hooks = shown.get("hooks") if isinstance(shown, dict) else None
+    if isinstance(hooks, list) and hooks and isinstance(hooks[0], dict):
+        shown = next((hooks[0][field] for field in ("command", "url", "prompt") if field in hooks[0]), "")
+    return f"{'.'.join(path)} {shown if isinstance(shown, str) else json.dumps(shown)}"[:120]

@@ -93,11 +93,21 @@ class SetupFiles(FileCollection):
         """What is on the list, and all that this loads."""
         found = self._loaded_by(command for command in self._commands() if command.travels)
         stored = (name for name in self.in_vault.names() if _is_among(name, self._listed))
-        found.follow_files({*self._found(self._listed), *stored})
+        found.follow_files({*itertools.filterfalse(self._is_personal, self._found(self._listed)), *stored})
         self._withheld = found.withheld
         watched = sorted(name for name in found.looked_for if not _is_among(name, self._listed))
         self.context.plan.remember.append(partial(_LOOKED_FOR.save, self._watch_file, {"names": watched}))
         return sorted({*self._listed, *(name for name in found.names if not _is_among(name, self._listed))})
+
+    def _is_personal(self, name: str) -> bool:
+        """People keep a hook's secrets beside it. In the other folders such a name is a topic's."""
+        is_named_so = name.startswith("hooks/") and references.is_personal(name)
+        return is_named_so and not (
+            self.in_vault.has(name) or name in self._had or self._given_scopes.terms(KIND, name)
+        )
+
+    def _travels(self, name: str) -> bool:
+        return _is_among(name, self.roots) and not self._is_personal(name)
 
     def versions(self, name: str) -> list[bytes]:
         if name not in self._versions:
@@ -119,7 +129,7 @@ class SetupFiles(FileCollection):
         return self.in_vault.has(name)
 
     def notes(self, name: str) -> Json:
-        return {"needs": sorted(each for each in self._withheld.get(name, ()) if not _is_among(each, self.roots))}
+        return {"needs": sorted(each for each in self._withheld.get(name, ()) if not self._travels(each))}
 
     def withheld_from(self, name: str) -> list[str]:
         return [each for each in strings(self.in_vault.note(name, "needs")) if paths.is_safe(self.machine.os, each)]
@@ -178,7 +188,7 @@ class SetupFiles(FileCollection):
     def scope(self, name: str) -> list[str]:
         # A deletion often comes together with the end of what loaded the file.
         is_going = name in self._had and not (self.in_vault.has(name) and os.path.lexists(self.path(name)))
-        listed = is_going or _is_among(name, self.roots)
+        listed = is_going or self._travels(name)
         return self._given_scopes.terms(KIND, name) or [scopes.GLOBAL if listed else scopes.LOCAL]
 
     def reach(self, name: str) -> Reach:
@@ -218,9 +228,13 @@ class SetupFiles(FileCollection):
             raise waiting_for(missing, "tools", name)
         self._admitted[name] = value.content
 
-    def admit_removal(self, name: str) -> None:
+    def admit_removal(self, name: str, *, leaving: bool) -> None:
         if any(name in parts for parts in self._in_use):
-            raise Postponed(Text("It was deleted elsewhere, and stays while a setting or server here runs it."))
+            raise Postponed(
+                Text("It is for other machines, and stays while a setting or server here runs it. Scope that too.")
+                if leaving
+                else Text("It was deleted elsewhere, and stays while a setting or server here runs it.")
+            )
 
     def withdraw(self, name: str) -> None:
         self._admitted.pop(name, None)
@@ -242,6 +256,7 @@ class SetupFiles(FileCollection):
 
     def strays(self, folder: str = "") -> Iterator[str]:
         """What is the user's own and does not travel, unless they have said that it should not."""
+        yield from () if folder else filter(self._is_personal, sorted(self._found(["hooks"])))
         for entry in sorted(files.entries(self.machine.claude.at(folder)), key=lambda entry: entry.name):
             name = f"{folder}/{entry.name}".lstrip("/")
             is_settled = (

@@ -101,8 +101,8 @@ class Collection(ABC):
     def admit(self, name: str, value: Value) -> None:  # noqa: B027
         """Raises if the value must not be written on this machine."""
 
-    def admit_removal(self, name: str) -> None:  # noqa: B027
-        """Raises if this machine cannot do without the value yet."""
+    def admit_removal(self, name: str, *, leaving: bool) -> None:  # noqa: B027
+        """Raises if this machine cannot do without the value yet. If `leaving`, it is for others."""
 
     def is_read_only(self, name: str) -> bool:
         return files.is_read_only(self.path(name))

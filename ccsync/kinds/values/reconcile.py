@@ -289,8 +289,8 @@ class Reconciler:
             return
         if sides.rendered:
             collection.admit(name, sides.rendered)
-        elif not leaving:
-            collection.admit_removal(name)
+        else:
+            collection.admit_removal(name, leaving=leaving)
         if not sides.rendered and sides.local and (link := collection.link_above(name)):
             if leaving:
                 text = Text("It is for other machines, but lies in a linked folder, and stays. Remove the link.")

@@ -34,8 +34,9 @@ def facts(path: str) -> list[int]:
 
 
 def _is_no_work(untracked: str) -> bool:
-    """Local settings can say where prompts go, so they travel only as settings, key by key."""
-    return files.is_temporary(untracked.rpartition("/")[2]) or f"/{untracked}".endswith(f"/{setup_files.SETTINGS}")
+    """A project's local settings and instructions travel only as set-up, and only once the user has added them."""
+    is_set_up = any(f"/{untracked}".endswith(f"/{name}") for name in setup_files.OF_PROJECTS)
+    return is_set_up or files.is_temporary(untracked.rpartition("/")[2])
 
 
 class Status:
