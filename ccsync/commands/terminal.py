@@ -165,7 +165,7 @@ def ask(question: Text) -> str:
 
 
 def ask_secret(question: Text) -> str:
-    from ccsync.support import keyboard
+    from ccsync.commands import keyboard
 
     return keyboard.read_unseen(printable(question) + " ")
 

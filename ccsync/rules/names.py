@@ -59,7 +59,7 @@ def is_pattern(name: str) -> bool:
 
 def shortened(title: str, limit: int = 200) -> str:
     """Never inside a word, since half a secret is not recognised. One of just that length may have been cut so."""
-    return title if len(title) < limit else re.sub(r"[!-~]+\Z", "", title[: limit - 1]) + "…"
+    return title if len(title) < limit else re.sub(r"[!-.0-~]+\Z", "", title[: limit - 1]) + "…"
 
 
 def digest(texts: Iterable[str]) -> str:

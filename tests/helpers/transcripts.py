@@ -133,6 +133,8 @@ class Client:
         target = self.path.parent.parent / slug(directory) / self.path.name
         target.parent.mkdir(exist_ok=True)
         if self.path.with_suffix("").exists():
+            if target != self.path and target.with_suffix("").exists():
+                target.with_suffix("").rename(target.with_suffix(f".superseded-{self.new_id()}"))
             self.path.with_suffix("").rename(target.with_suffix(""))
         self.path, self.cwd = self.path.rename(target), str(directory)
         self.note("relocated", relocatedCwd=self.cwd)

@@ -229,15 +229,16 @@ class Schedule:
     def sync(self, computer):
         options = self.random.choice([{}, {}, {"contact": Contact.HOPE}, {"send": False}, {"receive": False}])
         self.note("sync", options)
-        before = self.resumable(computer)
+        before = self.resumable(self.closed_files(computer))
         try:
             computer.run(**options)
         finally:
-            gone = sorted(self.written[turn] for turn in before - self.resumable(computer) - self.rewound)
+            after = self.resumable(computer.transcripts())
+            gone = sorted(self.written[turn] for turn in before - after - self.rewound)
             assert not gone, f"hidden on {computer.disk.name} until another sync: {gone}"
 
-    def resumable(self, computer):
-        chains = (transcripts.resumed(transcripts.load(path)) for path in self.closed_files(computer))
+    def resumable(self, paths):
+        chains = (transcripts.resumed(transcripts.load(path)) for path in paths)
         return self.written.keys() & {record["uuid"] for chain in chains for record in chain}
 
     def kill_sync(self, computer):

@@ -348,6 +348,16 @@ def test_a_stale_clients_lines_arrive_together_with_those_that_lead_back(world, 
     assert c.said(session) == ["first", "on a"]
 
 
+def test_a_fork_gets_none_of_the_turns_that_share_a_segment_with_its_history(world, shared):
+    a, b, c, session = shared
+    continue_on(a, session, "on a")
+    fork = fork_of(session, continue_on(b, session, "on b"))
+    world.remote.tip = None
+    world.settle()
+    assert conversations(world) == {session: ["first", "on a"], fork: ["first", "on b"]}
+    assert "on a" not in c.file_of(fork).read_text()
+
+
 def test_plain_turns_are_appended_and_the_file_is_not_written_again(world, shared):
     a, b, _, session = shared
     inode = b.file_of(session).stat().st_ino

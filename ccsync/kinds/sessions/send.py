@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 
@@ -30,14 +31,16 @@ _LINE_LIMIT = BLOB_LIMIT - 2 * files.BLOCK
 def inherited_parts(gap: Gap) -> list[Part]:
     """The parent's parts that a diverged side builds on: up to the last with a turn that it has or follows.
 
-    Its other records are sent again, since they may lie behind the other side's turns.
+    What it has in or behind a part with the other side's turns is sent again, so that it gets none of those.
     """
-    wanted, others = set[str](), {""}
+    turns, others, parents = set[str](), {""}, set[str]()
     for line in gap.local.lines(gap.start):
-        wanted.add(records.parent(line.record))
-        (wanted if records.is_turn(line.record) else others).add(records.uuid(line.record))
-    wanted -= others
-    needed = [part.first for part, record in gap.vault_records() if records.uuid(record) in wanted]
+        parents.add(records.parent(line.record))
+        (turns if records.is_turn(line.record) else others).add(records.uuid(line.record))
+    theirs = [(part.first, records.uuid(record), records.is_turn(record)) for part, record in gap.vault_records()]
+    foreign = min((first for first, uuid, is_turn in theirs if is_turn and uuid not in turns), default=math.inf)
+    lacking = parents - turns - others
+    needed = [first for first, uuid, _ in theirs if uuid in lacking or (uuid in turns and first < foreign)]
     last = max(needed, default=gap.mark.part if gap.mark else 0)
     return [part for part in gap.stored.parts_after(0) if part.first <= last]
 
@@ -87,7 +90,8 @@ class Sender:
             draft.link(f"{pair.gap.stored.path}/{stored.part_name(part.first, part.last)}", part.entry)
         last = parts[-1] if parts else None
         fork = gap.against([part for part in gap.parts if last and part.first <= last.first])
-        summary.parent, summary.turns = parent.id, max(0, summary.turns - gap.missing_turns)
+        left_out = sum(records.is_turn(record) for part, record in gap.vault_records() if part not in fork.parts)
+        summary.parent, summary.turns = parent.id, max(0, summary.turns - left_out)
         self._add_lines(draft, TRANSCRIPT, last.last if last else 0, self._transcript_lines(fork, forking=True))
         summary.size = pair.local.size
 

@@ -90,9 +90,11 @@ def _write_own_side(pair: Pair) -> None:
         title = lineage.fork_title(title, pair.machine.id)
     head = own.head if gap.first_own_turn or gap.missing_turns else pair.summary.head
     segments = map(gap.stored.read, parts)
-    lines = in_vault_order(pair.local, segments, partial(pair.translator.unpack, TRANSCRIPT), with_own=True)
+    # If the vault has it all, what is only here are the closing lines of earlier pulls, which must not come last.
+    has_more = gap.has_unsent or bool(gap.missing_turns)
+    lines = in_vault_order(pair.local, segments, partial(pair.translator.unpack, TRANSCRIPT), with_own=has_more)
     content = (translator.carry(TRANSCRIPT, b"".join(batch), pair.translator) for batch in batches(lines))
-    closing = [records.title_line(fork, title), records.pointer_line(fork, head)] if gap.has_unsent else []
+    closing = [records.title_line(fork, title), records.pointer_line(fork, head)] if has_more else []
     path = claude.path(pair.slug, fork, TRANSCRIPT)
     files.write(path, itertools.chain(content, closing), expect=files.ABSENT, modified=pair.local.stamp[1] / 1e9)
 

@@ -176,7 +176,8 @@ def test_a_fork_has_the_same_id_on_every_machine_and_in_every_version():
 
 
 def test_a_forks_title_keeps_room_for_its_machine():
-    assert lineage.fork_title("x" * 200, "desk") == "x" * 120 + " (from desk)"
+    assert lineage.fork_title("sixteen_letters_ " * 12, "desk") == "sixteen_letters_ " * 7 + "… (from desk)"
+    assert lineage.fork_title("a/long/" + "x" * 200, "desk") == "a/long/… (from desk)"
     assert lineage.fork_title("", "desk") == "(from desk)"
 
 
