@@ -14,6 +14,7 @@ from ccsync.install.rehearsal import rehearsal
 from ccsync.install.wishes import Wishes
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.plan import EVERYTHING, Selection
+from ccsync.local import activity
 from ccsync.local.config import Config
 from ccsync.local.dotfiles import Dotfiles
 from ccsync.local.machine import Machine
@@ -167,6 +168,7 @@ def first_sync(here: Workspace, *, verbose: bool = False) -> int:
 
 def _install(machine: Machine, *, automatic: bool) -> int:
     update.install_unless_older(machine)
+    files.remove(activity.stopped(machine.state_dir))
     try:
         if folder := program.put_on_path(machine.state_dir):
             terminal.say(Text("The command `ccsync` is in {folder}. Add that folder to your PATH.", folder=folder))
@@ -213,14 +215,13 @@ def uninstall(options: Options) -> int:
         hooks.remove(machine)
         client.remove(machine, client.COMMANDS)
     scheduler.turn_off(machine)
-    for folder in ("requests", "working"):
-        files.remove_tree(machine.state(folder))  # That ends the worker.
+    files.touch(activity.stopped(machine.state_dir))
     program.take_off_path(machine.state_dir)
     here = Workspace(machine, terminal.audience())
     with here.locked():
         with contextlib.suppress(Failure), here.store():
             pass  # That takes over the local scopes.
-        for copy in ("store.git", "chat.git", "search"):
-            files.remove_tree(machine.state("cache", copy))
+        for folder in ("requests", "working", "cache/store.git", "cache/chat.git", "cache/search"):
+            files.remove_tree(machine.state(*folder.split("/")))
     terminal.say(Text("Done. ccsync's own data is still in {path}.", path=machine.state_dir))
     return 0

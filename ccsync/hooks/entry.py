@@ -15,9 +15,7 @@ from ccsync.local import activity
 def main(event: str, state_dir: str) -> int:
     event = event.lower().replace("-", "")
     try:
-        if not os.path.exists(os.path.join(state_dir, "config.json")):
-            return 0
-        if _is_second_call(state_dir):
+        if not requests.are_served(state_dir) or _is_second_call(state_dir):
             return 0
         if event == "autosync":
             _prepare()
@@ -32,6 +30,7 @@ def main(event: str, state_dir: str) -> int:
             activity.note(state_dir, pid, activity.BACKGROUND if b'"background_tasks":[{' in payload else "")
             requests.ask(state_dir, requests.TURN)
         unsure = event == "userpromptsubmit" and (requests.pulls(state_dir) or requests.may_have_missed(state_dir, pid))
+        unsure = unsure or (event == "userpromptsubmit" and activity.is_unknown(state_dir, pid))
         unsure = unsure or (event == "stop" and requests.cannot_wait(state_dir))
         if event not in ("stop", "userpromptsubmit") or unsure or _may_concern_us(payload, state_dir):
             _prepare()

@@ -22,6 +22,7 @@ from ccsync.support.text import Text, localised
 
 _WAKE = 2
 """The exit status with which a hook wakes its session."""
+_CLOCK_TICK = 0.05
 _LOADING = 1
 """How many seconds before its start hook a running client is taken to have read the transcript."""
 
@@ -109,6 +110,8 @@ def _start(payload: dict[str, str], state_dir: str) -> None:
     from ccsync.hooks import briefing
 
     for_model, for_user = briefing.after_pull(state_dir, request, began, session, directory)
+    if request and not requests.has_heard(state_dir, time.monotonic() - began + _CLOCK_TICK):
+        requests.doubt(state_dir, pid)
     for_user = _lines(for_user, _newer_arrival(session, neighbours, _transcripts_beside(resumed)))
     if session and (work := arriving.take(state_dir, session)):
         for_model, for_user = _lines(for_model, work[0]), _lines(for_user, work[1])
@@ -158,7 +161,7 @@ def _end(payload: dict[str, str], state_dir: str) -> None:
     if payload.get("reason") == "resume":
         requests.ask(state_dir, requests.TURN)
     else:
-        Presence(state_dir).closed(payload["session_id"])
+        Presence(state_dir).closed(activity.client_pid(), payload["session_id"])
         requests.ask(state_dir, requests.CLOSE, payload["session_id"])
 
 
@@ -169,6 +172,10 @@ def _prompt(payload: dict[str, str], state_dir: str) -> bool:
     seat, is_ours = Seat(state_dir, session), prompt.startswith(("/sync-", "/claude-chat"))
     if session and not woken:
         seat.refill()
+    if session and activity.is_unknown(state_dir, pid := activity.client_pid()):
+        transcript = payload.get("transcript_path", "")
+        Presence(state_dir).opened(pid, session, transcript, attended=catching_up.is_attended())
+        requests.doubt(state_dir, pid)
     # A script cannot send its prompt again, so it goes on, and at worst both sides are kept.
     can_hold = bool(session) and not woken and catching_up.is_attended()
     has_past = files.stamp(payload.get("transcript_path", "")) != files.ABSENT or "transcript_path" not in payload

@@ -29,6 +29,11 @@ def cannot_wait(state_dir: str) -> bool:
     return os.path.exists(os.path.join(state_dir, "ephemeral"))
 
 
+def are_served(state_dir: str) -> bool:
+    """Not before `init`, nor after `uninstall`, though an open session still calls the hooks that it has loaded."""
+    return os.path.exists(os.path.join(state_dir, "config.json")) and not os.path.exists(activity.stopped(state_dir))
+
+
 def leave(state_dir: str, kind: str, detail: str = "") -> str:
     """Returns the request's file, which the worker removes once it has served it."""
     os.makedirs(folder(state_dir), 0o700, exist_ok=True)
@@ -74,3 +79,8 @@ def has_heard(state_dir: str, seconds: float) -> bool:
 def may_have_missed(state_dir: str, pid: int) -> bool:
     """Whether this client has rested long enough for its user to have gone on elsewhere unnoticed."""
     return activity.pause(state_dir, pid) > _HAND_OFF and not has_heard(state_dir, _FRESH)
+
+
+def doubt(state_dir: str, pid: int) -> None:
+    """Has the client's next prompt ask the vault, as after a rest."""
+    activity.backdate(state_dir, pid, 2 * _HAND_OFF)

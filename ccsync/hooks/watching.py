@@ -18,6 +18,15 @@ def marks(state_dir: str) -> list[str]:
     return [entry.path for entry in files.entries(activity.folder(state_dir))]
 
 
+def mark_busy(machine: Machine) -> None:
+    """Another hook may have made a turn go on after its Stop."""
+    marked = {mark.rpartition("-")[2] for mark in marks(machine.state_dir)}
+    listed = machine.claude.clients()
+    for pid in machine.presence.clients().keys() & listed.keys():
+        if listed[pid].status == "busy" and str(pid) not in marked:
+            activity.note(machine.state_dir, pid, activity.TURN)
+
+
 def review(machine: Machine, last_sent: float) -> tuple[bool, bool]:
     """Drops the marks of work that is over. Returns whether there were any, and whether a client may be writing."""
     hooked, listed = machine.presence.clients(), machine.claude.clients()

@@ -14,7 +14,7 @@ from ccsync.local.audience import Audience
 from ccsync.local.config import Config
 from ccsync.local.machine import Machine
 from ccsync.support import files, system
-from ccsync.support.errors import Failure, Unreachable, explain
+from ccsync.support.errors import Failure, TurnedAway, Unreachable, explain
 from ccsync.support.text import Text, without_quotes
 from ccsync.support.typed import NamedTuple
 from ccsync.sync.last_run import PACE, LastRun
@@ -22,6 +22,7 @@ from ccsync.sync.request import Contact, Report, Request
 from ccsync.sync.workspace import Workspace
 
 _LINES_FOLLOW_STOP = 1.0
+_MOST_WAITING = 20
 _CLIENT_EXITS = 3.0
 _FIRST_PAUSE = 2
 _POLL, _SLOW_POLL, _REVIEW = 0.03, 0.15, 1.0
@@ -42,7 +43,7 @@ def work(state_dir: str, *, scheduled: bool = False) -> None:
     if not scheduled:
         ssh_agent.remember(state_dir)
     # A hook holds the lock for an instant to see whether it is free.
-    while (_waiting(state_dir) or watching.marks(state_dir)) and lock.acquire(0.1):
+    while _has_work(state_dir) and lock.acquire(0.1):
         try:
             Worker(state_dir, lambda: _is_replaced(program)).serve()
         except Exception:
@@ -55,6 +56,10 @@ def work(state_dir: str, *, scheduled: bool = False) -> None:
         if _is_replaced(program):
             requests.wake(state_dir)
             return
+
+
+def _has_work(state_dir: str) -> bool:
+    return bool(_waiting(state_dir) or watching.marks(state_dir)) and requests.are_served(state_dir)
 
 
 def _is_replaced(program: files.Stamp) -> bool:
@@ -87,13 +92,15 @@ class Worker:
         self._reviewed = self._looked = time.time()
         self._last_sent = 0.0
         self._failed_at = self._pause = 0.0
+        self._is_turned_away = False
         self._tried: set[str] = set()
         """The requests that the last failed push was for."""
 
     def serve(self) -> None:
         """A request is removed only after a run that began later than it, so the last turn always goes."""
         state_dir = self._state_dir
-        while ((waiting := _waiting(state_dir)) or watching.marks(state_dir)) and not self._must_leave():
+        while _has_work(state_dir) and not self._must_leave():
+            waiting = _waiting(state_dir)
             if pulls := [request for request in waiting if request.kind == PULL]:
                 self._pull(pulls)
             elif waiting and self._is_due(waiting):
@@ -109,9 +116,10 @@ class Worker:
         arriving.serve(Workspace(self._machine, Audience()))
         if not starting and (repaired := hooks.repair(self._machine)):
             log.write(self._state_dir, repaired)
-        if not failure:
+        # A host that refuses pushes may well answer a pull.
+        if not (failure or self._is_turned_away):
             self._stop_pausing()
-        if report.has_unsent:
+        if report.has_unsent and not self._is_turned_away:
             requests.leave(self._state_dir, TURN, "" if starting else _EVERYWHERE)
         if failure and report.has_unsent:
             self._pause_after(failure, _waiting(self._state_dir))
@@ -119,7 +127,7 @@ class Worker:
 
     def _watch(self, *, is_idle: bool) -> None:
         """What a session writes goes while it works. The vault is not asked unless there is something to send."""
-        self._reviewed = time.time()
+        self._reviewed, self._machine = time.time(), Machine(Config.required(self._state_dir))
         ended, writing = watching.review(self._machine, self._last_sent)
         if ended:
             requests.leave(self._state_dir, TURN)
@@ -132,11 +140,13 @@ class Worker:
         is_retry = {request.path for request in waiting} <= self._tried
         if _since(self._failed_at) < (self._pause if is_retry else min(self._pause, _FIRST_PAUSE)):
             return False
+        is_answering = any(each.kind == TURN and each.age < _LINES_FOLLOW_STOP for each in waiting)
+        if is_answering and len(waiting) < _MOST_WAITING:
+            return False
         closing = [request for request in waiting if request.kind == CLOSE]
         if any(each.age < _CLIENT_EXITS and each.detail in self._machine.open_sessions() for each in closing):
             return max(request.age for request in waiting) >= _CLIENT_EXITS and self._has_credit(closing=True)
-        settled = closing or max(request.age for request in waiting) >= _LINES_FOLLOW_STOP
-        return bool(settled) and self._has_credit(closing=bool(closing))
+        return self._has_credit(closing=bool(closing))
 
     def _has_credit(self, *, closing: bool) -> bool:
         """Pushes keep their distance, but a closing session may go ahead once: the lid may shut next."""
@@ -151,6 +161,7 @@ class Worker:
         if failure and report.has_unsent:
             # One request stands for them all, and is there before the others go.
             kept = requests.leave(self._state_dir, TURN, _EVERYWHERE if any(each.detail for each in waiting) else "")
+            self._is_turned_away = isinstance(failure, TurnedAway)
             self._pause_after(failure, [each for each in _waiting(self._state_dir) if each.path == kept])
         else:
             self._stop_pausing()
@@ -158,6 +169,7 @@ class Worker:
             self._last_sent = began
             early = abs(began - pace.get("pushed", 0)) < self._machine.config["push-interval"]
             PACE.save(self._pace, {**pace, "pushed": began, **({"early": began} if early else {})})
+        watching.mark_busy(self._machine)
         _dismiss(waiting)
 
     def _pause_after(self, failure: Unreachable, tried: list[Waiting]) -> None:
@@ -166,7 +178,7 @@ class Worker:
         files.touch(requests.pausing(self._state_dir))
 
     def _stop_pausing(self) -> None:
-        self._pause = 0
+        self._pause, self._is_turned_away = 0, False
         files.remove(requests.pausing(self._state_dir))
 
     def _run(self, request: Request) -> tuple[Report, Unreachable | None]:
@@ -174,6 +186,8 @@ class Worker:
         state_dir, name = self._state_dir, "sync" if request.send else "pull"
         self._machine = Machine(Config.required(state_dir))  # The worker may outlive a change of the settings.
         workspace = Workspace(self._machine, Audience())
+        if not requests.are_served(state_dir):
+            return Report(), None
         ssh_agent.adopt(state_dir)
         try:
             report = workspace.sync(request)

@@ -8,7 +8,7 @@ import subprocess
 import zlib
 
 from ccsync.install import program
-from ccsync.local import ssh_agent
+from ccsync.local import activity, ssh_agent
 from ccsync.local.machine import Machine
 from ccsync.rules import remotes
 from ccsync.support import files, system
@@ -131,6 +131,7 @@ def decline(machine: Machine) -> None:
 
 def turn_on(machine: Machine) -> None:
     turn_off(machine)
+    files.remove(activity.stopped(machine.state_dir))
     ssh_agent.remember(machine.state_dir)
     if machine.config.values.pop("autosync", None):
         machine.config.save()

@@ -18,6 +18,11 @@ def folder(state_dir: str) -> str:
     return os.path.join(state_dir, "working")
 
 
+def stopped(state_dir: str) -> str:
+    """This file exists from `uninstall` until the next `init` or `autosync on`."""
+    return os.path.join(state_dir, "uninstalled")
+
+
 def _mark(state_dir: str, pid: int, how: str) -> str:
     return os.path.join(folder(state_dir), f"{how}-{pid}")
 
@@ -56,6 +61,16 @@ def is_in_turn(state_dir: str, pid: int) -> bool:
 def pause(state_dir: str, pid: int) -> float:
     """Seconds since the client's last prompt or answer."""
     return age(_marker(state_dir, pid)) or 0
+
+
+def backdate(state_dir: str, pid: int, seconds: float) -> None:
+    if os.path.exists(_marker(state_dir, pid)):
+        os.utime(_marker(state_dir, pid), (time.time(), time.time() - seconds))
+
+
+def is_unknown(state_dir: str, pid: int) -> bool:
+    """Whether its start hook never ran. Only a client that tells its process id can be known."""
+    return "CLAUDE_PID" in os.environ and not os.path.exists(_marker(state_dir, pid))
 
 
 def age(path: str) -> float | None:

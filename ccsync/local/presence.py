@@ -45,10 +45,11 @@ class Presence:
     def ever_opened(self) -> set[str]:
         return {entry.name for entry in files.entries(os.path.join(self._state_dir, "opened"))}
 
-    def closed(self, session: str) -> None:
-        for entry in files.entries(self._open):
-            if _OPEN.load(entry.path).get("session") == session:
-                files.remove(entry.path)
+    def closed(self, pid: int, session: str) -> None:
+        """It may be open in another terminal too."""
+        having = [entry for entry in files.entries(self._open) if _OPEN.load(entry.path).get("session") == session]
+        for entry in [each for each in having if each.name == str(pid)] or having:
+            files.remove(entry.path)
 
     def _client(self, pid: str) -> Hooked | None:
         marker, birth = _OPEN.load(os.path.join(self._open, pid)), system.process_birth(int(pid))

@@ -17,6 +17,13 @@ fire_exits() { # STATUS MACHINE EVENT FIELD=VALUE...
 fire() { fire_exits 0 "$@"; }
 start() { fire "$1" SessionStart source=startup "session_id=$S3" "cwd=${2:-$SANDBOX/$1}"; }
 reopen_on_b() { fire b SessionStart source=resume "session_id=$S1" "transcript_path=$FILE_B" "cwd=$SHOP_B"; }
+prompt_on_b() { fire b UserPromptSubmit "session_id=$S1" "transcript_path=$FILE_B" "cwd=$SHOP_B" "prompt=$1"; }
+is_held() { json "j['decision']" block; }
+close_on_b() { fire b SessionEnd "session_id=$S1" reason=prompt_input_exit && worker_ends b; }
+vault_has() { git -C "$VAULT" grep -q "$1" HEAD -- "${2:-sessions}"; }
+client_says() { # MACHINE STATUS
+    put "$SANDBOX/$1/.claude/sessions/$$.json" "{\"pid\": $$, \"sessionId\": \"$S1\", \"status\": \"$2\"}"
+}
 
 eventually() { # COMMAND...
     local _

@@ -2,10 +2,7 @@
 # A session that stays open while it goes on elsewhere, and one that works for long.
 source "$(dirname "${BASH_SOURCE[0]}")/hooks_lib.sh"
 
-prompt_on_b() { fire b UserPromptSubmit "session_id=$S1" "transcript_path=$FILE_B" "cwd=$SHOP_B" "prompt=$1"; }
-is_held() { json "j['decision']" block; }
 goes_through() { never_says '"block"'; }
-close_on_b() { fire b SessionEnd "session_id=$S1" reason=prompt_input_exit && worker_ends b; }
 stale_on_b() {
     automatic_pair
     cp "$FILE_B" loaded
@@ -25,10 +22,6 @@ stale_turn_on_b() {
     helper turn "stale/$S1.jsonl" "$SHOP_B" "$1"
     tail -c +$((size + 1)) "stale/$S1.jsonl" >>"$FILE_B"
 }
-client_says() { # MACHINE STATUS
-    put "$SANDBOX/$1/.claude/sessions/$$.json" "{\"pid\": $$, \"sessionId\": \"$S1\", \"status\": \"$2\"}"
-}
-vault_has() { git -C "$VAULT" grep -q "$1" HEAD -- "${2:-sessions}"; }
 
 test_a_prompt_is_held_until_the_session_is_loaded_again() {
     stale_on_b

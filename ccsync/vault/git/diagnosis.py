@@ -125,7 +125,7 @@ def failure_of(url: str, done: Outcome, *, verdict: str = "", pushing: bool = Fa
             "{url} refused the push: {reason}. Check the repository's rules, its free space and your right to write.",
             **where,
         )
-        return Failure(text)
+        return TurnedAway(text)
     return Unreachable(
         Text(
             "Cannot reach the vault at {url}: {reason}. "
