@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Collection, Container, Iterable
 
 from ccsync.claude import records, settings
 from ccsync.support import files
@@ -101,16 +101,22 @@ def _without_known(new: list[Json], present: list[Json], maybe_typed_here: Conta
     return fresh
 
 
-def move(root: str, session: str, project: str) -> None:
-    """The session's prompts go with it to another folder."""
+def is_one_of(entry: Json, prompts: Collection[str]) -> bool:
+    """A long paste has only a stand-in here."""
+    start, *pasted = records.text(entry, "display").strip().split("[Pasted text")
+    return any(each.startswith(start) for each in prompts if each) if pasted else bool(start) and start in prompts
+
+
+def amend(root: str, session: str, fields: Json, is_meant: Callable[[Json], bool] = lambda _: True) -> None:
+    """Gives the session's prompts these fields."""
     if not mentions(root, session):
         return
     with settings.locked(os.path.realpath(_path(root))):
         lines = files.read(_path(root)).split(b"\n")
-        moved = (
-            files.encode_json({**json.loads(line.decode("utf-8", "replace")), "project": project}, None).rstrip()
-            if session.encode() in line and _session(line) == session
+        amended = (
+            files.encode_json({**json.loads(line.decode("utf-8", "replace")), **fields}, None).rstrip()
+            if session.encode() in line and _session(line) == session and is_meant(_record(line))
             else line
             for line in lines
         )
-        settings.write(_path(root), b"\n".join(moved))
+        settings.write(_path(root), b"\n".join(amended))

@@ -53,6 +53,11 @@ def is_personal(name: str) -> bool:
     return bool(_PERSONAL.search(name))
 
 
+def is_program(name: str, data: bytes) -> bool:
+    """Whether it is a script that does more than set values."""
+    return is_script(name, data) and bool(_MORE_THAN_VALUES.search(data))
+
+
 def use_of(name: str, data: bytes) -> Use:
     if is_script(name, data):
         is_list_of_secrets = _SECRET_NAME.search(name) and not _MORE_THAN_VALUES.search(data)

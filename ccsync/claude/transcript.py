@@ -107,6 +107,13 @@ class Transcript:
                     found += [records.parse(data) or {} for data in block.split(b"\n") if _MOVE in data]
         return list(filter(None, (records.text(record, "relocatedCwd") for record in found)))
 
+    @cached_property
+    def route(self) -> list[str]:
+        """Each directory that the session has been in, if it has ever moved."""
+        if not self.moves:
+            return []
+        return [next(filter(None, (records.text(line.record, "cwd") for line in self.lines())), ""), *self.moves]
+
     def recorded_directories(self) -> Iterator[str]:
         """The moves, latest first, and then every `cwd` in order."""
         yield from reversed(self.moves)

@@ -8,7 +8,6 @@ from functools import partial
 from ccsync.commands import reporting, terminal
 from ccsync.commands.ignore import WHICH_SESSION, named_session, readable_list
 from ccsync.commands.reporting import workspace
-from ccsync.commands.sessions import session_rows
 from ccsync.commands.table import DRY_RUN, PRIVACY, YES, Options, amount, command, flag, value
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.context import Context
@@ -18,7 +17,6 @@ from ccsync.kinds.sessions import ignore_list
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.work.holding import hold_work_of
 from ccsync.privacy.policy import Policy
-from ccsync.rules import names
 from ccsync.support.errors import Contradiction, Unreachable, WrongUsage
 from ccsync.support.notices import WAITING, Item
 from ccsync.support.text import Text, listed
@@ -81,14 +79,9 @@ def _targets(preview: Preview, options: Options) -> tuple[list[ignore_list.Targe
         return [target], target.item.label()
     if options.session or options.id:
         raise Contradiction("--project", options.session or options.id)
-    projects = preview.context.projects
-    key = projects.canonical(options.project if names.is_key(options.project) else names.key_from(options.project))
-    sessions = [row for row in session_rows(preview, []) if row["project"] == key]
-    if not sessions:
-        raise WrongUsage(
-            Text('There is no session of a project "{key}". `ccsync sessions` lists them.', key=options.project)
-        )
-    targets = [ignore_list.Target(Item("session", row["id"], row["title"]), [], []) for row in sessions]
+    targets, key = ignore_list.project_targets(preview.context, options.project), options.project
+    if not targets:
+        raise WrongUsage(Text('There is no session of a project "{key}". `ccsync sessions` lists them.', key=key))
     return targets, Text("The {count} {count:session|sessions} of {key}, with their work,", count=len(targets), key=key)
 
 

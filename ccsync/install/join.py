@@ -7,6 +7,7 @@ import itertools
 import os
 from collections.abc import Callable, Iterator
 
+from ccsync.chat.service import Chat
 from ccsync.install import ephemeral
 from ccsync.install.moving import copy_vault, leave_vault
 from ccsync.install.wishes import (
@@ -28,7 +29,7 @@ from ccsync.local.config import Config, local_vault
 from ccsync.local.machine import Machine
 from ccsync.projects import machines
 from ccsync.support import files, system
-from ccsync.support.errors import Failure
+from ccsync.support.errors import Failure, WrongUsage
 from ccsync.support.text import Text
 from ccsync.sync import downloads
 from ccsync.sync.workspace import Workspace
@@ -81,6 +82,10 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
             with contextlib.closing(open_store(git, url, branch, machine_id, key)) as store:
                 vault = look(store, wants_all=not wishes.projects)
                 vault_id = identity.vault_id(vault)
+                if moving and vault_id is None and wishes.projects:
+                    raise WrongUsage(
+                        Text("A vault moves whole. Leave out --project, or use --only if it is a local one.")
+                    )
                 if not agreed or (old and vault_id not in (None, old["vault"])):
                     confirm(what_leaves(url, state_dir, wishes, encrypted=bool(key)), Text("Go on?"))
                 if not old or (old["machine"], old["vault"]) != (machine_id, vault_id):
@@ -88,6 +93,9 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
                 twin = machines.find(vault, machine_id)
                 chosen.update(some_projects(wishes, vault, old))
                 _restrict(wishes, vault, audience)
+        if old and moving and os.path.isdir(os.path.join(state_dir, "cache", "chat.git")):
+            Chat(Machine(old)).exchange()  # Only the old vault knows which channels were removed.
+            files.touch(Machine(old).unsent_chat)
         if old and moving and vault_id is None:
             with contextlib.closing(open_store(git, url, branch, old["machine"], key)) as new:
                 copy_vault(Machine(old), new, url, audience)

@@ -129,8 +129,15 @@ class Projects:
 
     def allows(self, key: str | None, *directories: str) -> bool:
         keys = self.aliases(self.canonical(key)) if key else []
+        return not self.ignores(key, *directories) and self.scopes.include(keys)
+
+    def ignores(self, key: str | None, *directories: str) -> bool:
+        if not self.privacy.projects and self.privacy.only is None:
+            return False
+        keys = self.aliases(self.canonical(key)) if key else []
         roots = self.checkouts(key) if key and key != HOME_KEY else []
-        return self.policy.allows(keys, [*directories, *roots]) and self.scopes.include(keys)
+        is_clone = bool(keys) and self.privacy.ignores_clone(self.remotes(keys[0]))
+        return is_clone or not self.policy.allows(keys, [*directories, *roots])
 
     def admit(self, key: str | None, *directories: str) -> None:
         if not self.allows(key, *directories):

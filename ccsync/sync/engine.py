@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import os
 from collections.abc import Callable
 from functools import partial
 
@@ -15,6 +16,7 @@ from ccsync.local.ledger import Ledger
 from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Outbox
 from ccsync.projects import binding, sightings
+from ccsync.support import files
 from ccsync.support.errors import AnotherVault, Failure
 from ccsync.support.notices import NEWS, PROBLEM, Item, Notice
 from ccsync.support.text import Text, listed
@@ -105,6 +107,8 @@ class Engine:
             downloads.complete(self.machine, vault)
             if purges - (sheddings := identity.sheddings(vault)) != ledger.purges - ledger.sheddings:
                 ledger.epoch = commit or ""
+                if os.path.isdir(self.machine.state("cache", "chat.git")):
+                    files.touch(self.machine.unsent_chat)  # Its history was replaced too.
             ledger.purges, ledger.sheddings = purges, sheddings
         elif (
             purges == ledger.purges

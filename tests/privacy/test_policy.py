@@ -380,10 +380,12 @@ def test_following_writes_nothing_if_nothing_moved(policy, app):
     assert Path(judge.private.path).read_bytes() == before
 
 
-@pytest.mark.parametrize(
-    ("ending", "is_masked"), [(TOKEN[:30], True), ("understand", False), ("/srv/app2/src/main", False)]
-)
-def test_a_prompt_that_the_client_cut_inside_a_secret_is_masked(policy, ending, is_masked):
-    line = json.dumps({"type": "last-prompt", "lastPrompt": f'say "it"\n{ending}…'}, ensure_ascii=False).encode()
-    masked = json.loads(policy().masker.mask(line, in_json=True)[0])["lastPrompt"]
-    assert masked == 'say "it"\n' + ("{{SECRET:cut}}" if is_masked else ending) + "…"
+@pytest.mark.parametrize("before", ["", 'say "it"\n', "'", "(", "--name=", "https://me:"])
+def test_a_prompt_that_the_client_cut_inside_a_secret_is_masked(policy, before):
+    def sent(ending):
+        line = json.dumps({"type": "last-prompt", "lastPrompt": f"{before}{ending}…"}, ensure_ascii=False).encode()
+        return json.loads(policy().masker.mask(line, in_json=True)[0])["lastPrompt"].removeprefix(before)
+
+    assert list(map(sent, (TOKEN[:30], "understand", "/srv/app2/src"))) == [
+        "{{SECRET:cut}}…", "understand…", "/srv/app2/src…"
+    ]  # fmt: skip

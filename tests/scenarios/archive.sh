@@ -108,12 +108,14 @@ Presence(sys.argv[2]).opened(int(sys.argv[3]), sys.argv[4])' "$HERE/../.." "$B/.
 test_redact_spoils_no_record_and_names_what_it_cannot_remove() {
     shared_session
     FIELDS='{"account": 4412098837}' turn a "$SHOP_A" "$S1" "pay 4412098837"
+    put "${FILE_A%.jsonl}/tool-results/r.json" '{"4412098837": 1}'
     on a sync && on b sync
     exits 2 a redact --yes <<<"${SHOP_A: -9}"
     says "part of the path"
     exits 3 a redact --yes <<<4412098837
     says "ccsync forget"
     on b sync
+    says "could not be removed from $FILE_B" && never_says r.json
     resumes "$FILE_A" one "pay **********"
     resumes "$FILE_B" one "pay **********"
 }

@@ -234,11 +234,12 @@ test_a_script_that_is_for_other_machines_stays_while_a_hook_here_runs_it() { # s
 
 test_a_secret_beside_a_hook_stays_until_it_is_added() { # slow
     put "$CA/hooks/tell.sh" '. "${0%/*}/secrets.sh"' && put "$CA/hooks/secrets.sh" TOPIC=PLUM
-    put "$SA" '{}' && prompt_hook "$SA" 'sh ~/.claude/hooks/tell.sh'
+    put "$SA" '{}' && prompt_hook "$SA" 'sh ~/.claude/hooks/tell.sh' && put "$CA/hooks/secrets.py" 'scan(input())'
     machines a
     init_exits 3 b "$URL" --id b --yes
     says "$CB/hooks/secrets.sh is not on this machine"
     in_no_object PLUM
+    exists "$CB/hooks/secrets.py"
     on a status
     says "ccsync tools add hooks/secrets.sh"
     on a tools add hooks/secrets.sh
@@ -258,6 +259,8 @@ test_another_machines_settings_file_deletes_nothing() { # slow
     put "$CA/check.sh" true && put "$SA" '{"model": "opus", "language": "en"}' && prompt_hook "$SA" "sh $CA/check.sh"
     machines a b
     cp "$SA" copy
+    edit "$SB" "j['apiKeyHelper'] = 'ssh a $CA/key.sh'; j['env'] = {'A': 'b'}" && on b sync
+    edit "$SB" "del j['env']" && on b sync
     edit "$SB" "j['permissions'] = {'deny': ['Bash(rm:*)']}"
     carry b a
     cp copy "$SB"

@@ -160,3 +160,21 @@ test_notes_leave_with_their_project_and_do_not_come_back_deleted() { # slow
     on a sync
     reads "$index" $'# Memory\n- [fact](fact.md)'
 }
+
+test_a_note_with_a_secret_stays_when_its_project_leaves() { # slow
+    turn a "$A/diary" "$S2" words
+    local index token && index=$(holder a "$A/diary")/memory/MEMORY.md token=ghp_$(printf 'a1B2c3D4e5F6%.0s' 1 2 3)
+    put "$index" $'plain\nuse '"$token"
+    machines a
+    on a config projects home && on a sync
+    reads "$index" "use $token"
+}
+
+test_a_session_that_another_machine_took_through_another_project_says_that_it_stops() { # slow
+    desktop
+    init b "$URL" --project shop
+    turn b "$SHOP_B" "$S1" two && carry b a
+    helper visit "$(transcript a "$SHOP_A" "$S1")" "$SHOP_A" "$A/diary" there
+    carry a b
+    says "has been in diary"
+}

@@ -87,14 +87,48 @@ test_a_file_that_stayed_behind_rolls_nothing_back() {
     two_checkouts
     local wc=$SANDBOX/c/shop token && token=ghp_$(printf 'a1B2c3D4e5F6%.0s' 1 2 3)
     git clone -q "$PROJECT" "$wc" && started_in c "$wc" && init c "$VAULT"
-    put "$WA/one" "of a" && put "$WA/three" "of a" && leave_a
+    put "$WA/one" "of a" && leave_a
     resume_on b
-    put "$WB/three" committed && gb commit -qm three three
-    echo "$token" | tee -a "$WB/one" >>"$WB/three" && leave_b
+    echo "$token" >>"$WB/one" && leave_b
     resume_on c
     put "$wc/two" "of c" && turn c "$wc" "$S1" more && on c sync
     resume_on a
-    reads "$WA/two" "of c" && reads "$WA/one" "of a" && reads "$WA/three" committed
+    reads "$WA/two" "of c" && reads "$WA/one" "of a"
+}
+
+test_a_file_that_once_stayed_behind_can_be_renamed() {
+    two_checkouts
+    echo "ghp_$(printf 'a1B2c3D4e5F6%.0s' 1 2 3)" >>"$WA/one" && leave_a && resume_on b
+    ga checkout -q one && put "$WB/two" edited && leave_b && resume_on a
+    ga mv one renamed && commit "$WA" renamed && leave_a && resume_on b
+    alike
+}
+
+test_an_edit_is_not_replaced_by_a_commit_that_may_lack_it() {
+    two_checkouts
+    put "$WA/one" "of a" && leave_a && resume_on b
+    put "$WB/one" committed && commit "$WB" second
+    echo "ghp_$(printf 'a1B2c3D4e5F6%.0s' 1 2 3)" >>"$WB/one" && leave_b
+    untouched "$WA" resume_on a
+    says "changes of its own"
+}
+
+test_going_back_to_an_earlier_branch_arrives() {
+    two_checkouts
+    put "$WA/one" main && commit "$WA" second
+    ga switch -qc feature && put "$WA/two" feature && commit "$WA" third && leave_a && resume_on b
+    ga switch -q main && leave_a && resume_on b
+    alike
+}
+
+test_a_commit_that_came_through_the_vault_holds_nothing_back() {
+    two_checkouts
+    put "$WB/dist/app" own && echo dist/ >>"$WB/.git/info/exclude"
+    put "$WA/dist/app" built && commit "$WA" oops && leave_a
+    ga rm -qr dist && echo dist/ >>"$WA/.gitignore" && commit "$WA" repaired && leave_a
+    resume_on b
+    put "$WB/one" edited && commit "$WB" third && leave_b
+    says "3 unpushed commits"
 }
 
 test_a_worktree_that_was_removed_leaves_the_vault() {
@@ -128,6 +162,7 @@ test_a_local_upstream_is_no_remote_and_a_remote_may_have_any_name() {
 
 test_local_instructions_are_no_work() {
     two_checkouts
-    put "$WA/CLAUDE.local.md" PLUM && leave_a
+    put "$WA/CLAUDE.local.md" PLUM && put "$WA/src/CLAUDE.local.md" other && leave_a
+    says "1 changed file"
     in_no_object PLUM
 }

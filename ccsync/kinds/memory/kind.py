@@ -61,12 +61,13 @@ class Memory(Kind):
         return [f"{ROOT}/{space}" for space in context.vault.list(ROOT) if is_wanted(split(space)[0])]
 
     def remask(self, rewriter: Rewriter) -> None:
-        vault = rewriter.context.vault
+        vault, privacy = rewriter.context.vault, rewriter.context.privacy
+        is_mixed = rewriter.never_left and (privacy.projects or privacy.only is not None)
         for space in vault.list(ROOT):
             edits = {}
             with rewriter.context.plan.isolating(Item(self.name, space)):
                 edits = without_local_facts(vault, space)
-            if rewriter.leaves_out(*split(space)):
+            if rewriter.leaves_out(*split(space)) or (is_mixed and space == SHARED):
                 rewriter.outbox.remove(f"{ROOT}/{space}")
             else:
                 rewriter.remask_files([f"{ROOT}/{space}"], edits)

@@ -135,9 +135,14 @@ class MemoryFolder:
     def plan_leaving(self) -> None:
         """Its project is no longer for this machine. What was written or changed here stays."""
         space, last = self.spaces[0], LastSync(self.spaces[0])
-        if last.bases:
+        if last.bases or self._synced_notes():
             item, what = Item("memory", space.space), Text("removed: it is for other machines")
             self._context.plan.receives.append(Receive(item, what, partial(self._leave, space, last)))
+
+    def _synced_notes(self) -> set[str]:
+        """Those that the vault can give back. It has no secret."""
+        notes = {note.strip() for note in _FILE.load(self._state_path).get("index", {}).get("notes", ())}
+        return {note for note in notes if note and self._context.masker.mask_text(note) == note}
 
     def _leave(self, space: Facts, last: LastSync) -> None:
         gone = []
@@ -152,7 +157,7 @@ class MemoryFolder:
             if saved.about.get("collection") == space.id and saved.about["name"] in gone:
                 saved.discard()
         index = space.path(memory_index.NAME)
-        notes = {note.strip() for note in _FILE.load(self._state_path).get("index", {}).get("notes", ())} - {""}
+        notes = self._synced_notes()
         if (gone or notes) and os.path.isfile(index):
             links = [f"]({name})".encode() for name in gone]
             lines = [line for line in files.read(index).splitlines(True) if not any(link in line for link in links)]

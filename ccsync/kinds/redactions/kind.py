@@ -56,6 +56,8 @@ def _strike(context: Context, item: Item, name: str, prints: list[Print]) -> Non
         with context.plan.isolating(item) as attempt:
             struck += [path] if striking.strike(machine, path, prints) else []
         is_whole &= not attempt.failure
+    if left := [path for path in struck if striking.count(path, prints)]:
+        context.plan.tell(NEWS, item, Text("The redacted value could not be removed from {paths}.", paths=listed(left)))
     earlier = context.privacy.redacted.get(name, {})
     knowing = [each for each in context.open_sessions if each in earlier.get("open", ()) or each in " ".join(struck)]
     with context.privacy.editing():

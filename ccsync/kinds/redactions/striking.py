@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from ccsync.claude import setup_files
 from ccsync.claude.folder import CHECKPOINTS, PLANS, TASKS
+from ccsync.claude.records import parse
 from ccsync.local.machine import Machine
 from ccsync.privacy import known_secrets
 from ccsync.privacy.masking import redacted
@@ -68,7 +69,10 @@ def strike(machine: Machine, path: str, prints: Sequence[Print]) -> bool:
     if path.startswith(system.long_path(os.path.join(machine.claude.root, CHECKPOINTS))):
         files.remove(path)  # A rewind would write the mask into the user's project.
     elif path.endswith((".md", ".txt", ".json")):
-        masked, _ = masker.mask(files.read(path), in_json=path.endswith(".json"))
+        data = files.read(path)
+        masked, _ = masker.mask(data, in_json=False)
+        if parse(data) and not parse(masked):
+            masked, _ = masker.mask(data, in_json=True)
         files.write(os.path.realpath(path), [masked], expect=stamp, modified=stamp[1] / 1e9)
     else:
         # A client may be adding to it, and offsets into it are remembered.

@@ -203,4 +203,4 @@ class Forgetting:
 
 
 def _is_plain_backup(session: str, saved: Saved) -> bool:
-    return saved.about["item"] == session and not saved.about.get("set_aside")
+    return session in (saved.about["item"], saved.about.get("fork")) and not saved.about.get("set_aside")

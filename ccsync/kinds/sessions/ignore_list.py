@@ -6,7 +6,7 @@ import contextlib
 import os
 from collections.abc import Iterator, Sequence
 
-from ccsync.claude.folder import TRANSCRIPT
+from ccsync.claude.folder import TRANSCRIPT, Copy
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.folders import ROOT as MEMORY
 from ccsync.kinds.sessions import finding, relatives, scoping
@@ -120,7 +120,12 @@ def ignore_project(context: Context, wanted: str, reason: str | None) -> tuple[s
         inside = (paths.relative(machine.os, root, place) is not None for place in places for root in folders)
         return projects.canonical(key) == name or any(inside)
 
-    sessions = [session for session, summary in _summaries(context) if is_covered(summary.project, summary.folder)]
+    sessions = [
+        session
+        for session, summary in _summaries(context)
+        if is_covered(summary.project, summary.folder)
+        or any(map(is_covered, StoredSession(context.vault, session).passed))
+    ]
     return name, sessions, list(filter(is_covered, context.vault.list(MEMORY)))
 
 
@@ -169,6 +174,34 @@ def forgetting_target(context: Context, wanted: str) -> Target:
     return Target(
         Item(KIND, session, title), others, [each for each in others if not StoredSession(context.vault, each).exists]
     )
+
+
+def project_targets(context: Context, wanted: str) -> list[Target]:
+    """Also the sessions that are only here, since they are ignored, pruned or not sent yet."""
+    machine, projects, copies = context.machine, context.projects, local_copies(context.machine)
+    key, summaries = (
+        projects.canonical(wanted if names.is_key(wanted) else names.key_from(wanted)),
+        dict(_summaries(context)),
+    )
+
+    def is_of_it(copy: Copy) -> bool:
+        directory = machine.claude.launch_directory(machine.os, copy) or ""
+        if place := projects.known_place_of(directory):
+            return place.key == key
+        root = project_folder(context, None, directory) if directory else ""
+        if root == projects.home:
+            return key == names.HOME_KEY
+        # Only a project that never synced goes by its folder's name.
+        return key == names.key_from(os.path.basename(root)) and key not in (names.HOME_KEY, *projects.keys())
+
+    chosen = {session for session, summary in summaries.items() if projects.canonical(summary.project) == key}
+    chosen |= {session for session in copies.keys() - summaries.keys() if is_of_it(copies[session][0])}
+    firsts = {session: summary.first_uuid for session, summary in summaries.items()}
+    firsts.update({session: relatives.first_uuid(machine, each) for session, each in copies.items()})
+    families = {firsts[session] for session in chosen} - {""}
+    others = sorted(session for session in firsts.keys() - chosen if firsts[session] in families)
+    unsent = [each for each in others if each not in summaries]
+    return [Target(Item(KIND, session), others, unsent) for session in sorted(chosen)]
 
 
 def forget(context: Context, *targets: Target, keep_local: bool) -> None:

@@ -38,7 +38,13 @@ class Ignoring:
     def covers(self, session: str, first_uuid: str = "") -> bool:
         if self._families and (first_uuid or session in self._copies):
             first_uuid = first_uuid or relatives.first_uuid(self._context.machine, self._copies[session])
-        return session in self._privacy.sessions or first_uuid in self._families
+        return session in self._privacy.sessions or first_uuid in self._families or self._has_passed_through(session)
+
+    def _has_passed_through(self, session: str) -> bool:
+        """A project that was ignored only after the session had left it."""
+        if not self._privacy.projects and self._privacy.only is None:
+            return False
+        return any(map(self._context.projects.ignores, StoredSession(self._context.vault, session).passed))
 
 
 def is_private(context: Context) -> Callable[[str], bool]:

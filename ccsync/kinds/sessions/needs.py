@@ -22,7 +22,7 @@ from ccsync.local.ledger import DROPPED, IGNORED, Settled, signature
 from ccsync.projects.projects import Place
 from ccsync.support.errors import Excluded
 from ccsync.support.notices import NEWS, WAITING, Item
-from ccsync.support.text import Text
+from ccsync.support.text import Text, listed
 from ccsync.vault.store import Damaged
 
 _DAY = 86400
@@ -51,6 +51,12 @@ class Needs:
         if self._ignoring.covers(session) or session in self._forgetting.held_back:
             raise Excluded
         is_for_here, settled = scoping.is_for_here(self._context, session), self._ledger.settled.get(session)
+        if not is_for_here and (foreign := scoping.foreign_on_its_way(self._context, session)):
+            text = Text(
+                "It has been in {names}, which this machine does not have, and so does not sync here.",
+                names=listed(foreign),
+            )
+            self._plan.tell(NEWS, Item(KIND, session), text)
         if not is_for_here and not (settled and settled.project != IGNORED and self._machine.config.is_on("sessions")):
             raise Excluded
         copy = duplicates.choose(self._context, self._copies[session])

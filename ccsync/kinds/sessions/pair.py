@@ -59,6 +59,7 @@ class Pair(Comparison):
     def keep_copy(self, name: str, *, undo: bool = False) -> str:
         """Returns the copy's path, if there is a file to copy."""
         path, about = self.path(name), {"kind": KIND, "item": self.id, "undo": undo}
+        about.update({"fork": self.stored.id} if self.diverged else {})
         return self.context.backups.keep_file(path, about) if files.stamp(path) != files.ABSENT else ""
 
     def remember(self, *, settled: bool) -> None:

@@ -65,14 +65,6 @@ class Placement:
     def _lies_in(self, directory: str) -> bool:
         return slugs.names(self.machine.os, self._sides.slug, directory)
 
-    @cached_property
-    def _route(self) -> list[str]:
-        """Each directory that the session has been in, if it has ever moved."""
-        local = self._sides.local
-        if not local.moves:
-            return []
-        return [next(filter(None, (records.text(line.record, "cwd") for line in local.lines())), ""), *local.moves]
-
     def places(self) -> Iterator[Place]:
         """Where a session of this project can rightly be, best first."""
         key = self.projects.canonical(self._sides.summary.project)
@@ -102,7 +94,7 @@ class Placement:
         other_side_moved = self._sides.left and not self._sides.stored.exists and not self.known_place
         if self._sides.summary.project and not self.moved_here and not other_side_moved:
             is_sent_anew = self._sides.diverged and not self._sides.stored.exists
-            passed = self._route if is_sent_anew else self._destinations_with_unsent_lines()
+            passed = self._sides.local.route if is_sent_anew else self._destinations_with_unsent_lines()
             self._meet_projects(each for each in passed if not self._lies_in(each))
             return self.known_place or self._unlisted_place()
         if self.origin:
@@ -113,7 +105,7 @@ class Placement:
                     "{path} names no folder of this system as its project. Resume it once.", path=self._sides.local.path
                 )
             )
-        self._meet_projects(self._route)
+        self._meet_projects(self._sides.local.route)
         return self.projects.place_of(self.launch_directory)
 
     def _destinations_with_unsent_lines(self) -> Iterator[str]:
@@ -159,7 +151,8 @@ class Placement:
         if self._sides.base.misplaced or any(_is_move(record) for _, record in news):
             return True
         # A kill can leave a file that has the move already, in the folder that the move left.
-        return any(map(self._lies_in, self._route)) and not self._lies_in(self._route[-1])
+        route = self._sides.local.route
+        return any(map(self._lies_in, route)) and not self._lies_in(route[-1])
 
     @cached_property
     def must_move(self) -> Place | None:

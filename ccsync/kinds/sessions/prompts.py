@@ -11,6 +11,7 @@ from ccsync.claude.transcript import Transcript
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Arrival
 from ccsync.support import files
+from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Json
 from ccsync.support.notices import Item
 
@@ -30,6 +31,16 @@ def recall(context: Context) -> None:
                 entries.append(entry)
         whole = {each.session for each in arrivals if not each.start}
         history.add(context.machine.claude.root, reversed(entries), maybe_typed_here=whole)
+
+
+def hand_over(root: str, session: str, fork: str, own_side: Transcript, other_side: str) -> None:
+    """The prompts that only this side has are its fork's now, and are forgotten with that."""
+    with contextlib.suppress(ItemFailure, OSError):
+        shared = Transcript(other_side, files.stamp(other_side)).uuids()
+        own = {
+            conversation.as_typed(line.record) for line in own_side.lines() if records.uuid(line.record) not in shared
+        }
+        history.amend(root, session, {"sessionId": fork}, lambda entry: history.is_one_of(entry, own))
 
 
 def _newest_first(arrival: Arrival) -> Iterator[Json]:

@@ -47,7 +47,7 @@ def move(pair: Pair, place: Place) -> None:
     pair.context.ledger.keep(pair.id)
     pair.context.ledger.save()
     files.move(pair.local.path, target)
-    history.move(claude.root, pair.id, pair.projects.directory(place))
+    history.amend(claude.root, pair.id, {"project": pair.projects.directory(place)})
     if left := pair.projects.left_in_stand_in(place.key):
         pair.context.plan.tell(NEWS, Item("project", place.key), left)
     if not pair.placement.moved_here:

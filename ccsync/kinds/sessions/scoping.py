@@ -29,6 +29,12 @@ def is_for_here(context: Context, session: str) -> bool:
     return True
 
 
+def foreign_on_its_way(context: Context, session: str) -> list[str]:
+    """The projects for whose sake it is not for here, though its own is."""
+    kept, in_scope = StoredSession(context.vault, session), context.projects.in_scope
+    return [key for key in kept.passed if not in_scope(key)] if kept.label and in_scope(kept.label) else []
+
+
 def listed(context: Context) -> list[str]:
     return [session for session in stored.all_ids(context.vault) if is_for_here(context, session)]
 

@@ -9,7 +9,7 @@ from functools import partial
 from ccsync.claude import records
 from ccsync.claude.folder import TRANSCRIPT, is_log
 from ccsync.claude.transcript import Transcript
-from ccsync.kinds.sessions import fork_notice, lineage, side_files
+from ccsync.kinds.sessions import fork_notice, lineage, prompts, side_files
 from ccsync.kinds.sessions.pair import KIND, Pair
 from ccsync.kinds.sessions.receive import in_vault_order
 from ccsync.kinds.sessions.relocate import carried
@@ -64,6 +64,9 @@ def _give_id_back(pair: Pair, *, write_own_side: bool) -> StoredSession:
     for name in sorted({*pair.stamps, *theirs} - {TRANSCRIPT}):
         _become_parents(pair, parent, name, pair.log(name), pair.stamps.get(name, files.ABSENT))
     _become_parents(pair, parent, TRANSCRIPT, Transcript(aside, pair.local.stamp), files.ABSENT)
+    prompts.hand_over(
+        pair.machine.claude.root, pair.id, pair.stored.id, Transcript(aside, pair.local.stamp), pair.local.path
+    )
     if parent.exists:
         pair.note_arrival(0, files.stamp(pair.local.path)[0])
     for session in (pair.id, pair.stored.id) if write_own_side else (pair.id,):

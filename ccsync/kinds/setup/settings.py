@@ -93,8 +93,10 @@ class Settings(Collection):
         """As a file that was copied from there does."""
         homes = {each.home for each in machines.known(self.context.vault)} - {self.machine.home, ""}
         signs = [json.dumps(home + slash + ".claude")[1:-1] for home in homes for slash in "/\\"]
-        running = (self._values[name].content for name in new if setting_keys.runs_code(path_of(name)))
-        return any(sign in text for text in map(json.dumps, running) for sign in signs)
+        running = (name for name in new if setting_keys.runs_code(path_of(name)) and self.travels(name))
+        own = json.dumps(self.machine.claude_dir)[1:-1]
+        texts = (json.dumps(self._values[name].content).replace(own, "") for name in running)
+        return any(sign in text for text in texts for sign in signs)
 
     def _are_ours_dropped(self) -> bool:
         state, present = HookState(self.machine), self._as_read or {}

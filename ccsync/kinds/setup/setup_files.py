@@ -101,10 +101,10 @@ class SetupFiles(FileCollection):
 
     def _is_personal(self, name: str) -> bool:
         """People keep a hook's secrets beside it. In the other folders such a name is a topic's."""
-        is_named_so = name.startswith("hooks/") and references.is_personal(name)
-        return is_named_so and not (
-            self.in_vault.has(name) or name in self._had or self._given_scopes.terms(KIND, name)
-        )
+        if not (name.startswith("hooks/") and references.is_personal(name)) or self._given_scopes.terms(KIND, name):
+            return False
+        is_new = not (self.in_vault.has(name) or name in self._had)
+        return is_new and not any(references.is_program(name, data) for data in self.versions(name))
 
     def _travels(self, name: str) -> bool:
         return _is_among(name, self.roots) and not self._is_personal(name)

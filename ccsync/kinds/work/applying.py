@@ -71,7 +71,7 @@ def put_in_place(meeting: Meeting, goal: Goal) -> list[str]:
 def note_arrival(meeting: Meeting) -> None:
     record, theirs = meeting.record, meeting.theirs
     record.note_growth_from(theirs.seen)
-    record.lacking = sorted({*theirs.stays, *theirs.ignored})
+    record.lacking = sorted({*theirs.stays, *theirs.lacking})
     record.sessions = {**record.sessions, **theirs.sessions}
     record.used = max(record.used, meeting.context.machine.now() // 86400 * 86400)
 

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
-
 from ccsync.kinds.context import Context
 from ccsync.kinds.work.reading import State, Status, covers
 from ccsync.kinds.work.repo import GitObject, Repo, name_of
-from ccsync.kinds.work.snapshot import Reason
+from ccsync.kinds.work.snapshot import Reason, StoredWork, all_stored
 
 _OBJECT_LIMIT = 20_000
 _LFS_POINTER = b"version https://git-lfs"
@@ -27,8 +25,8 @@ class Unpushed:
         self.oids: set[str] = set()
         self.objects: dict[str, GitObject] = {}
 
-    def read(self, context: Context, state: State, known: Container[str]) -> None:
-        """What is `known` to the vault has been judged before."""
+    def read(self, context: Context, state: State, stored: StoredWork) -> None:
+        """What the vault has of this checkout has been judged before."""
         if not self.commits:
             return
         repo, config, whole = self._repo, context.machine.config, f"commit {self.commits[0][:8]}"
@@ -38,12 +36,17 @@ class Unpushed:
         if len(paths) > _OBJECT_LIMIT or sum((sizes := repo.sizes(paths)).values()) > config["work-total-mb"] * 2**20:
             self.held[whole] = Reason.SIZE
             return
+        known = stored.paths()
         new = [oid for oid in paths if oid not in known]
         self.objects = repo.read([oid for oid in new if sizes[oid] <= config["work-file-mb"] * 2**20])
         for oid in new:
-            if reason := self._reason(context, state, oid, paths[oid]):
+            reason = self._reason(context, state, oid, paths[oid])
+            if reason and not (reason is Reason.WAS_IGNORED and oid in self._sent_by_others(stored)):
                 self.held[whole if reason is Reason.PRIVATE else self._name(oid, paths[oid])] = reason
                 return
+
+    def _sent_by_others(self, own: StoredWork) -> set[str]:
+        return {oid for each in all_stored(own.vault) if each.key == own.key for oid in each.paths()}
 
     def _reason(self, context: Context, state: State, oid: str, path: str) -> Reason | None:
         if state.is_private(path):

@@ -60,14 +60,23 @@ class Meeting:
 
     @cached_property
     def there(self) -> Goal:
-        """A file that stayed on the other machine keeps what it has here, unless a newer version was committed."""
-        theirs = self.theirs
-        stayed = {*theirs.stays, *theirs.ignored}
-        kept = {name: change for name, change in self.mine.changes.items() if covers(stayed, name)}
-        if kept and self.mine.head and theirs.head:
-            committed = self.repo.differences(self.mine.head, theirs.head)
-            kept = {name: change for name, change in kept.items() if not committed.get(name, ("", ""))[1]}
-        return self._goal(theirs.branch, theirs.head, {**kept, **theirs.changes})
+        """A file that stayed on the other machine keeps what it has here, unless another version was committed."""
+        kept = {name: change for name, change in self._unanswered.items() if name not in self._overtaken}
+        return self._goal(self.theirs.branch, self.theirs.head, {**kept, **self.theirs.changes})
+
+    @cached_property
+    def _unanswered(self) -> dict[str, Change]:
+        stayed = {*self.theirs.stays, *self.theirs.ignored, *self.theirs.lacking}
+        return {name: change for name, change in self.mine.changes.items() if covers(stayed, name)}
+
+    @cached_property
+    def _overtaken(self) -> list[str]:
+        """Nothing tells whether such a commit has the edit that is here."""
+        heads, changes = (self.mine.head, self.theirs.head), self._unanswered
+        committed = self.repo.differences(*heads) if changes and all(heads) else {}
+        return [
+            name for name, (_, new) in committed.items() if name in changes and new not in ("", changes[name].present)
+        ]
 
     def _goal(self, branch: str, head: str, changes: Mapping[str, Change]) -> Goal:
         own = {name: change for name, change in self.mine.own.items() if change}
@@ -104,7 +113,8 @@ class Meeting:
         """Whether this checkout's HEAD, or the branch's remote as last fetched, is past the work and has all of it."""
         repo, theirs = self.repo, self.theirs
         if not theirs.changes:
-            is_past = bool(theirs.commits or theirs.branch == self.mine.branch) and theirs.head != self.mine.head
+            is_merged = bool(theirs.commits) and not self.record.is_replaced_by(theirs, self.mine.digest)
+            is_past = (is_merged or theirs.branch == self.mine.branch) and theirs.head != self.mine.head
             return is_past and repo.descends(self.mine.head, theirs.head)
         pushed = repo.commit_of(f"refs/remotes/origin/{theirs.branch}") if theirs.branch else ""
         return any(map(self._has_all, {self.mine.head, pushed} - {""}))
@@ -120,9 +130,11 @@ class Meeting:
 
     def _unsaved_changes(self) -> Text | None:
         mine = self.mine
-        if not mine.changes or self.record.is_replaced_by(self.theirs, mine.digest) or self.here[2:] == self.there[2:]:
+        if not mine.changes:
             return None
-        return Text("This checkout has changes of its own, in {names}.", names=listed(sorted(mine.changes), 5))
+        is_saved = self.record.is_replaced_by(self.theirs, mine.digest) or self.here[2:] == self.there[2:]
+        names = sorted(self._overtaken if is_saved else mine.changes)
+        return Text("This checkout has changes of its own, in {names}.", names=listed(names, 5)) if names else None
 
     def branch_obstacle(self) -> Text | None:
         """A branch only moves forward, and no commit here becomes unreachable."""

@@ -140,25 +140,28 @@ class Planner:
             if is_private or context.vault.entry(dropped_path(session)):
                 del record.sessions[session]
                 record.tainted |= is_private
-        for copy in self._ignored_copies:
-            if copy.slug.startswith(slugs.of(record.root)[:200]) and record.released.get(copy.session) != copy.stamp[0]:
-                directory = self._machine.claude.launch_directory(os_name, copy) or record.root
-                found = checkout.around(self._machine, directory)
-                record.tainted |= bool(found and found.root == record.root)
+        for copy, is_listed in self._ignored_copies:
+            is_inside = copy.slug.startswith(slugs.of(record.root)[:200])
+            if (is_listed or is_inside) and record.released.get(copy.session) != copy.stamp[0]:
+                log = self._machine.claude.transcript(copy)
+                # One that never moved is ignored for a folder inside the checkout, whose files stay anyway.
+                route = log.route or ([log.launch_directory(os_name, copy.slug) or ""] if is_listed else [])
+                found = (checkout.around(self._machine, each or record.root) for each in route if each or is_inside)
+                record.tainted |= any(each and each.root == record.root for each in found)
                 record.released[copy.session] = copy.stamp[0]
 
     @cached_property
-    def _ignored_copies(self) -> list[Copy]:
-        if not self._context.privacy.sessions:
+    def _ignored_copies(self) -> list[tuple[Copy, bool]]:
+        """Each with whether that is for its own sake, and not just for a project's."""
+        privacy = self._context.privacy
+        if not (privacy.sessions or privacy.projects):
             return []
         copies = local_copies(self._machine)
         ignoring = Ignoring(self._context, copies)
         ignored = {session for session, each in self._context.ledger.settled.items() if each.project == IGNORED}
-        return [
-            copies[each][0]
-            for each in copies.keys() & {*ignored, *self._context.privacy.sessions}
-            if ignoring.covers(each)
-        ]
+        found = ((copies[each][0], ignoring.covers(each)) for each in copies.keys() & {*ignored, *privacy.sessions})
+        is_for_a_project = bool(privacy.projects) and self._machine.config.is_on("sessions")
+        return [(copy, is_listed) for copy, is_listed in found if is_listed or is_for_a_project]
 
 
 def removal(stored: StoredWork) -> Send:

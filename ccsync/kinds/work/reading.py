@@ -35,7 +35,7 @@ def facts(path: str) -> list[int]:
 
 def _is_no_work(untracked: str) -> bool:
     """A project's local settings and instructions travel only as set-up, and only once the user has added them."""
-    is_set_up = any(f"/{untracked}".endswith(f"/{name}") for name in setup_files.OF_PROJECTS)
+    is_set_up = untracked == setup_files.INSTRUCTIONS or f"/{untracked}".endswith(f"/{setup_files.SETTINGS}")
     return is_set_up or files.is_temporary(untracked.rpartition("/")[2])
 
 

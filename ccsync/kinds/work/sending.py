@@ -72,7 +72,7 @@ class Sender:
             record.tainted = False
         held = self._held(state)
         if not held:
-            unpushed.read(context, state, self.stored.paths())
+            unpushed.read(context, state, self.stored)
             held = unpushed.held
         if record.seen.get(record.line, (0, state.digest))[1] != state.digest:
             record.installs = []
@@ -91,18 +91,19 @@ class Sender:
             state.changes,
             self._named({name: reason for name, reason in state.stays.items() if not state.is_private(name)}),
             self._named(held),
-            self._public(state, sorted({*state.left, *record.lacking})),
+            self._public(state, state.left),
             self._public(state, filter(_ENV_FILE.fullmatch, status.ignored))[:20],
             record.sessions,
             record.line,
             record.seen,
             "".join(self._public(state, [remote])),
             "".join(self._public(state, [inside or ""])),
+            self._public(state, record.lacking),
         )
         if not held:
             return manifest
         sessions, nothing = dict.fromkeys(record.sessions, ""), {record.line: (0, "")}
-        empty = manifest._replace(branch="", head="", bases=[], commits=0, changes={}, stays={}, ignored=[])
+        empty = manifest._replace(branch="", head="", bases=[], commits=0, changes={}, stays={}, ignored=[], lacking=[])
         return empty._replace(sessions=sessions, seen=nothing)
 
     def _held(self, state: State) -> dict[str, Reason]:

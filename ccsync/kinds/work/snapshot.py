@@ -95,7 +95,7 @@ _SHAPE = {
     "commits": int,
     "changes": CHANGES,
     **dict.fromkeys(("stays", "held", "sessions"), {str: str}),  # noqa: RUF024
-    **dict.fromkeys(("ignored", "needs"), [str]),  # noqa: RUF024
+    **dict.fromkeys(("ignored", "needs", "lacking"), [str]),  # noqa: RUF024
     **dict.fromkeys(("line", "remote", "worktree"), str),
     "seen": SEEN,
 }
@@ -115,7 +115,7 @@ class Manifest(NamedTuple):
     held: dict[str, str]
     """What keeps all of the work from travelling."""
     ignored: list[str]
-    """Files that were part of the work, and that git ignores now or that stayed on an earlier machine."""
+    """Files that were part of the work, and that git ignores now."""
     needs: list[str]
     """Ignored files such as `.env`, by name alone."""
     sessions: dict[str, str]
@@ -126,6 +126,8 @@ class Manifest(NamedTuple):
     remote: str
     worktree: str
     """Its folder within the main checkout, if it is such a worktree."""
+    lacking: list[str]
+    """Files that stayed on an earlier machine. That they are unchanged here says nothing."""
 
     @property
     def digest(self) -> str:
@@ -161,7 +163,7 @@ class StoredWork:
     def manifest(self) -> Manifest:
         """Whoever wrote it, it can name nothing outside a checkout's own files."""
         path = f"{self.path}/{MANIFEST}"
-        saved = self.vault.json(path, BLOB_LIMIT) or {}
+        saved = {"lacking": [], **(self.vault.json(path, BLOB_LIMIT) or {})}
         if not (saved.keys() >= _SHAPE.keys() and fits(saved, _SHAPE) and saved["line"] in saved["seen"]):
             raise Damaged(path, Text("{key} is not in the form that ccsync writes", key=MANIFEST))
         for name in (*saved["changes"], *saved["needs"], *filter(None, [saved["worktree"]])):

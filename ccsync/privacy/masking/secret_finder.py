@@ -17,9 +17,9 @@ PRIVATE_KEY = "private-key"
 _WORTH_A_SECOND_LOOK = 512
 _LONGEST_CUT_PROMPT = 1300
 _CUT = '…"'.encode()
-_CUT_PROMPT = lazy(
-    rb'"lastPrompt": ?"(?:(?:[^"\\]|\\.)*(?: |\\.))?((?=\S*\d)(?=\S*[A-Za-z])(?!http)\w[!#-\[\]-~]{7,})\Z'
-)
+_CUT_PROMPT = lazy(rb'"lastPrompt": ?"(?:[^"\\]|\\.)*')
+_LAST_WORD = lazy(rb"(?<!\\)[\w+/.~!@#$%^&*-]{8,200}\Z")
+_MIXED = lazy(rb"(?![/.~])(?=.*\d)(?=.*[A-Za-z])")
 _TEXT, _TEXT_RUN = bytes(range(32, 127)) + b"\t\r\n", 16
 
 
@@ -43,8 +43,9 @@ def cut_words(data: bytes) -> Iterator[Find]:
     end = data.find(_CUT)
     while end >= 0:
         start = data.rfind(b'"lastPrompt"', max(0, end - _LONGEST_CUT_PROMPT), end)
-        if start >= 0 and (word := _CUT_PROMPT.match(data, start, end)):
-            yield (*word.span(1), "cut")
+        word = start >= 0 and _CUT_PROMPT.fullmatch(data, start, end) and _LAST_WORD.search(data, start, end)
+        if word and _MIXED.match(word[0]):
+            yield (*word.span(), "cut")
         end = data.find(_CUT, end + 1)
 
 
