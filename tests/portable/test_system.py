@@ -121,6 +121,7 @@ def test_the_hooks_detach_a_worker_and_speak_utf8(home):
     assert "pull failed" in Path(state, "ccsync.log").read_text("utf-8")
     lock = requests.worker_lock(state)  # The worker would go on trying while it has a request.
     until(lambda: files.remove_tree(requests.folder(state)) or lock.acquire())
+    files.touch(os.path.join(state, "cache", "last-sync"))  # Or the prompt would wait for that worker.
     behind.keep_only(state, {SESSION: behind.Alert("behind → Юля", holds=True)}, [SESSION])
     held = fire("UserPromptSubmit", prompt="→")
     assert (held.returncode, json.loads(held.stdout)["decision"]) == (0, "block")

@@ -130,7 +130,7 @@ class Placement:
         if not self.launch_directory:
             return usual
         around = self.projects.known_place_of(self.launch_directory)
-        if self._moved_elsewhere or (around and around.key != usual.key):
+        if self._moved_elsewhere or around:
             if self._sides.nearest_gap.has_unsent and self._lies_in(self.launch_directory):
                 self._meet_projects([self.launch_directory])
             return usual

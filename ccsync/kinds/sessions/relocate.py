@@ -41,7 +41,10 @@ def move(pair: Pair, place: Place) -> None:
         rewritten = rebound and is_text(name)
         if rewritten or new_path != path:
             content = carried(pair, name, translator) if rewritten else files.blocks(path)
-            files.write(new_path, content, expect=stamp if new_path == path else None, modified=stamp[1] / 1e9)
+            new = files.write(new_path, content, expect=stamp if new_path == path else None, modified=stamp[1] / 1e9)
+            known, version = pair.base.versions.get(name, (None, ""))
+            if known == stamp:
+                pair.base.versions[name] = new, version  # A move is no edit.
             pair.base.marks.pop(name, None)
     pair.base.moving_from = pair.slug
     pair.context.ledger.keep(pair.id)
