@@ -43,8 +43,9 @@ class Machine:
     @classmethod
     def current_or_new(cls) -> Machine:
         """For what can be decided before `init`."""
-        if Config.load(system.state_dir()):
-            return cls.current()
+        if config := Config.load(system.state_dir()):
+            check_profile(config)
+            return cls(config)
         return cls(Config(system.state_dir(), {"machine": "new", "vault": "", "claude-dir": claude_dir()}))
 
     @property

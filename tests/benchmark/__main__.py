@@ -12,6 +12,7 @@ from pathlib import Path
 from benchmark import aging, corpus, network
 from benchmark.corpus import MB
 from benchmark.rig import PYTHON, Rig, in_turns, report, size_of, timed
+from ccsync.vault.git.process import LOCAL_UPLOAD_PACK
 
 RUNS = 15
 
@@ -32,6 +33,26 @@ class Ours:
 
     def pull(self):
         return timed(lambda: self.rig.ccsync("b", "pull"))
+
+    def gits_share_of_push(self):
+        """The vault's bytes, ready made, through the same two git commands with no Python at all."""
+        rig, cache, remote = self.rig, self.rig.folder / "share.git", self.rig.folder / "share-remote.git"
+        stream = rig.git("keys", "-C", rig.remote, "fast-export", "main")
+        rig.new_remote(cache)
+        rig.new_remote(remote)
+        quickly = ("-C", cache, "-c", "pack.compression=1", "-c", "pack.window=0")
+
+        def send():
+            rig.git("keys", *quickly, "fast-import", "--quiet", "--depth=0", stdin=stream)
+            rig.git("keys", *quickly, "push", "-q", remote.as_uri(), "main")
+
+        return timed(send)
+
+    def gits_share_of_pull(self):
+        rig, cache = self.rig, self.rig.folder / "share.git"
+        rig.new_remote(cache)
+        words = ("fetch", "-q", "--depth=1", f"--upload-pack={LOCAL_UPLOAD_PACK}", rig.url, "main")
+        return timed(lambda: rig.git("keys", "-C", cache, *words))
 
     def turn(self):
         return timed(lambda: self.rig.ccsync("a", "push"), self.sessions[0].grow)
@@ -98,9 +119,13 @@ class PlainGit:
 def usual(new_rig):
     rig = new_rig()
     ours, git = Ours(rig), PlainGit(rig)
-    push, git_push, pull, clone = in_turns(3, ours.first_push, git.first_push, ours.pull, git.clone)
+    push, push_share, git_push, pull, pull_share, clone = in_turns(
+        3, ours.first_push, ours.gits_share_of_push, git.first_push, ours.pull, ours.gits_share_of_pull, git.clone
+    )
     report("first push", push, against=git_push, of="git", limit=0.15)
+    report("git's own share of it", push_share, against=git_push, of="git")
     report("first pull", pull, against=clone, of="clone", limit=0.7)
+    report("git's own share of it", pull_share, against=clone, of="clone")
     before, git_before = size_of(rig.remote), size_of(git.remote)
     turn, git_turn = in_turns(30, ours.turn, git.turn)
     report("push of one turn", turn, against=git_turn, of="git", limit=0.08)
