@@ -53,9 +53,9 @@ def is_personal(name: str) -> bool:
     return bool(_PERSONAL.search(name))
 
 
-def is_program(name: str, data: bytes) -> bool:
-    """Whether it is a script that does more than set values."""
-    return is_script(name, data) and bool(_MORE_THAN_VALUES.search(data))
+def is_program(data: bytes) -> bool:
+    """Whether it is made to be run, and does more than set values."""
+    return data.startswith(b"#!") and bool(_MORE_THAN_VALUES.search(data))
 
 
 def use_of(name: str, data: bytes) -> Use:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from functools import partial
 
 from ccsync.commands import reporting, terminal
@@ -13,11 +12,11 @@ from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import EVERYTHING, NO_DATA, Selection
 from ccsync.kinds.rewriter import Rewriter
-from ccsync.kinds.sessions import ignore_list
+from ccsync.kinds.sessions import ignore_list, whole_project
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.work.holding import hold_work_of
 from ccsync.privacy.policy import Policy
-from ccsync.support.errors import Contradiction, Unreachable, WrongUsage
+from ccsync.support.errors import Contradiction, WrongUsage
 from ccsync.support.notices import WAITING, Item
 from ccsync.support.text import Text, listed
 from ccsync.sync.purge import purge_everything, require_whole
@@ -41,19 +40,21 @@ def forget(options: Options) -> int:
     with here.locked():
         with here.preview(EVERYTHING if options.project else NO_DATA) as preview:
             targets, subject = _targets(preview, options)
+            unsent = sum(not StoredSession(preview.context.vault, each.item.id).exists for each in targets)
         if options.keep_local:
             statement = Text("{item} will be deleted from the vault and the other machines.", item=subject)
         else:
             statement = Text("{item} will be deleted from the vault and from every machine.", item=subject)
+        if options.project and unsent and not options.keep_local:
+            only_here = Text("{count} of them {count:is|are} only on this machine.", count=unsent)
+            statement = Text("{first} {second}", first=statement, second=only_here)
         terminal.confirm(statement, Text("Go on?"), yes=options.yes)
         with preview.context.plan.isolating(Item("work", "")):
             hold_work_of(preview.context, (target.item.id for target in targets))
         ignore_list.forget(preview.context, *targets, keep_local=options.keep_local)
         only = None if options.project else targets[0].item.id
-        request, report = Request(selection=Selection(["session"], only)), None
-        with contextlib.suppress(Unreachable):
-            report = here.sync(request)
-        if report is None:
+        request = Request(selection=Selection(["session"], only))
+        if (report := here.sync_if_in_reach(request)) is None:
             report = here.sync(request.offline())
             terminal.say(Text("The vault is out of reach. The session is forgotten there at the next sync."))
     for notice in report.notices:
@@ -79,7 +80,7 @@ def _targets(preview: Preview, options: Options) -> tuple[list[ignore_list.Targe
         return [target], target.item.label()
     if options.session or options.id:
         raise Contradiction("--project", options.session or options.id)
-    targets, key = ignore_list.project_targets(preview.context, options.project), options.project
+    targets, key = whole_project.targets(preview.context, options.project), options.project
     if not targets:
         raise WrongUsage(Text('There is no session of a project "{key}". `ccsync sessions` lists them.', key=key))
     return targets, Text("The {count} {count:session|sessions} of {key}, with their work,", count=len(targets), key=key)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable, Sequence
 
 from ccsync.commands import reporting, terminal
@@ -12,7 +11,7 @@ from ccsync.kinds.plan import Selection
 from ccsync.kinds.setup import scoping
 from ccsync.projects import machines
 from ccsync.rules import names, scopes
-from ccsync.support.errors import Contradiction, Unreachable, WrongUsage
+from ccsync.support.errors import Contradiction, WrongUsage
 from ccsync.support.text import Text
 from ccsync.sync.request import Request
 from ccsync.sync.workspace import Preview, Workspace
@@ -103,8 +102,7 @@ def _change(here: Workspace, options: Options) -> int:
             terminal.complain(
                 Text("Nothing has that name yet. Check it with `ccsync {command}`.", command=options.command)
             )
-        with contextlib.suppress(Unreachable):
-            report = here.sync(request)
+        if report := here.sync_if_in_reach(request):
             if options.json:
                 return reporting.show_notices(report.notices)
             return reporting.show(report) if report.received or report.notices else 0

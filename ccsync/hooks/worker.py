@@ -14,7 +14,7 @@ from ccsync.local.audience import Audience
 from ccsync.local.config import Config
 from ccsync.local.machine import Machine
 from ccsync.support import files, system
-from ccsync.support.errors import Failure, TurnedAway, Unreachable, explain
+from ccsync.support.errors import Failure, Unreachable, explain
 from ccsync.support.text import Text, without_quotes
 from ccsync.support.typed import NamedTuple
 from ccsync.sync.last_run import PACE, LastRun
@@ -92,7 +92,7 @@ class Worker:
         self._reviewed = self._looked = time.time()
         self._last_sent = 0.0
         self._failed_at = self._pause = 0.0
-        self._is_turned_away = False
+        self._are_pushes_refused = False
         self._tried: set[str] = set()
         """The requests that the last failed push was for."""
 
@@ -116,10 +116,9 @@ class Worker:
         arriving.serve(Workspace(self._machine, Audience()))
         if not starting and (repaired := hooks.repair(self._machine)):
             log.write(self._state_dir, repaired)
-        # A host that refuses pushes may well answer a pull.
-        if not (failure or self._is_turned_away):
+        if not (failure or self._are_pushes_refused):
             self._stop_pausing()
-        if report.has_unsent and not self._is_turned_away:
+        if report.has_unsent and not self._are_pushes_refused:
             requests.leave(self._state_dir, TURN, "" if starting else _EVERYWHERE)
         if failure and report.has_unsent:
             self._pause_after(failure, _waiting(self._state_dir))
@@ -161,7 +160,7 @@ class Worker:
         if failure and report.has_unsent:
             # One request stands for them all, and is there before the others go.
             kept = requests.leave(self._state_dir, TURN, _EVERYWHERE if any(each.detail for each in waiting) else "")
-            self._is_turned_away = isinstance(failure, TurnedAway)
+            self._are_pushes_refused = failure.refuses_pushes
             self._pause_after(failure, [each for each in _waiting(self._state_dir) if each.path == kept])
         else:
             self._stop_pausing()
@@ -178,7 +177,7 @@ class Worker:
         files.touch(requests.pausing(self._state_dir))
 
     def _stop_pausing(self) -> None:
-        self._pause, self._is_turned_away = 0, False
+        self._pause, self._are_pushes_refused = 0, False
         files.remove(requests.pausing(self._state_dir))
 
     def _run(self, request: Request) -> tuple[Report, Unreachable | None]:

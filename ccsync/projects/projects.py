@@ -136,7 +136,7 @@ class Projects:
             return False
         keys = self.aliases(self.canonical(key)) if key else []
         roots = self.checkouts(key) if key and key != HOME_KEY else []
-        is_clone = bool(keys) and self.privacy.ignores_clone(self.remotes(keys[0]))
+        is_clone = bool(keys) and not roots and self.privacy.ignores_clone(self.remotes(keys[0]))
         return is_clone or not self.policy.allows(keys, [*directories, *roots])
 
     def admit(self, key: str | None, *directories: str) -> None:

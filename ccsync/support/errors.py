@@ -44,6 +44,8 @@ class Unreachable(Failure):
 
     longest_pause = 30
     """The most seconds between two tries in the background."""
+    refuses_pushes = False
+    """It may well answer a fetch."""
 
 
 class TurnedAway(Unreachable):

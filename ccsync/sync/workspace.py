@@ -110,6 +110,15 @@ class Workspace:
                 Chat(self.machine).exchange()
         return report
 
+    def sync_if_in_reach(self, request: Request) -> Report | None:
+        """A host that refuses the push is in reach, and the user must hear why."""
+        try:
+            return self.sync(request)
+        except Unreachable as error:
+            if error.refuses_pushes:
+                raise
+        return None
+
     def _shed(self, engine: Engine) -> None:
         from ccsync.sync import shedding
 

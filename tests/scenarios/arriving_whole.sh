@@ -234,7 +234,8 @@ test_a_script_that_is_for_other_machines_stays_while_a_hook_here_runs_it() { # s
 
 test_a_secret_beside_a_hook_stays_until_it_is_added() { # slow
     put "$CA/hooks/tell.sh" '. "${0%/*}/secrets.sh"' && put "$CA/hooks/secrets.sh" TOPIC=PLUM
-    put "$SA" '{}' && prompt_hook "$SA" 'sh ~/.claude/hooks/tell.sh' && put "$CA/hooks/secrets.py" 'scan(input())'
+    put "$SA" '{}' && prompt_hook "$SA" 'sh ~/.claude/hooks/tell.sh' && put "$CA/hooks/secrets.py" $'#!/bin/sh\nscan'
+    put "$CA/hooks/credentials.js" 'module.exports = ["PLUM"]'
     machines a
     init_exits 3 b "$URL" --id b --yes
     says "$CB/hooks/secrets.sh is not on this machine"

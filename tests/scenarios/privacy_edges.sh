@@ -82,3 +82,33 @@ test_neither_a_purge_nor_a_move_leaves_a_removed_channel() {
     git init -q --bare new.git && init a "$SANDBOX/new.git" && init c "$SANDBOX/new.git"
     absent "$C/.ccsync/chat/$channel"
 }
+
+test_forgetting_a_project_spares_namesakes_and_what_is_ignored_inside_it() {
+    turn a "$A/shop" "$S1" one
+    machines a
+    turn a "$A/shop/diary" "$S2" private && on a ignore --project "$A/shop/diary"
+    on a forget --project shop --yes
+    equal "$(copies a "$S1")$(copies a "$S2")" 01
+    turn a "$A/other/diary" "$S3" private && on a ignore --project "$A/other"
+    mv "$(holder a "$A/shop/diary")" kept && turn a "$A/third/diary" "$S2" private && on a ignore --project "$A/third"
+    exits 2 a forget --project diary --yes
+    says "$A/other/diary"
+    rm -r "$(holder a "$A/third/diary")"
+    on a forget --project diary --yes
+    says "1 of them is only on this machine"
+}
+
+test_an_ignored_projects_second_remote_stops_no_other_project() {
+    shared_session
+    checkout "$A/client" https://example.invalid/client.git && git -C "$A/client" remote add template "$ORIGIN"
+    on a ignore --project "$A/client"
+    turn a "$SHOP_A" "$S1" two && carry a b
+    resumes "$FILE_B" one two
+}
+
+test_a_forget_that_the_host_refuses_says_why() {
+    shared_session
+    put "$VAULT/hooks/pre-receive" $'#!/bin/sh\necho not a member; exit 1' && chmod +x "$VAULT/hooks/pre-receive"
+    exits 1 a forget "$S1" --yes
+    says "not a member"
+}

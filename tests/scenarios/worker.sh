@@ -97,3 +97,18 @@ test_a_waiting_worker_heeds_a_shorter_interval() {
     worker_ends a
     vault_has waiting
 }
+
+test_a_start_after_a_mended_login_ends_the_pause() {
+    automatic_pair
+    put "$SANDBOX/keyless/git" "#!/bin/bash
+[[ -e '$SANDBOX/mended' || ! \" \$* \" =~ \ (fetch|push)\  ]] && exec '$(type -P git)' \"\$@\"
+echo >>'$SANDBOX/refused' && echo 'Permission denied (publickey).' >&2 && exit 128" && chmod +x keyless/git
+    PATH=$SANDBOX/keyless:$PATH
+    turn a "$SHOP_A" "$S1" waiting && fire a Stop
+    is_pausing_long() { [[ -e refused && $(wc -l <refused) -ge 4 ]]; }
+    eventually is_pausing_long
+    touch mended
+    start a
+    never_says "not synced"
+    worker_ends a
+}

@@ -6,7 +6,7 @@ import contextlib
 import os
 from collections.abc import Iterator, Sequence
 
-from ccsync.claude.folder import TRANSCRIPT, Copy
+from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.folders import ROOT as MEMORY
 from ccsync.kinds.sessions import finding, relatives, scoping
@@ -31,7 +31,7 @@ class Target(NamedTuple):
     unsent: list[str]
 
 
-def _summaries(context: Context) -> Iterator[tuple[str, Summary]]:
+def summaries_in_vault(context: Context) -> Iterator[tuple[str, Summary]]:
     for session in scoping.listed(context):
         with contextlib.suppress(ItemFailure):
             yield session, StoredSession(context.vault, session).summary
@@ -39,7 +39,7 @@ def _summaries(context: Context) -> Iterator[tuple[str, Summary]]:
 
 def _family(context: Context, session: str) -> tuple[str, list[str]]:
     """The first uuid, and the other sessions that have it."""
-    copies, summaries = local_copies(context.machine), dict(_summaries(context))
+    copies, summaries = local_copies(context.machine), dict(summaries_in_vault(context))
     first = (
         relatives.first_uuid(context.machine, copies.get(session, ())) or summaries.get(session, Summary({})).first_uuid
     )
@@ -122,7 +122,7 @@ def ignore_project(context: Context, wanted: str, reason: str | None) -> tuple[s
 
     sessions = [
         session
-        for session, summary in _summaries(context)
+        for session, summary in summaries_in_vault(context)
         if is_covered(summary.project, summary.folder)
         or any(map(is_covered, StoredSession(context.vault, session).passed))
     ]
@@ -174,34 +174,6 @@ def forgetting_target(context: Context, wanted: str) -> Target:
     return Target(
         Item(KIND, session, title), others, [each for each in others if not StoredSession(context.vault, each).exists]
     )
-
-
-def project_targets(context: Context, wanted: str) -> list[Target]:
-    """Also the sessions that are only here, since they are ignored, pruned or not sent yet."""
-    machine, projects, copies = context.machine, context.projects, local_copies(context.machine)
-    key, summaries = (
-        projects.canonical(wanted if names.is_key(wanted) else names.key_from(wanted)),
-        dict(_summaries(context)),
-    )
-
-    def is_of_it(copy: Copy) -> bool:
-        directory = machine.claude.launch_directory(machine.os, copy) or ""
-        if place := projects.known_place_of(directory):
-            return place.key == key
-        root = project_folder(context, None, directory) if directory else ""
-        if root == projects.home:
-            return key == names.HOME_KEY
-        # Only a project that never synced goes by its folder's name.
-        return key == names.key_from(os.path.basename(root)) and key not in (names.HOME_KEY, *projects.keys())
-
-    chosen = {session for session, summary in summaries.items() if projects.canonical(summary.project) == key}
-    chosen |= {session for session in copies.keys() - summaries.keys() if is_of_it(copies[session][0])}
-    firsts = {session: summary.first_uuid for session, summary in summaries.items()}
-    firsts.update({session: relatives.first_uuid(machine, each) for session, each in copies.items()})
-    families = {firsts[session] for session in chosen} - {""}
-    others = sorted(session for session in firsts.keys() - chosen if firsts[session] in families)
-    unsent = [each for each in others if each not in summaries]
-    return [Target(Item(KIND, session), others, unsent) for session in sorted(chosen)]
 
 
 def forget(context: Context, *targets: Target, keep_local: bool) -> None:

@@ -104,7 +104,7 @@ class SetupFiles(FileCollection):
         if not (name.startswith("hooks/") and references.is_personal(name)) or self._given_scopes.terms(KIND, name):
             return False
         is_new = not (self.in_vault.has(name) or name in self._had)
-        return is_new and not any(references.is_program(name, data) for data in self.versions(name))
+        return is_new and not any(map(references.is_program, self.versions(name)))
 
     def _travels(self, name: str) -> bool:
         return _is_among(name, self.roots) and not self._is_personal(name)

@@ -110,6 +110,13 @@ _CAUSES: tuple[tuple[str, Callable[[Text], Failure], Text], ...] = (
 
 def failure_of(url: str, done: Outcome, *, verdict: str = "", pushing: bool = False) -> Failure:
     """`verdict` is what the remote said of a push that it turned down."""
+    failure = _diagnosed(url, done, verdict, pushing=pushing)
+    if isinstance(failure, TurnedAway):
+        failure.refuses_pushes = pushing
+    return failure
+
+
+def _diagnosed(url: str, done: Outcome, verdict: str, *, pushing: bool) -> Failure:
     # Git quotes addresses and paths, whose words are no diagnosis.
     words = re.sub(r"(?<!\w)'[^'\n]*'|\w+://\S+|^To .*", "", f"{done.errors}\n{verdict}", flags=re.M)
     if re.search(_STATUS + "403", words) and not re.search("rate limit|expired", words, re.I):
