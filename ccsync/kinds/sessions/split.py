@@ -24,8 +24,9 @@ from ccsync.support.notices import NEWS, Item
 
 
 def is_safe(pair: Pair, existing: str | None) -> bool:
-    """A file that already has the new id is never overwritten, so this side's records must be in it or in the vault."""
-    if existing is None or (pair.stored.exists and not pair.gap.has_unsent):
+    """A file that already has the new id is never overwritten, so this side's records must be in it, or about to be."""
+    can_arrive = pair.stored.exists and not pair.gap.has_unsent and pair.stored.id not in pair.context.open_sessions
+    if existing is None or can_arrive:
         return True
     return pair.local.uuids() <= Transcript(existing, files.stamp(existing)).uuids()
 
