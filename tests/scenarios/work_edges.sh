@@ -16,7 +16,7 @@ test_an_ignored_file_stays_though_a_later_commit_removes_it() {
     in_no_object PLUM
     on a work allow shop
     resume_on b
-    alike
+    alike "$WB"
 }
 
 test_an_ignored_file_waits_also_while_something_else_hides_it() {
@@ -52,14 +52,14 @@ test_commits_arrive_though_the_changes_on_top_undo_a_part_of_them() {
     put "$WA/one" edited && put "$WA/debug" x && commit "$WA" second
     rm "$WA/debug" && leave_a
     resume_on b
-    alike
+    alike "$WB"
 }
 
 test_a_new_branch_alone_arrives_and_a_merged_one_does_not() {
     two_checkouts
     put "$WA/one" edited && leave_a && resume_on b
     ga switch -qc feature && leave_a && resume_on b
-    alike
+    alike "$WB"
     commit "$WA" second && leave_a
     gb checkout -qf main && gb pull -q "$WA" feature && put "$WB/two" later && commit "$WB" third
     untouched "$WB" resume_on b
@@ -101,7 +101,7 @@ test_a_file_that_once_stayed_behind_can_be_renamed() {
     echo "ghp_$(printf 'a1B2c3D4e5F6%.0s' 1 2 3)" >>"$WA/one" && leave_a && resume_on b
     ga checkout -q one && put "$WB/two" edited && leave_b && resume_on a
     ga mv one renamed && commit "$WA" renamed && leave_a && resume_on b
-    alike
+    alike "$WB"
 }
 
 test_an_edit_is_not_replaced_by_a_commit_that_may_lack_it() {
@@ -118,7 +118,7 @@ test_going_back_to_an_earlier_branch_arrives() {
     put "$WA/one" main && commit "$WA" second
     ga switch -qc feature && put "$WA/two" feature && commit "$WA" third && leave_a && resume_on b
     ga switch -q main && leave_a && resume_on b
-    alike
+    alike "$WB"
 }
 
 test_a_commit_that_came_through_the_vault_holds_nothing_back() {
@@ -157,7 +157,7 @@ test_a_local_upstream_is_no_remote_and_a_remote_may_have_any_name() {
     ga switch -qc feat/y --track feat/x && put "$WA/two" edited
     machines a b
     resume_on b --clone "$WB"
-    alike
+    alike "$WB"
 }
 
 test_local_instructions_are_no_work() {

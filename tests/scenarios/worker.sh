@@ -3,6 +3,7 @@
 # When the worker tries, goes on trying, and stops.
 source "$(dirname "${BASH_SOURCE[0]}")/hooks_lib.sh"
 
+is_pausing_long() { [[ -e refused && $(wc -l <refused) -ge 4 ]]; }
 has_failed() { eventually grep -qs "failed" "$SANDBOX/$1/.ccsync/ccsync.log"; }
 open_on_a() { fire a SessionStart source=resume "session_id=$S1" "transcript_path=$FILE_A" "cwd=$SHOP_A" && worker_ends a; }
 refuse_pushes() { put "$VAULT/hooks/pre-receive" "#!/bin/sh
@@ -105,7 +106,6 @@ test_a_start_after_a_mended_login_ends_the_pause() {
 echo >>'$SANDBOX/refused' && echo 'Permission denied (publickey).' >&2 && exit 128" && chmod +x keyless/git
     PATH=$SANDBOX/keyless:$PATH
     turn a "$SHOP_A" "$S1" waiting && fire a Stop
-    is_pausing_long() { [[ -e refused && $(wc -l <refused) -ge 4 ]]; }
     eventually is_pausing_long
     touch mended
     start a
