@@ -74,6 +74,10 @@ class PrivateList:
             yield
             _FILE.save(self.path, {**self._saved, **{key: getattr(self, key) for key in _TABLES}})
 
+    @property
+    def limits_projects(self) -> bool:
+        return bool(self.projects) or self.only is not None
+
     def project_rules(self) -> list[object]:
         tables = (self.projects, self.only or {})
         rules = [{name: (each.get("paths"), each.get("remotes")) for name, each in table.items()} for table in tables]

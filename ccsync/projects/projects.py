@@ -132,7 +132,7 @@ class Projects:
         return not self.ignores(key, *directories) and self.scopes.include(keys)
 
     def ignores(self, key: str | None, *directories: str) -> bool:
-        if not self.privacy.projects and self.privacy.only is None:
+        if not self.privacy.limits_projects:
             return False
         keys = self.aliases(self.canonical(key)) if key else []
         roots = self.checkouts(key) if key and key != HOME_KEY else []

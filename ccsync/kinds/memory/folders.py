@@ -82,7 +82,7 @@ class Finder:
     def _add(self, path: str, space: str, *, successor: str = "") -> None:
         key, folder = split(space)
         # One folder for all projects cannot say which fact is whose, so it stays out while any project does.
-        mixed = path == self._shared and (self._context.privacy.projects or self._context.privacy.only is not None)
+        mixed = path == self._shared and self._context.privacy.limits_projects
         project, projects = names.is_key(key), self._projects
         if project and not projects.in_scope(key):
             self.for_others.add((path, space))

@@ -62,7 +62,7 @@ class Memory(Kind):
 
     def remask(self, rewriter: Rewriter) -> None:
         vault, privacy = rewriter.context.vault, rewriter.context.privacy
-        is_mixed = rewriter.never_left and (privacy.projects or privacy.only is not None)
+        is_mixed = rewriter.never_left and privacy.limits_projects
         for space in vault.list(ROOT):
             edits = {}
             with rewriter.context.plan.isolating(Item(self.name, space)):

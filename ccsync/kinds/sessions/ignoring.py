@@ -42,7 +42,7 @@ class Ignoring:
 
     def _has_passed_through(self, session: str) -> bool:
         """A project that was ignored only after the session had left it."""
-        if not self._privacy.projects and self._privacy.only is None:
+        if not self._privacy.limits_projects:
             return False
         return any(map(self._context.projects.ignores, StoredSession(self._context.vault, session).passed))
 
@@ -55,7 +55,7 @@ def is_private(context: Context) -> Callable[[str], bool]:
     def judge(session: str) -> bool:
         try:
             summary = StoredSession(context.vault, session).summary
-            if session in copies and (privacy.projects or privacy.only is not None):
+            if session in copies and privacy.limits_projects:
                 copy = copies[session][0]
                 placement = Pair(context, session, copy.slug, {TRANSCRIPT: copy.stamp}).placement
                 context.projects.admit(placement.place.key, *filter(None, [placement.launch_directory]))
@@ -65,4 +65,4 @@ def is_private(context: Context) -> Callable[[str], bool]:
         except (ItemFailure, OSError):
             return True
 
-    return judge if privacy.sessions or privacy.projects or privacy.only is not None else lambda _: False
+    return judge if privacy.sessions or privacy.limits_projects else lambda _: False
