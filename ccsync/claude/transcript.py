@@ -4,16 +4,45 @@ from __future__ import annotations
 
 import codecs
 import hashlib
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from ccsync.claude import records, slugs
 from ccsync.rules import paths
+from ccsync.support.errors import ItemFailure
 from ccsync.support.files import BLOCK, Json, Stamp
-from ccsync.support.typed import NamedTuple
+from ccsync.support.text import Text
+from ccsync.support.typed import IO, NamedTuple
 
 _MOVE = b'"relocatedCwd"'
 _STEP = 16 << 10
+LINE_LIMIT = 84 << 20
+
+
+class LineTooLong(ItemFailure):
+    def __init__(self, path: str) -> None:
+        text = Text(
+            "{path} has a line of more than {limit} MB, which git hosts refuse. Remove that line.",
+            path=path,
+            limit=LINE_LIMIT >> 20,
+        )
+        super().__init__(text)
+
+
+def read_line(file: IO[bytes], most: int = sys.maxsize) -> bytes:
+    """Like `readline`, but a long line is measured before it is loaded, and refused if it is over the limit."""
+    start, piece = file.tell(), file.readline(min(most, BLOCK))
+    length = len(piece)
+    if length < BLOCK or piece.endswith(b"\n"):
+        return piece
+    while piece and not piece.endswith(b"\n"):
+        piece = file.readline(min(most - length, BLOCK))
+        length += len(piece)
+        if length > LINE_LIMIT:
+            raise LineTooLong(file.name)
+    file.seek(start)
+    return file.read(length)
 
 
 class Line(NamedTuple):
@@ -23,10 +52,13 @@ class Line(NamedTuple):
 
 
 class Transcript:
-    """A file as far as it reached when it was stamped. The client may be writing beyond that."""
+    """A file as far as it reached when it was stamped. The client may be writing beyond that.
 
-    def __init__(self, path: str, stamp: Stamp) -> None:
-        self.path, self.stamp = path, stamp
+    `on_refusal` is told the offset by which a line has become too long.
+    """
+
+    def __init__(self, path: str, stamp: Stamp, on_refusal: Callable[[int], None] = lambda _: None) -> None:
+        self.path, self.stamp, self._on_refusal = path, stamp, on_refusal
         self.size = max(stamp[0], 0)
         self.junk: set[int] = set()
         """The offsets of the lines that were read and are no records."""
@@ -38,13 +70,20 @@ class Transcript:
         with open(self.path, "rb", buffering=min(BLOCK // 16, max(self.size - start, 2))) as file:
             file.seek(start)
             offset = start
-            while offset < self.size and (data := file.readline(self.size - offset)):
+            while offset < self.size and (data := self._rest_of_line(file, self.size - offset)):
                 record = records.parse(data)
                 if record is not None and data.endswith(b"\n"):
                     yield Line(offset, data, record)
                 else:
                     yield from self._salvage(offset, data)
                 offset += len(data)
+
+    def _rest_of_line(self, file: IO[bytes], most: int = sys.maxsize) -> bytes:
+        try:
+            return read_line(file, most)
+        except LineTooLong:
+            self._on_refusal(file.tell())
+            raise
 
     def _salvage(self, offset: int, data: bytes) -> Iterator[Line]:
         """A crash leaves a run of NUL bytes that the next record follows on the same line."""
@@ -63,12 +102,16 @@ class Transcript:
         """The records before offset `end`, last first."""
         while end > 0:
             start = self._line_start(max(0, end - _STEP))
-            yield from reversed(list(Transcript(self.path, (end, 0)).lines(start)))
+            yield from reversed(list(Transcript(self.path, (end, 0), self._on_refusal).lines(start)))
             end = start
 
     def _line_start(self, offset: int) -> int:
+        end = offset
         with open(self.path, "rb", buffering=0) as file:
             while offset > 0:
+                if end - offset > LINE_LIMIT:
+                    self._on_refusal(end)
+                    raise LineTooLong(self.path)
                 start = max(0, offset - _STEP)
                 file.seek(start)
                 if (newline := file.read(offset - start).rfind(b"\n")) >= 0:
@@ -102,7 +145,7 @@ class Transcript:
         """The directories that the session was moved to, in order."""
         found = []
         with open(self.path, "rb") as file:
-            while block := file.read(BLOCK // 4) + file.readline():
+            while block := file.read(BLOCK // 4) + self._rest_of_line(file):
                 if _MOVE in block:
                     found += [records.parse(data) or {} for data in block.split(b"\n") if _MOVE in data]
         return list(filter(None, (records.text(record, "relocatedCwd") for record in found)))

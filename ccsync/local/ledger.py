@@ -39,6 +39,7 @@ _BASE = StateFile(
         **dict.fromkeys(("head", "own_head", "pulled_head"), str),
         "marks": {str: (int, str, int, str)},
         "versions": {str: ((int, int), str)},
+        "long_lines": {str: (int, str)},
         "misplaced": bool,
         "plans": [str],
         "pulled_size": int,
@@ -64,6 +65,8 @@ class Base:
         """The vault session that the marks and versions refer to. It differs while a diverged side is open."""
         self.marks: dict[str, Mark] = {}
         self.versions: dict[str, tuple[Stamp, str]] = {}
+        self.long_lines: dict[str, tuple[int, str]] = {}
+        """For each log with a line that is too long, the offset by which it is so and the fingerprint there."""
         self.epoch = ""
         self.slug = ""
         self.launch_directory = ""

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from ccsync.claude import setup_files
 from ccsync.claude.folder import CHECKPOINTS, PLANS, TASKS
 from ccsync.claude.records import parse
+from ccsync.claude.transcript import read_line
 from ccsync.local.machine import Machine
 from ccsync.privacy import known_secrets
 from ccsync.privacy.masking import redacted
@@ -82,6 +83,6 @@ def strike(machine: Machine, path: str, prints: Sequence[Print]) -> bool:
 
 def _in_text(path: str, masker: Masker) -> Iterator[tuple[int, int]]:
     with open(path, "rb") as file:
-        while lines := file.read(files.BLOCK) + file.readline():
+        while lines := file.read(files.BLOCK) + read_line(file):
             offset = file.tell() - len(lines)
             yield from ((offset + start, offset + end) for start, end, _ in masker.find(lines, in_json=True))

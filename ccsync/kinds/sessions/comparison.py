@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ccsync.claude import client_versions, records
 from ccsync.claude.folder import PLANS, TRANSCRIPT
-from ccsync.claude.transcript import Line, Transcript
+from ccsync.claude.transcript import Line, LineTooLong, Transcript
 from ccsync.kinds.context import Context
 from ccsync.kinds.sessions import lineage
 from ccsync.kinds.sessions.gap import Gap, holds
@@ -90,7 +90,18 @@ class Comparison:
         return self.machine.claude.path(self.slug, self.id, name)
 
     def log(self, name: str) -> Transcript:
-        return Transcript(self.path(name), self.stamps.get(name, files.ABSENT))
+        """A line that was too long is not measured again while it is still there."""
+
+        def remember(offset: int) -> None:
+            self.base.long_lines[name] = offset, log.fingerprint(offset)
+            self.context.ledger.keep(self.id)
+
+        log = Transcript(self.path(name), self.stamps.get(name, files.ABSENT), remember)
+        if known := self.base.long_lines.get(name):
+            if known[0] <= log.size and log.fingerprint(known[0]) == known[1]:
+                raise LineTooLong(log.path)
+            del self.base.long_lines[name]
+        return log
 
     def gap_of(self, name: str) -> Gap:
         mark = self.base.marks.get(name) if self.base.filed_as == self.stored.id else None

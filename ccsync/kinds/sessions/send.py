@@ -19,13 +19,10 @@ from ccsync.kinds.sessions.translator import HoldsSecret, fork_plan
 from ccsync.local.handovers import Handovers
 from ccsync.privacy.policy import Outbox
 from ccsync.support import files
-from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Json
 from ccsync.support.notices import NEWS
 from ccsync.support.text import Text, listed
-from ccsync.vault.store import BLOB_LIMIT, Snapshot
-
-_LINE_LIMIT = BLOB_LIMIT - 2 * files.BLOCK
+from ccsync.vault.store import Snapshot
 
 
 def inherited_parts(gap: Gap) -> list[Part]:
@@ -134,14 +131,6 @@ class Sender:
         folder = stored.log_path(pair.stored.id, name)
         for batch in batches(lines):
             data = b"".join(batch)
-            if len(data) > _LINE_LIMIT:
-                raise ItemFailure(
-                    Text(
-                        "{path} has a line of more than {limit} MB, which git hosts refuse. Remove that line.",
-                        path=pair.path(name),
-                        limit=(_LINE_LIMIT - files.BLOCK) >> 20,
-                    )
-                )
             segment = pair.translator.pack(name, data)
             draft.put_masked(f"{folder}/{stored.part_name(length + 1, length + len(batch))}", segment.encode())
             length += len(batch)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import sys
 from collections.abc import Iterable, Iterator
 
 from ccsync.claude import folder
+from ccsync.claude.transcript import read_line
 from ccsync.kinds.sessions.gap import Gap
 from ccsync.kinds.sessions.pair import Pair
 from ccsync.kinds.sessions.stored import StoredSession
@@ -20,11 +22,11 @@ from ccsync.support.text import Text
 
 def chunks(pair: Pair, name: str) -> Iterator[bytes]:
     """A log is cut between lines only, and other text where it has any. An empty file is one chunk."""
-    rest_of_line = -1 if folder.is_log(name) else files.BLOCK if is_text(name) else 0
+    rest_of_line = sys.maxsize if folder.is_log(name) else files.BLOCK if is_text(name) else 0
     with open(pair.path(name), "rb") as file:
-        yield file.read(files.BLOCK) + file.readline(rest_of_line)
+        yield file.read(files.BLOCK) + read_line(file, rest_of_line)
         while block := file.read(files.BLOCK):
-            yield block + file.readline(rest_of_line)
+            yield block + read_line(file, rest_of_line)
 
 
 def matches(pair: Pair, name: str, stored: StoredSession, stored_name: str) -> bool:
