@@ -40,7 +40,7 @@ def join_in_its_place(wishes: Wishes, audience: Audience, confirm: join.Confirm)
     withheld.save()
     if wishes.machine_id is None and "remote" not in before.config.values and (known_as := naming.old_id(before)):
         wishes = wishes._replace(machine_id=naming.valid_id(known_as))
-    machine = join.join(wishes, audience, confirm)
+    machine = join.join(wishes, audience, confirm, terminal.say)
     if installed:
         with Workspace(machine, audience).as_last_seen() as context:
             moving.detach(root or os.path.join(machine.home, "claude-code-sync"), context)

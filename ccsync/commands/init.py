@@ -9,7 +9,7 @@ from functools import partial
 from ccsync.commands import classic, reporting, terminal
 from ccsync.commands.projects import project_rows, show_unbound, unbound
 from ccsync.commands.table import DRY_RUN, VERBOSE, YES, Options, command, flag, value
-from ccsync.install import client, ephemeral, hooks, program, scheduler, update, versions
+from ccsync.install import client, ephemeral, hooks, moving, program, scheduler, update, versions
 from ccsync.install.rehearsal import rehearsal
 from ccsync.install.wishes import Wishes
 from ccsync.kinds.all_kinds import KINDS
@@ -221,7 +221,11 @@ def uninstall(options: Options) -> int:
     with here.locked():
         with contextlib.suppress(Failure), here.store():
             pass  # That takes over the local scopes.
-        for folder in ("requests", "working", "cache/store.git", "cache/chat.git", "cache/search"):
+        copies = ["cache/store.git", "cache/chat.git"]
+        if moving.may_be_last_copy(machine, here.audience):
+            terminal.say(moving.last_copy_note(machine.state("cache")))
+            copies = []
+        for folder in ("requests", "working", "cache/search", *copies):
             files.remove_tree(machine.state(*folder.split("/")))
     terminal.say(Text("Done. ccsync's own data is still in {path}.", path=machine.state_dir))
     return 0

@@ -37,10 +37,10 @@ def notices_json(notices: list[Notice]) -> list[Json]:
 
 
 def show_steps(heading: Text, steps: list[Step], *, verbose: bool = False) -> None:
-    """A kind with many items gets one line."""
-    by_kind: dict[str, list[Step]] = {}
+    """A kind with many items gets one line, and its deletions another."""
+    by_kind: dict[tuple[str, bool], list[Step]] = {}
     for step in steps:
-        by_kind.setdefault(step.item.kind, []).append(step)
+        by_kind.setdefault((step.item.kind, step.deletes), []).append(step)
     if steps:
         terminal.say(heading, style=terminal.BOLD)
     for alike in by_kind.values():
@@ -60,6 +60,8 @@ def _summary(steps: list[Step]) -> Text:
     names = Counter("/".join(_UUID.sub(r"\1", step.item.id).partition(" ")[0].split("/")[:2]) for step in steps)
     shown = [f"{name} ({count})" if count > 1 else name for name, count in names.items() if name]
     kind = steps[0].item._replace(id="", title="").label()
+    if steps[0].deletes:
+        return Text("{kind} ×{count}, deleted: {names}", kind=kind, count=len(steps), names=listed(shown, 5))
     return Text("{kind} ×{count}: {names}", kind=kind, count=len(steps), names=listed(shown, 5))
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from ccsync.chat.service import Chat
 from ccsync.install import ephemeral
-from ccsync.install.moving import copy_vault, leave_vault
+from ccsync.install.moving import copy_vault, last_copy_note, leave_vault, may_be_last_copy
 from ccsync.install.wishes import (
     Wishes,
     address,
@@ -45,7 +45,7 @@ Confirm = Callable[[Text, Text], None]
 """Shows a statement, asks a question, and raises unless the answer is yes."""
 
 
-def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
+def join(wishes: Wishes, audience: Audience, confirm: Confirm, tell: Callable[[Text], None]) -> Machine:
     """The caller holds the lock. An earlier set-up stays as it was unless this one succeeds."""
     state_dir = system.state_dir()
     old = Config.load(state_dir)
@@ -101,7 +101,11 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm) -> Machine:
                 copy_vault(Machine(old), new, url, audience)
             files.touch(Machine(old).unsent_chat)
         elif old and vault_id not in (None, old["vault"]):
+            is_last = may_be_last_copy(Machine(old), audience)
             leave_vault(Machine(old), audience)
+            if is_last and git.directory != cache:
+                files.move(cache, kept := os.path.join(state_dir, "set-aside", f"vault-{os.urandom(4).hex()}.git"))
+                tell(last_copy_note(kept))
         if git.directory != cache:
             files.remove_tree(cache)
             files.remove_tree(os.path.join(state_dir, "cache", "chat.git"))

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
+
 from ccsync.kinds.plan import Selection
 from ccsync.kinds.setup import given_scopes
 from ccsync.local.audience import Audience
@@ -15,6 +18,7 @@ from ccsync.support.text import Text
 from ccsync.sync.purge import require_whole, rewritten
 from ccsync.sync.request import Request
 from ccsync.sync.workspace import Workspace
+from ccsync.vault import identity
 from ccsync.vault.publishing import publish
 from ccsync.vault.store import Snapshot, Store
 
@@ -41,6 +45,22 @@ def copy_vault(machine: Machine, new: Store, url: str, audience: Audience) -> No
     with Workspace(machine, audience).preview() as preview:
         context = preview.context
         publish(Snapshot(new, None), build, give_up, f"Move the vault, from {machine.id}", machine.pause)
+
+
+def may_be_last_copy(machine: Machine, audience: Audience) -> bool:
+    """Whether this machine has a copy of a vault that no longer answers at its address."""
+    if not os.path.isdir(machine.state("cache", "store.git")):
+        return False
+    with contextlib.suppress(Failure), Workspace(machine, audience).preview() as preview:
+        return bool(preview.offline) or identity.vault_id(preview.context.vault) != machine.config["vault"]
+    return True
+
+
+def last_copy_note(path: str) -> Text:
+    return Text(
+        "The vault did not answer, so this machine's copy may be the last. It stays in {path} until you delete it.",
+        path=path,
+    )
 
 
 def leave_vault(machine: Machine, audience: Audience) -> None:

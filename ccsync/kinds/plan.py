@@ -28,6 +28,7 @@ class Send(NamedTuple):
     """Without any, it needs no masks."""
     parts: Sequence[str] = ()
     """All that `what` sums up."""
+    deletes: bool = False
 
 
 class Effect(Enum):
@@ -49,6 +50,7 @@ class Receive(NamedTuple):
     effect: Effect = Effect.CHANGES
     reads: Sequence[str] = ()
     """The large blobs that it will read, in order."""
+    deletes: bool = False
 
 
 class Difference(NamedTuple):

@@ -1,4 +1,8 @@
-"""Copies of what a pull replaces or removes, in a numbered folder for each pull."""
+"""Copies of what a pull replaces or removes, in a numbered folder for each pull.
+
+A copy stays for good, unless its note says that it `expires`. Only a caller that knows the content to exist elsewhere
+may say so.
+"""
 
 from __future__ import annotations
 
@@ -118,9 +122,9 @@ def _saved_in(folder: str) -> list[Saved]:
 
 
 def _expire(folder: str) -> None:
-    """What is set aside is no mere copy, and stays. So does what a damaged note may have set aside."""
+    """A damaged note may belong to an only copy, so it stays too."""
     notes = {entry.path for entry in files.entries(folder) if entry.name.endswith(".json")}
-    notes -= {saved.note for saved in _saved_in(folder) if not saved.about.get("set_aside")}
+    notes -= {saved.note for saved in _saved_in(folder) if saved.about.get("expires") or not os.path.exists(saved.copy)}
     kept = {*notes, *(note.removesuffix(".json") for note in notes)}
     for entry in files.entries(folder):
         if entry.path not in kept:

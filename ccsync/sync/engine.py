@@ -32,8 +32,8 @@ _PULL_ROUNDS = 6
 
 def _step_of(planned: Send | Receive) -> Step:
     if isinstance(planned, Send):
-        return Step(planned.item, planned.what, parts=planned.parts)
-    return Step(planned.item, planned.what, only_adds=planned.effect is Effect.ADDS)
+        return Step(planned.item, planned.what, parts=planned.parts, deletes=planned.deletes)
+    return Step(planned.item, planned.what, only_adds=planned.effect is Effect.ADDS, deletes=planned.deletes)
 
 
 class Engine:

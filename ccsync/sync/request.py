@@ -49,6 +49,7 @@ class Step(NamedTuple):
     what: Text
     only_adds: bool = False
     parts: Sequence[str] = ()
+    deletes: bool = False
 
 
 class Report:

@@ -427,3 +427,30 @@ def test_a_kill_at_every_step_is_harmless(tmp_path):
         shutil.rmtree(tmp_path / "world")
         steps += 1
     assert steps > 20
+
+
+@pytest.mark.parametrize("second_kill", range(4, 12))
+def test_a_transcript_stays_until_another_file_here_holds_its_turns(tmp_path, second_kill):
+    with World(tmp_path, seed=2).watching() as world:
+        a, b = world.add("a"), world.add("b")
+        client = a.start()
+        client.turn("first")
+        a.close(client)
+        world.settle()
+        continue_on(a, client.session, "on a")
+        a.sync()
+        fork = fork_of(client.session, continue_on(b, client.session, "b1"))
+        assert client.session < fork, "the old id must be planned first"
+        b.run(receive=False)
+        earlier = world.remote.tip
+        for steps in range(20):
+            if world.killing(steps, b.sync) and len(b.transcripts()) == 2:
+                break
+        assert b.said(client.session) == b.said(fork), "the kill must leave both the fork and the old file"
+        continue_on(b, client.session, "b2")
+        b.run(receive=False)
+        world.killing(second_kill, b.sync)
+        assert any("b2" in b.said(path.stem) for path in b.transcripts())
+        world.remote.tip = earlier
+        world.settle()
+        assert a.said(fork) == ["first", "b1", "b2"]

@@ -255,14 +255,14 @@ class Index:
             if reworded or set(filter(None, old.notes)) - set(new.notes):
                 self._keep(self._path, by_hand=True)
             elif old.entries.keys() - new.entries.keys():
-                self._keep(self._path)
+                self._keep(self._path, expires=True)
             files.write(os.path.realpath(self._path), [text.encode("utf-8", "surrogateescape")], expect=self._stamp)
         self._agree(self._text if text is None else text)
         self._save()
 
-    def _keep(self, path: str, *, by_hand: bool = False) -> str:
+    def _keep(self, path: str, *, by_hand: bool = False, expires: bool = False) -> str:
         """`undo` only names a copy that is to be put back by hand: an old index would be sent as an edit."""
-        about = {"kind": "memory", "item": self._main.space, "undo": by_hand, "by_hand": by_hand}
+        about = {"kind": "memory", "item": self._main.space, "undo": by_hand, "by_hand": by_hand, "expires": expires}
         return self._context.backups.keep_file(path, about)
 
     def _agree(self, text: str) -> None:

@@ -137,7 +137,7 @@ class MemoryFolder:
         space, last = self.spaces[0], LastSync(self.spaces[0])
         if last.bases or self._synced_notes():
             item, what = Item("memory", space.space), Text("removed: it is for other machines")
-            self._context.plan.receives.append(Receive(item, what, partial(self._leave, space, last)))
+            self._context.plan.receives.append(Receive(item, what, partial(self._leave, space, last), deletes=True))
 
     def _synced_notes(self) -> set[str]:
         """Those that the vault can give back. It has no secret."""
@@ -150,7 +150,8 @@ class MemoryFolder:
             local, stored = space.read(name), space.in_vault.get(name)
             came = name in last.arrived or (stored.revision == 1 and stored.machine != space.machine.id)
             is_untouched = base.agreed and digest(space.comparable(local)) == base.raw
-            if local and came and is_untouched and not space.link_above(name):
+            # A secret that was filled in here is in no other copy.
+            if local and came and is_untouched and not (space.link_above(name) or space.secrets_in(name, local)):
                 space.write(name, None, local)
                 gone.append(name)
         for saved in (saved for pull in self._context.backups.pulls() for saved in pull):

@@ -44,7 +44,9 @@ def choose(context: Context, copies: list[Copy]) -> Copy:
             context.plan.tell(PROBLEM, item, text)
         elif real[copy] != real[best] and session not in context.open_sessions and not _is_linked(logs[copy].path):
             what = Text("removes a second copy from {folder}", folder=copy.slug)
-            context.plan.receives.append(Receive(item, what, partial(_remove, context, copy, best), Effect.MOVES))
+            context.plan.receives.append(
+                Receive(item, what, partial(_remove, context, copy, best), Effect.MOVES, deletes=True)
+            )
     return best
 
 
@@ -59,6 +61,6 @@ def _remove(context: Context, copy: Copy, kept: Copy) -> None:
         if files.stamp(new) == files.ABSENT:
             files.move(old, new)
     path = claude.path(copy.slug, copy.session, TRANSCRIPT)
-    context.backups.keep_file(path, {"kind": KIND, "item": copy.session, "undo": False})
+    context.backups.keep_file(path, {"kind": KIND, "item": copy.session, "undo": False, "expires": True})
     files.remove(path, expect=copy.stamp)
     files.remove_if_empty(claude.path(copy.slug, copy.session, "session"))

@@ -69,6 +69,7 @@ class Forgetting:
                         partial(self._bury, session),
                         plan_again=True,
                         has_text=False,
+                        deletes=True,
                     )
                 )
                 self._plan_leftovers(session)
@@ -110,7 +111,8 @@ class Forgetting:
         draft.put_verbatim(hash_path(session), b"")
         mark = {"by": self._machine.id, "last_turn": summary.head, "first_uuid": summary.first_uuid}
         draft.put_verbatim(mark_path(session), files.encode_json(mark))
-        if not self._is_here(session):
+        # The next plan looks for what is left of it here only while this machine has not answered.
+        if not self._is_here(session) and session not in self._erasing:
             draft.put_verbatim(f"{TOMBSTONES}/{session}/{self._machine.id}", b"")
 
     def _acknowledge(self, session: str, draft: Outbox, *, prune: bool) -> None:
@@ -137,7 +139,9 @@ class Forgetting:
         elif session not in self._erasing:
             self._erasing.add(session)
             self._plan.receives.append(
-                Receive(item, Text("forgotten, so deleted here"), partial(self._erase, session), Effect.MOVES)
+                Receive(
+                    item, Text("forgotten, so deleted here"), partial(self._erase, session), Effect.MOVES, deletes=True
+                )
             )
 
     def _has_own_turns(self, session: str) -> bool:

@@ -6,6 +6,7 @@ import contextlib
 import os
 from collections.abc import Iterator, Sequence
 
+from ccsync.claude import history
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.folders import ROOT as MEMORY
@@ -163,6 +164,7 @@ def forgetting_target(context: Context, wanted: str) -> Target:
     session, title = finding.named(context, wanted), ""
     copies = local_copies(context.machine).get(session)
     is_here = copies or session in context.open_sessions or session in context.backups.set_aside()
+    is_here = is_here or history.mentions(context.machine.claude.root, session)
     if not is_here and not StoredSession(context.vault, session).exists:
         raise finding.NoSuchSession(wanted)
     others = _family(context, session)[1]

@@ -27,7 +27,7 @@ def plan(pair: Pair) -> bool:
     else:
         what = Text("removed: it is for other machines")
         pair.context.plan.receives.append(
-            Receive(pair.item._replace(title=""), what, partial(_remove, pair), Effect.MOVES)
+            Receive(pair.item._replace(title=""), what, partial(_remove, pair), Effect.MOVES, deletes=True)
         )
     return True
 

@@ -121,7 +121,13 @@ class Needs:
             self._plan.tell(WAITING, pair.item, Text("It is forgotten, and is deleted here when it closes."))
         else:
             self._plan.receives.append(
-                Receive(pair.item, Text("forgotten, so deleted here"), partial(split.drop_side, pair), Effect.MOVES)
+                Receive(
+                    pair.item,
+                    Text("forgotten, so deleted here"),
+                    partial(split.drop_side, pair),
+                    Effect.MOVES,
+                    deletes=True,
+                )
             )
 
     def _in_scope(self, key: str) -> bool:
@@ -166,8 +172,13 @@ class Needs:
             turns = pair.summary.head != pair.base.head and pair.gap.has_missing
             what = Text("new turns from {machine}", machine=pair.summary.machine) if turns else Text("small changes")
             receiver = Receiver(pair, side, fresh=self._selection.restore)
-            self._plan.receives.append(Receive(pair.item, what, receiver.apply, Effect.ADDS))
+            # A split that a kill interrupted may be waiting for this file to have its turns.
+            effect = Effect.REPLANS if pair.summary.parent in self._copies and self._is_claimed(pair) else Effect.ADDS
+            self._plan.receives.append(Receive(pair.item, what, receiver.apply, effect))
         return True
+
+    def _is_claimed(self, pair: Pair) -> bool:
+        return pair.id in self.claimed or self._ledger.base(pair.summary.parent).filed_as == pair.id
 
     def _explain_wait(self, pair: Pair) -> None:
         if pair.diverged:

@@ -56,9 +56,9 @@ class Pair(Comparison):
             plan.after_receiving.append(partial(prompts.recall, self.context))
         plan.arrivals.append(Arrival(self.id, directory, self.local.path, start, end))
 
-    def keep_copy(self, name: str, *, undo: bool = False) -> str:
+    def keep_copy(self, name: str, *, expires: bool, undo: bool = False) -> str:
         """Returns the copy's path, if there is a file to copy."""
-        path, about = self.path(name), {"kind": KIND, "item": self.id, "undo": undo}
+        path, about = self.path(name), {"kind": KIND, "item": self.id, "undo": undo, "expires": expires}
         about.update({"fork": self.stored.id} if self.diverged else {})
         return self.context.backups.keep_file(path, about) if files.stamp(path) != files.ABSENT else ""
 

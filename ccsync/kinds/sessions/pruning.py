@@ -21,7 +21,9 @@ def plan_dropping(context: Context, is_old: Callable[[str], bool]) -> None:
         with context.plan.isolating(Item("session", session.id)):
             if is_old(session.id):
                 item = Item("session", session.id, session.summary.title)
-                context.plan.sends.append(Send(item, Text("leaves the vault"), partial(_drop, session), has_text=False))
+                context.plan.sends.append(
+                    Send(item, Text("leaves the vault"), partial(_drop, session), has_text=False, deletes=True)
+                )
 
 
 def _drop(session: StoredSession, draft: Outbox) -> None:

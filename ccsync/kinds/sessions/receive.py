@@ -94,7 +94,8 @@ class Receiver:
     def _write_file(self, name: str) -> None:
         pair = self._pair
         content = self._with_local_secrets(name) if name in pair.stamps else self._arriving(name)
-        pair.keep_copy(name, undo=not name.startswith((TASKS, TITLE_FILE)))
+        was_synced = pair.base.versions.get(name, (None, ""))[0] == pair.stamps.get(name)
+        pair.keep_copy(name, expires=was_synced, undo=not name.startswith((TASKS, TITLE_FILE)))
         expect = pair.stamps.get(name, files.ABSENT)
         pair.stamps[name] = files.write(pair.path(name), content, expect=expect, modified=self._modified)
         self._side.equal.append(name)
@@ -131,7 +132,7 @@ class Receiver:
         if name == TRANSCRIPT and gap.interleaved:
             content = itertools.chain(content, self._closing_lines(gap))
         if gap.has_holes or local.stamp == files.ABSENT:
-            pair.keep_copy(name)
+            pair.keep_copy(name, expires=True)
             stamp = files.write(local.path, content, expect=local.stamp, modified=self._modified)
         else:
             torn = local.size and local.read(local.size - 1, local.size) != b"\n"

@@ -24,11 +24,18 @@ from ccsync.support.notices import NEWS, Item
 
 
 def is_safe(pair: Pair, existing: str | None) -> bool:
-    """A file that already has the new id is never overwritten, so this side's records must be in it, or about to be."""
-    can_arrive = pair.stored.exists and not pair.gap.has_unsent and pair.stored.id not in pair.context.open_sessions
-    if existing is None or can_arrive:
+    """A file that already has the new id is never overwritten, so this side's turns must be in it first.
+
+    That the vault has them is not enough: a kill and a rollback would leave them nowhere.
+    """
+    if existing is None:
         return True
-    return pair.local.uuids() <= Transcript(existing, files.stamp(existing)).uuids()
+    lacking = pair.local.uuids() - Transcript(existing, files.stamp(existing)).uuids()
+    if not lacking:
+        return True
+    is_sent = pair.stored.exists and not pair.gap.has_unsent and pair.stored.id not in pair.context.open_sessions
+    turns = (records.uuid(line.record) for line in pair.local.lines() if records.is_turn(line.record))
+    return is_sent and lacking.isdisjoint(turns)
 
 
 def drop_side(pair: Pair) -> None:
@@ -36,7 +43,7 @@ def drop_side(pair: Pair) -> None:
     unsent = pair.stored.id not in pair.context.privacy.forgotten and pair.base.own_head != records.uuid(
         pair.local.last_turn()
     )
-    _give_id_back(pair, write_own_side=False)
+    _give_id_back(pair, write_own_side=False, is_only_copy=unsent)
     if not unsent:
         for saved in next(iter(pair.context.backups.pulls()), ()):
             if saved.about["item"] == pair.id:
@@ -51,7 +58,7 @@ def split(pair: Pair, existing: str | None) -> None:
         pair.context.plan.tell(NEWS, Item(KIND, pair.id), text)
 
 
-def _give_id_back(pair: Pair, *, write_own_side: bool) -> StoredSession:
+def _give_id_back(pair: Pair, *, write_own_side: bool, is_only_copy: bool = False) -> StoredSession:
     """No transcript is ever seen beside the other side's files. After a kill, the next pull brings the old id back."""
     if pair.is_open(look_again=True):
         raise ChangedMeanwhile(pair.local.path)
@@ -59,12 +66,12 @@ def _give_id_back(pair: Pair, *, write_own_side: bool) -> StoredSession:
         _write_own_side(pair)
     parent = StoredSession(pair.context.vault, pair.id)
     theirs = [name for name in parent.side_names() if paths.is_safe(pair.machine.os, name) and parent.may_hold(name)]
-    aside = pair.keep_copy(TRANSCRIPT)
+    aside = pair.keep_copy(TRANSCRIPT, expires=not is_only_copy)
     pair.context.ledger.drop(pair.id)
     files.remove(pair.local.path, expect=pair.local.stamp)
     for name in sorted({*pair.stamps, *theirs} - {TRANSCRIPT}):
-        _become_parents(pair, parent, name, pair.log(name), pair.stamps.get(name, files.ABSENT))
-    _become_parents(pair, parent, TRANSCRIPT, Transcript(aside, pair.local.stamp), files.ABSENT)
+        _become_parents(pair, parent, name, pair.log(name), pair.stamps.get(name, files.ABSENT), is_only_copy)
+    _become_parents(pair, parent, TRANSCRIPT, Transcript(aside, pair.local.stamp), files.ABSENT, is_only_copy)
     prompts.hand_over(
         pair.machine.claude.root, pair.id, pair.stored.id, Transcript(aside, pair.local.stamp), pair.local.path
     )
@@ -103,7 +110,9 @@ def _write_own_side(pair: Pair) -> None:
     files.write(path, itertools.chain(content, closing), expect=files.ABSENT, modified=pair.local.stamp[1] / 1e9)
 
 
-def _become_parents(pair: Pair, parent: StoredSession, name: str, own: Transcript, stamp: files.Stamp) -> None:
+def _become_parents(
+    pair: Pair, parent: StoredSession, name: str, own: Transcript, stamp: files.Stamp, is_only_copy: bool
+) -> None:
     log = parent.log(name)
     translator = Translator(pair.context, pair.placement.place, pair.slug, pair.id, parent.summary.plans)
     unpack = partial(translator.unpack, name)
@@ -114,7 +123,7 @@ def _become_parents(pair: Pair, parent: StoredSession, name: str, own: Transcrip
         if stamp != files.ABSENT and side_files.matches(pair, name, parent, name):
             return
         content = map(unpack, parent.chunks(name))
-    pair.keep_copy(name)
+    pair.keep_copy(name, expires=not is_only_copy)
     if content is None:
         files.remove(pair.path(name), expect=stamp)
     else:

@@ -79,9 +79,7 @@ class Settings(Collection):
         # Where the file was lost, the client makes a new one with a key or two.
         had = [name for name, base in bases.items() if base.raw]
         old_keys, keys = ([path_of(name)[0] for name in names] for names in (had, self._values))
-        self._accident = (
-            self.document is None or is_mass_loss(had, self._values) or is_mass_loss(old_keys, keys, share=0.6)
-        )
+        self._accident = self.document is None or is_mass_loss(had, self._values) or is_mass_loss(old_keys, keys)
         self._accident |= self._names_another_home(self._values.keys() - had)
         # Some programs write the file without the hooks that it had, or with their own in their place.
         hooks = {name for name in had if path_of(name)[0] == "hooks"}

@@ -6,6 +6,7 @@ import contextlib
 import itertools
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 
@@ -15,7 +16,7 @@ from ccsync.kinds.setup import given_scopes, servers, settings
 from ccsync.kinds.setup.belongings import Belongings
 from ccsync.kinds.setup.given_scopes import GivenScopes
 from ccsync.kinds.setup.readiness import Command, Readiness, waiting_for
-from ccsync.kinds.values.collection import HERE, UNSYNCED, Reach
+from ccsync.kinds.values.collection import HERE, MANY, UNSYNCED, Reach, is_mass_loss
 from ccsync.kinds.values.folder import FileCollection, facts, walk
 from ccsync.kinds.values.stored_values import StoredFiles, Value
 from ccsync.rules import paths, scopes
@@ -50,6 +51,7 @@ class SetupFiles(FileCollection):
         self._spellings: dict[str, str] = {}
         self._paths: dict[str, str] = {}
         self._had: set[str] = set()
+        self._swept: set[str] = set()
         self._known: Container[str] = ()
         self._admitted: dict[str, bytes] = {}
         self._not_coming: set[str] = set()
@@ -169,6 +171,7 @@ class SetupFiles(FileCollection):
         self._paths = {spelled.get(paths.fold(os_name, name), name): path for name, path in found.items()}
         self._paths = {name: path for name, path in self._paths.items() if not self._is_ours(name, path)}
         self._had, self._known = {name for name, base in bases.items() if base.raw}, set(bases)
+        self._swept = self._find_swept()
         staying = [name for name in self._paths if name in stored or name not in self._had]
         arriving = [name for name in stored if name not in self._had]
         order = sorted(staying, key=lambda name: name not in stored) + arriving
@@ -208,10 +211,20 @@ class SetupFiles(FileCollection):
 
     def lost_with(self, name: str) -> str | None:
         top = name.partition("/")[0]
-        if top != name and top in self._listed and not any(other.startswith(top + "/") for other in self._paths):
+        if top != name and top in self._listed and top in self._swept:
             return top
         everything_gone = not self._paths and (len(self._had) > 1 or not os.path.isdir(self._root))
         return top if everything_gone else None
+
+    def _find_swept(self) -> set[str]:
+        """The folders that have lost all or most of their entries at once. A skill counts as one, however large."""
+        had, has = _entries_by_folder(self._had), _entries_by_folder(self._paths)
+        swept = {top for top, entries in had.items() if not has[top] or is_mass_loss(entries, has[top])}
+        # The client has been known to move the user's skills into its trash.
+        gone = had["skills"] - has["skills"]
+        bins = files.entries(self.machine.claude.at("skills/.trash")) if gone else []
+        trashed = {entry.name for each in bins for entry in (each, *files.entries(each.path))}
+        return swept | {"skills"} if len(gone & trashed) >= MANY else swept
 
     def admit(self, name: str, value: Value) -> None:
         lacking = [self.readiness.of_command(each) for each in setup_files.declared_commands(name, value.content)]
@@ -284,6 +297,13 @@ def missing_imports(path: str, value: Value, is_coming: Callable[[str], bool]) -
         if named.endswith((".md", ".txt")) and not os.path.exists(place) and not is_coming(place):
             missing.append(named)
     return Text("It imports {names}, which this machine lacks.", names=listed(missing)) if missing else None
+
+
+def _entries_by_folder(names: Iterable[str]) -> defaultdict[str, set[str]]:
+    found = defaultdict[str, set[str]](set)
+    for top, entry, *_ in (name.split("/") for name in names if "/" in name):
+        found[top].add(entry)
+    return found
 
 
 def _is_among(name: str, roots: Container[str]) -> bool:

@@ -9,6 +9,7 @@ from enum import Enum
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.values.stored_values import Stored, StoredValues, Value, digest
+from ccsync.privacy.masking import placeholders
 from ccsync.rules.threeway import Base
 from ccsync.support import files
 from ccsync.support.notices import Item
@@ -26,13 +27,13 @@ class Reach(Enum):
 
 
 HERE, ELSEWHERE, UNSYNCED, AWAY = Reach
-_MANY = 3
+MANY, _MOST = 3, 0.6
 
 
-def is_mass_loss(had: Iterable[str], has: Iterable[str], share: float = 1) -> bool:
+def is_mass_loss(had: Iterable[str], has: Iterable[str]) -> bool:
     """Whether so much went at once that it looks like an accident."""
     before = set(had)
-    return len(before.difference(has)) >= max(_MANY, share * len(before))
+    return len(before.difference(has)) >= max(MANY, _MOST * len(before))
 
 
 class Collection(ABC):
@@ -89,6 +90,16 @@ class Collection(ABC):
     def comparable(self, value: Value | None) -> Value | None:
         """The value without what is no difference."""
         return value
+
+    def secrets_in(self, name: str, value: Value | None) -> set[bytes]:
+        """What the vault never gets of a value: each text that is masked, and the name of each placeholder."""
+        if value is None:
+            return set()
+        is_json = not isinstance(value.content, bytes)
+        data = files.encode_json(value.content, None) if is_json else value.content
+        masked = {data[start:end] for start, end, _ in self.context.masker.find(data, in_json=is_json)}
+        names = placeholders.PLACEHOLDER.findall(self.show(self.pack(name, value))) if is_json else ()
+        return masked | {each.encode() for each in names if f"${{{each}}}".encode() not in data}
 
     def masks_a_secret(self, arriving: Value, local: Value) -> bool:
         """Whether writing it would put a mask in place of a real value."""

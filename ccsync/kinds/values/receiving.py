@@ -61,7 +61,7 @@ class Receiving:
                 for name, (sides, _) in batch.items():
                     try:
                         here = self._prepare(name, sides)
-                        backups += [] if name in added else [(name, self._back_up(name, sides.local, here))]
+                        backups += [] if name in added else [(name, self._back_up(name, sides, here))]
                         collection.write(name, sides.rendered, sides.local)
                         written[name] = here
                     except (ItemFailure, OSError) as error:
@@ -83,11 +83,20 @@ class Receiving:
             collection.admit(name, new)  # What it counted on may have failed to arrive.
         return Here(digest(collection.comparable(new)), digest(collection.pack(name, new) if new else None))
 
-    def _back_up(self, name: str, old: Value | None, here: Here) -> Saved:
-        collection = self._collection
+    def _back_up(self, name: str, sides: Sides, here: Here) -> Saved:
+        collection, old, base = self._collection, sides.local, self._last.bases.get(name)
+        is_unchanged = bool(base and base.agreed and base.raw == sides.here.raw)
+        was_in_vault = is_unchanged or sides.here.packed in (sides.there.digest, *sides.there.previous)
+        secrets = collection.secrets_in(name, old)
+        loses_secret = bool(secrets and secrets - collection.secrets_in(name, sides.rendered))
         about = {"kind": collection.kind, "item": collection.label(name), "collection": collection.id, "name": name}
         about_old = {**about, "now": here.raw, "existed": bool(old), "runs": bool(old and old.runs)}
-        return collection.context.backups.keep_value(about_old, old.content if old else None)
+        about_old["expires"] = was_in_vault and not loses_secret
+        saved = collection.context.backups.keep_value(about_old, old.content if old else None)
+        if loses_secret:
+            text = Text("It held a secret that the vault never had. That version stays in {path}.", path=saved.copy)
+            self._plan.tell(NEWS, collection.item(name), text)
+        return saved
 
     def _remember(self, name: str, here: Here, sides: Sides, leaving: bool) -> None:
         collection, old, new = self._collection, sides.local, sides.rendered

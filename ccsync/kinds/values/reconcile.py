@@ -191,7 +191,8 @@ class Reconciler:
         whole = Item(collection.kind, "")
         for place in sorted(self._lost):
             text = Text(
-                "It was found missing or empty here. To delete what it held on every machine, run `ccsync resolve "
+                "It was found missing or empty here, or has lost much at once. "
+                "To delete that on every machine, run `ccsync resolve "
                 '"{name}" --mine`. To get it back, use --theirs.',
                 name=place,
             )
@@ -306,7 +307,9 @@ class Reconciler:
         else:
             what = Text("deleted on {machine}", machine=machine)
         receive = self._receiving.queue(name, sides, leaving=leaving)
-        self._steps.receives.append(Receive(collection.item(name), what, receive, Effect.REPLANS))
+        self._steps.receives.append(
+            Receive(collection.item(name), what, receive, Effect.REPLANS, deletes=not sides.rendered)
+        )
 
     def _is_respelled(self, name: str) -> bool:
         """A change of letter case is no deletion."""
@@ -326,7 +329,9 @@ class Reconciler:
         if set(present) <= {*deleted, *kept_before} and inside != name:
             item = collection.item(name.removesuffix("/" + inside))
             what = Text("deleted on {machine}: the link goes, and what it led to stays", machine=machine)
-            self._steps.receives.append(Receive(item, what, partial(self._unlink, link, item, present), Effect.REPLANS))
+            self._steps.receives.append(
+                Receive(item, what, partial(self._unlink, link, item, present), Effect.REPLANS, deletes=True)
+            )
             return
         bases.update({each: threeway.base_of(sides.here, sides.there, agreed=False) for each, sides in deleted.items()})
         text = Text(
