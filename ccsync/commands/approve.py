@@ -7,9 +7,8 @@ from ccsync.commands.differences import diff_lines
 from ccsync.commands.table import DRY_RUN, TOOLS, YES, Options, command
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import EVERYTHING
-from ccsync.kinds.work import arrival
+from ccsync.kinds.work import clearance, finding, set_aside
 from ccsync.kinds.work.judging import Standing
-from ccsync.kinds.work.snapshot import readable
 from ccsync.projects import checkout
 from ccsync.support.errors import Failure
 from ccsync.support.text import Text
@@ -55,8 +54,8 @@ def _show_values(context: Context) -> list[str]:
 def _show_work(context: Context) -> list[str]:
     """What cannot be shown against a checkout here is not approved."""
     marks = []
-    for stored in readable(context.vault, context.plan, context.projects.in_scope):
-        mark, root = arrival.awaited_mark(context, stored), arrival.root_for(context, stored, "")
+    for stored in set_aside.within_reach(context):
+        mark, root = clearance.awaited_mark(context, stored), finding.root_for(context, stored, "")
         if mark and root and work.standing(context, stored) not in _NOTHING_TO_BRING:
             main = root[: -len(stored.manifest.worktree) - 1] if not checkout.at(context.machine, root) else root
             terminal.say(Text("{item}, from {machine}", item=stored.item.label(), machine=stored.machine))

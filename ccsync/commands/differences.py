@@ -93,7 +93,7 @@ def undo(options: Options) -> int:
     with here.locked(), here.preview(fetch=False) as preview:
         if options.dry_run:
             items = [item for saved in undoing.last_pull(preview.context) for item in undoing.items_of(saved)]
-            result = undoing.Undone(items, [])
+            result = undoing.Undone(items, [], [])
         else:
             result = undoing.undo(preview.context)
     if result.restored:
@@ -102,6 +102,6 @@ def undo(options: Options) -> int:
         terminal.say(Text("There is nothing to undo."))
     for item in dict.fromkeys(result.restored):
         terminal.say(item.label(), indent=2)
-    for text in result.left:
+    for text in (*result.left, *result.notes):
         terminal.complain(text)
     return reporting.PARTLY_DONE if result.left else 0

@@ -111,9 +111,7 @@ def show_purge(result: Rewriter) -> int:
             "Change every secret that was in them. On your own server, run `git gc --prune=now`."
         )
     )
-    for notice in result.context.plan.notices:
-        terminal.complain(reporting.describe(notice))
-    return reporting.PARTLY_DONE if result.context.plan.notices else 0
+    return reporting.show_notices(result.context.plan.notices)
 
 
 @command(

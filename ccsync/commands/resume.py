@@ -15,7 +15,7 @@ from ccsync.kinds.context import Context
 from ccsync.kinds.plan import EVERYTHING, Selection
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.pair import Pair
-from ccsync.kinds.work import arrival, cloning
+from ccsync.kinds.work import arrival, cloning, finding
 from ccsync.projects import binding, sightings
 from ccsync.rules import paths
 from ccsync.support import system
@@ -102,7 +102,7 @@ def _clone(here: Workspace, session: str, place: str | None) -> None:
         context = preview.context
         stored = None
         with contextlib.suppress(ItemFailure):
-            stored = arrival.work_of(context, session)
+            stored = finding.work_of(context, session)
         is_here = stored and any(map(here.machine.has_folder, context.projects.checkouts(stored.key)))
         if place and (stored is None or is_here):
             raise WrongUsage(Text("Its project is here already, or no machine has sent its work. Leave out --clone."))

@@ -10,11 +10,13 @@ from ccsync.commands.reporting import workspace
 from ccsync.commands.table import JSON, SESSIONS, Options, command, flag, value
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Selection
-from ccsync.kinds.work import arrival
-from ccsync.kinds.work.judging import Meeting, Standing
+from ccsync.kinds.work import arrival, finding, set_aside
+from ccsync.kinds.work.arrival import Occasion
+from ccsync.kinds.work.judging import Meeting, Standing, fetch_bases
 from ccsync.kinds.work.record import Record, record_files
 from ccsync.kinds.work.repo import Repo
-from ccsync.kinds.work.snapshot import ROOT, StoredWork, all_stored, explained, readable
+from ccsync.kinds.work.set_aside import SetAside
+from ccsync.kinds.work.snapshot import ROOT, State, StoredWork, all_stored, explained
 from ccsync.projects import checkout, machines
 from ccsync.rules import names, paths
 from ccsync.support import system
@@ -65,7 +67,7 @@ def work(options: Options) -> int:
         if action == "allow":
             return _allow(here, context, key)
         stored = _chosen(context, key, options.machine)
-        root = arrival.root_for(context, stored, "".join(reporting.whereabouts()))
+        root = finding.root_for(context, stored, "".join(reporting.whereabouts()))
         if root is None:
             raise WrongUsage(Text("{key} has no checkout here. Clone it, then run `ccsync bind {key} PATH`.", key=key))
         context.projects.remember(published=False)
@@ -102,12 +104,13 @@ def _key(context: Context, wanted: str | None) -> str:
 
 
 def _stored(context: Context, key: str | None, machine: str | None) -> list[StoredWork]:
-    authors = [each.machine for each in all_stored(context.vault)]
+    found = set_aside.within_reach(context)
+    authors = [each.machine for each in (*found, *all_stored(context.vault))]
     if machine and not (machines.find(context.vault, machine.lower()) or machine.lower() in authors):
         raise WrongUsage(Text('There is no machine "{id}". `ccsync machines` lists them.', id=machine))
     return [
         each
-        for each in readable(context.vault, context.plan, context.projects.in_scope)
+        for each in found
         if key in (None, context.projects.canonical(each.key)) and (machine or each.machine).lower() == each.machine
     ]
 
@@ -132,16 +135,16 @@ def _chosen(context: Context, key: str, machine: str | None) -> StoredWork:
 
 
 def _grew_from(one: StoredWork, other: StoredWork) -> bool:
-    return one.manifest.seen.get(other.manifest.line, (-1, ""))[0] >= other.manifest.revision
+    return one.manifest.grew_from(other.manifest)
 
 
 def standing(context: Context, stored: StoredWork) -> str:
-    root = arrival.root_for(context, stored, "".join(reporting.whereabouts()))
+    root = finding.root_for(context, stored, "".join(reporting.whereabouts()))
     if stored.machine == context.machine.id:
         return "own"
     if root and checkout.at(context.machine, root):
         with context.plan.isolating(stored.item), Repo.opened(context.machine, root) as repo:
-            return Meeting(context, repo, stored).judge(fetch=False)[0].value
+            return Meeting(context, repo, stored).judge()[0].value
     return "no-checkout"
 
 
@@ -158,13 +161,14 @@ def _list(options: Options, preview: Preview, found: list[StoredWork]) -> int:
             "changed": sorted(each.manifest.changes),
             "stays": {**each.manifest.stays, **each.manifest.held},
             "state": standing(context, each),
+            "set_aside": each.folder if isinstance(each, SetAside) else None,
         }
         for each in found
     ]
     cells = [
         [
             "/".join(filter(None, (row["project"], row["worktree"]))),
-            row["machine"],
+            Text("{machine} (set aside)", machine=row["machine"]) if row["set_aside"] else row["machine"],
             row["branch"] or (row["head"] or "")[:8],
             *(str(count) for count in (row["commits"], len(row["changed"]))),
             _STATES[row["state"]],
@@ -187,17 +191,26 @@ def _list(options: Options, preview: Preview, found: list[StoredWork]) -> int:
 
 def show_diff(context: Context, stored: StoredWork, root: str) -> int:
     with Repo.opened(context.machine, root, terminal.audience()) as repo:
+        fetch_bases(repo, stored.manifest)
         meeting = Meeting(context, repo, stored)
-        if meeting.theirs.held or not meeting.has_objects(fetch=True):
-            raise Failure(meeting.judge(fetch=False, asked=True)[1] or Text("Nothing differs."))
+        if meeting.theirs.held or not meeting.has_objects:
+            raise Failure(meeting.judge(asked=True)[1] or Text("Nothing differs."))
         sides = (f"--src-prefix={context.machine.id}/", f"--dst-prefix={stored.machine}/")
-        patch = repo.look("diff-tree", "-r", "-p", "-M", *sides, meeting.here.files, meeting.there.files)
+        patch = repo.look(
+            "diff-tree", "-r", "-p", "-M", *sides, _tree(repo, meeting.mine.state), _tree(repo, meeting.there)
+        )
     terminal.say(
         Text("{machine} has {what}.", machine=stored.machine, what=meeting.theirs.summary()), style=terminal.BOLD
     )
     for line in patch.decode("utf-8", "replace").split("\n")[:-1] or [Text("Nothing differs.")]:
         terminal.say(line.expandtabs(4), style={"+": terminal.GREEN, "-": terminal.RED}.get(line[:1], terminal.PLAIN))
     return 0
+
+
+def _tree(repo: Repo, state: State) -> str:
+    """Git builds no tree with a name that this system forbids."""
+    changes = state.changes.items()
+    return repo.tree(state.head, {name: each.present for name, each in changes if paths.is_safe(repo.machine.os, name)})
 
 
 def _apply(options: Options, context: Context, stored: StoredWork, root: str) -> int:
@@ -208,9 +221,9 @@ def _apply(options: Options, context: Context, stored: StoredWork, root: str) ->
         arrival.add_worktree(context, stored, main, root, audience)
         with Repo.opened(context.machine, root) as repo:
             meeting = Meeting(context, repo, stored)
-            if meeting.has_objects(fetch=False) and meeting.branch_obstacle():
+            if meeting.has_objects and meeting.branch_obstacle():
                 stored.manifest = stored.manifest._replace(branch="")
-    result = arrival.bring(context, stored, root, audience, session=session, asked=True, merge=options.merge)
+    result = arrival.bring(context, stored, root, audience, Occasion(session, merge=options.merge))
     for line in result.lines:
         terminal.say(line)
     return 0 if result.is_whole else reporting.PARTLY_DONE

@@ -29,6 +29,8 @@ class Send(NamedTuple):
     parts: Sequence[str] = ()
     """All that `what` sums up."""
     deletes: bool = False
+    is_told: bool = True
+    """Otherwise it is mere bookkeeping, and no report lists it."""
 
 
 class Effect(Enum):
@@ -73,8 +75,10 @@ class Use(NamedTuple):
 
     session: str
     directory: str
-    last_turn: float
-    """When its newest unsent turn was written, or 0."""
+    turn: str
+    """The uuid of its newest turn, if that is unsent."""
+    time: float
+    """When that turn was written, or 0."""
 
 
 class Arrival(NamedTuple):

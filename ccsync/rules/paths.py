@@ -8,7 +8,7 @@ import unicodedata
 from ccsync.support.patterns import lazy
 
 _DRIVE = lazy(r"[A-Za-z]:(?:[\\/]|$)")
-_WINDOWS_RESERVED = lazy(r'(?i)^(con|prn|aux|nul|com\d|lpt\d)(\.|$)|[<>:"|?*\\\x00-\x1f]|[. ]$')
+_WINDOWS_RESERVED = lazy(r'(?i)^(con|conin\$|conout\$|prn|aux|nul|com\d|lpt\d) *(\.|$)|[<>:"|?*\\\x00-\x1f]|[. ]$')
 
 
 def separator(os: str) -> str:

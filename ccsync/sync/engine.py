@@ -32,7 +32,7 @@ _PULL_ROUNDS = 6
 
 def _step_of(planned: Send | Receive) -> Step:
     if isinstance(planned, Send):
-        return Step(planned.item, planned.what, parts=planned.parts, deletes=planned.deletes)
+        return Step(planned.item, planned.what, parts=planned.parts, deletes=planned.deletes, is_told=planned.is_told)
     return Step(planned.item, planned.what, only_adds=planned.effect is Effect.ADDS, deletes=planned.deletes)
 
 
@@ -73,7 +73,7 @@ class Engine:
         if request.dry_run:
             plan = self.context.plan
             if request.send:
-                self.report.sent = [_step_of(send) for send in plan.sends] + self._bookkeeping_steps()
+                self.report.sent = [_step_of(send) for send in plan.sends if send.is_told] + self._bookkeeping_steps()
             self.report.received = [_step_of(each) for each in plan.receives if request.receive]
         else:
             if request.send:
@@ -250,7 +250,7 @@ class Engine:
         if not context.policy.faults:
             context.own_record.remember(after)
         for step, published in self._written:
-            self.report.sent.append(step)
+            self.report.sent += [step] if step.is_told else []
             with context.plan.isolating(step.item):
                 if published:
                     published(after)

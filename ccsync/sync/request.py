@@ -50,6 +50,7 @@ class Step(NamedTuple):
     only_adds: bool = False
     parts: Sequence[str] = ()
     deletes: bool = False
+    is_told: bool = True
 
 
 class Report:

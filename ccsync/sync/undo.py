@@ -12,7 +12,7 @@ from ccsync.local.backups import Saved
 from ccsync.privacy.private_list import KEPT_AFTER_FORGETTING
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
-from ccsync.support.notices import PROBLEM, Item, Notice
+from ccsync.support.notices import NEWS, PROBLEM, Item, Notice
 from ccsync.support.text import Text
 from ccsync.support.typed import NamedTuple
 
@@ -22,6 +22,7 @@ _ADDED_AND_CHANGED = Text("The pull added it, but it has changed since, and stay
 class Undone(NamedTuple):
     restored: list[Item]
     left: list[Text]
+    notes: list[Text]
 
 
 def last_pull(context: Context) -> list[Saved]:
@@ -37,7 +38,7 @@ def items_of(saved: Saved) -> list[Item]:
 
 def undo(context: Context, chosen: list[Saved] | None = None) -> Undone:
     reconcilers = {collection.id: Reconciler(collection) for kind in KINDS for collection in kind.collections(context)}
-    undone = Undone([], [])
+    undone, told = Undone([], [], []), len(context.plan.notices)
     for saved in reversed(chosen or last_pull(context)):
         about = saved.about
         with context.plan.isolating(items_of(saved)[0]) as attempt:
@@ -74,6 +75,7 @@ def undo(context: Context, chosen: list[Saved] | None = None) -> Undone:
             saved.discard()
         if attempt.failure:
             undone.left.append(attempt.failure.sentence())
+    undone.notes.extend(notice.sentence() for notice in context.plan.notices[told:] if notice.level == NEWS)
     return undone
 
 

@@ -21,7 +21,16 @@ _RECORDS = (
     "projects", CHECKPOINTS, TASKS, PLANS, "history.jsonl", "paste-cache", "agent-memory", "todos", "shell-snapshots",
     "session-env", "debug",
 )  # fmt: skip
-_OWN = ("backups", "chat", "memory", "cache/memory", "cache/entries", "cache/outcome.json", "cache/alerts")
+_OWN = (
+    "backups",
+    "chat",
+    "memory",
+    "cache/memory",
+    "cache/entries",
+    "cache/outcome.json",
+    "cache/alerts",
+    "set-aside/work",
+)
 _SET_UP = (*setup_files.DEFAULT, "settings.json")
 
 

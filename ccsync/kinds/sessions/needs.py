@@ -139,8 +139,9 @@ class Needs:
             self._plan.more_to_send = True
             return
         self._sent_to.add(pair.stored.id)
-        written = pair.local.stamp[1] / 1e9 if pair.gap.first_own_turn else 0
-        self._plan.uses.append(Use(pair.stored.id, pair.projects.directory(pair.placement.place), written))
+        turn = records.uuid(pair.local.last_turn()) if pair.gap.first_own_turn else ""
+        written = pair.local.stamp[1] / 1e9 if turn else 0
+        self._plan.uses.append(Use(pair.stored.id, pair.projects.directory(pair.placement.place), turn, written))
         if pair.diverged:
             what = Text("this machine's side, as {fork}", fork=pair.stored.id)
         elif not pair.stored.exists:

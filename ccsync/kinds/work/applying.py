@@ -1,132 +1,193 @@
-"""Putting work in place, finishing that after a kill, and taking it back."""
+"""Putting work in place after a backup, finishing that after a kill, and taking it back."""
 
 from __future__ import annotations
 
+import contextlib
 import os
-import stat
+from collections.abc import Callable
 
 from ccsync.kinds.context import Context
-from ccsync.kinds.sessions.inventory import local_copies
-from ccsync.kinds.work import transition
-from ccsync.kinds.work.judging import Goal, Meeting
-from ccsync.kinds.work.reading import State, Status, facts
+from ccsync.kinds.work import reading, set_aside, transition
+from ccsync.kinds.work.judging import Meeting
 from ccsync.kinds.work.record import Record
-from ccsync.kinds.work.repo import Repo, oid_of
-from ccsync.kinds.work.snapshot import ROOT
+from ccsync.kinds.work.repo import Repo
+from ccsync.kinds.work.snapshot import ROOT, Change, Manifest, State, oids_in
 from ccsync.kinds.work.transition import Transition
+from ccsync.kinds.work.writing import Writer
 from ccsync.local.backups import Saved
-from ccsync.projects import checkout
 from ccsync.support import files
-from ccsync.support.errors import ItemFailure
+from ccsync.support.errors import ChangedMeanwhile, ItemFailure, explain
+from ccsync.support.files import Json
 from ccsync.support.patterns import lazy
-from ccsync.support.text import Text
+from ccsync.support.text import Text, listed
 
 _LOCK_FILE = lazy(r"(.*/)?(.*[.-]lock(\.json|\.yaml|b)?|go\.sum|requirements.*\.txt|npm-shrinkwrap\.json|\.gitmodules)")
+_NOT_TO_BE_FINISHED = {"line": ""}
+"""The intent of a merge or an undo. After a kill, the checkout goes back to how it was before the arrival."""
+
+Clearance = Callable[[], None]
+"""Raises if the checkout must not be written now. It is called after all waiting, and before the first write."""
 
 
-def require_idle(context: Context, repo: Repo, session: str) -> None:
-    """`session` is the one that asks."""
-    machine, root = context.machine, repo.checkout.root
-    if repo.is_mid_operation() or os.path.exists(os.path.join(repo.checkout.git_dir, "index.lock")):
-        raise ItemFailure(Text("Git is in the middle of something in {path}.", path=root))
-    directories = {name: place for name, place in machine.open_directories().items() if name != session}
-    copies = local_copies(machine) if directories else {}
-    for name in directories.keys() & copies.keys():
-        directories[name] = machine.claude.launch_directory(machine.os, copies[name][0]) or ""
-    for name, directory in directories.items():
-        if directory and (found := checkout.around(machine, directory)) and found.root == root:
-            raise ItemFailure(Text("Another session, {id}, is open in {path}.", id=name[:8], path=root))
+class CutShort(ItemFailure):
+    """Some of the work was written, and could not be taken back."""
 
 
-def put_in_place(meeting: Meeting, goal: Goal) -> list[str]:
-    """Saves what is here, and changes the checkout. Returns the files that then differ from the goal."""
-    context, repo, mine, record = meeting.context, meeting.repo, meeting.mine, meeting.record
+def put_in_place(meeting: Meeting, goal: State, clearance: Clearance, *, is_merge: bool) -> None:
+    """Raises `ChangedMeanwhile` if the checkout is no longer as it was judged."""
+    repo, mine, record = meeting.repo, meeting.mine, meeting.record
     for name in filter(mine.is_private, meeting.theirs.changes):
         raise ItemFailure(Text("{name} would replace something that is ignored here or does not travel.", name=name))
-    change = transition.prepare(repo, mine, meeting.here, goal, meeting.theirs.ignored)
-    about = {"kind": ROOT, "item": meeting.stored.key}
-    copies = {
-        name: context.backups.keep_file(repo.path(name), {**about, "undo": False})
-        for name in sorted(change.files.keys() & mine.changes.keys())
-        if stat.S_ISREG([0, *facts(repo.path(name))[2:3]][-1])
+    carried = transition.cannot_exist(repo, mine, goal)
+    on_disk = goal._replace(changes={name: each for name, each in goal.changes.items() if name not in carried})
+    change = transition.towards(repo, mine, on_disk, meeting.theirs.ignored)
+    writer = Writer(repo, change)
+    if writer.status.signature(mine.own) != mine.status.signature(mine.own) or writer.has_moved:
+        raise ChangedMeanwhile(record.root)
+    if writer.edited:
+        raise ItemFailure(
+            Text("This checkout has changes of its own, in {names}.", names=listed(sorted(writer.edited)))
+        )
+    writer.require_writable()
+    objects = repo.new_objects(*oids_in(mine.changes))
+    clearance()
+    mine.remember()
+    if carried:
+        files.write(record.pack, [repo.pack(oids_in(carried) | oids_in(mine.carried))])
+    brings = {
+        "carried": carried,
+        "modes": reading.unstaged_modes(on_disk),
+        "present": {name: each.present for name, each in on_disk.changes.items() if each.present},
     }
-    objects = repo.new_objects(*mine.oids())
-    back = {"here": meeting.here, "goal": goal, "branches": change.branches, "copies": copies, "seen": record.seen}
-    saved = {**about, "by": ROOT, "collection": ROOT, "name": record.root, "now": "", "existed": True, "runs": False}
-    context.backups.keep_value({**saved, **back}, objects)
-    repo.direct("unpack-objects", "-q", feed=objects)
-    mine.remember_in(record)
-    note_arrival(meeting)
-    record.present = {name: each.present for name, each in meeting.theirs.changes.items() if each.present}
+    saved = _save(meeting, writer, {"transition": change._asdict(), "brings": brings}, objects)
+    record.intent = _NOT_TO_BE_FINISHED if is_merge else _intent_of(meeting.theirs)
+    record.save()
+    _write(meeting, writer, change, saved, objects)
+
+
+def _intent_of(theirs: Manifest) -> Json:
+    return {"line": theirs.line, "revision": theirs.revision}
+
+
+def _save(meeting: Meeting, writer: Writer, note: Json, objects: bytes) -> Saved:
+    """The pack has every version that git lacks, the staged ones too. The copies keep a file's very bytes."""
+    backups, repo, record = meeting.context.backups, meeting.repo, meeting.record
+    about = {"kind": ROOT, "item": meeting.stored.key, "expires": True}
+    paths = {name: repo.path(name) for name in sorted(writer.files.keys() & meeting.mine.changes.keys())}
+    copies = {
+        name: backups.keep_file(path, {**about, "undo": False})
+        for name, path in paths.items()
+        if os.path.isfile(path) and not os.path.islink(path)
+    }
+    value = {"by": ROOT, "collection": ROOT, "name": record.root, "now": "", "existed": True, "runs": False}
+    back = {"copies": copies, "snapshot": record.name, "from": meeting.stored.path, **record.past()}
+    return backups.keep_value({**about, **value, **back, **note}, objects)
+
+
+def _write(meeting: Meeting, writer: Writer, change: Transition, saved: Saved, objects: bytes) -> None:
+    """The checkout counts as grown from the work only if all of it is there. Otherwise the way back would undo it."""
+    record, brings = meeting.record, saved.about["brings"]
+    try:
+        writer.write(objects)
+        is_whole = writer.is_as_written()
+    except (ItemFailure, OSError) as error:
+        with contextlib.suppress(ItemFailure, OSError):
+            if (left := _take_back(meeting.repo, record, change, saved)) is not None and left.isdisjoint(
+                writer.written
+            ):
+                saved.discard()
+        if os.path.exists(saved.note):
+            raise CutShort(explain(error)) from None
+        raise
+    if is_whole:
+        note_growth(meeting)
+        record.carried = {name: Change(*each) for name, each in brings["carried"].items()}
+    record.modes, record.present, record.intent = brings["modes"], brings["present"], None
     record.installs = sorted(filter(_LOCK_FILE.fullmatch, change.files))
-    now = _change(context, repo, record, change)
-    differing = repo.differences(goal.files, _files_of(repo, now))
-    return [
-        name
-        for name, (wanted, found) in differing.items()
-        if wanted and oid_of(wanted) != oid_of(found) and name not in now.own
-    ]
+    record.save()
 
 
-def note_arrival(meeting: Meeting) -> None:
+def note_growth(meeting: Meeting) -> None:
     record, theirs = meeting.record, meeting.theirs
     record.note_growth_from(theirs.seen)
     record.lacking = sorted({*theirs.stays, *theirs.lacking})
-    record.sessions = {**record.sessions, **theirs.sessions}
+    record.sessions.update({each: theirs.sessions.get(each, theirs.branch) for each in meeting.stored.sessions()})
     record.used = max(record.used, meeting.context.machine.now() // 86400 * 86400)
 
 
-def _files_of(repo: Repo, state: State) -> str:
-    return repo.tree(state.head, {name: change.present for name, change in state.changes.items()})
-
-
-def _change(context: Context, repo: Repo, record: Record, change: Transition | None) -> State:
-    if change:
-        record.intent = change._asdict()
+def settle_interrupted(meeting: Meeting, clearance: Clearance) -> bool:
+    """Finishes what a kill interrupted and returns True, or takes it back if the work or a file has changed."""
+    repo, record = meeting.repo, meeting.record
+    notes = (saved for pull in meeting.context.backups.pulls() for saved in reversed(pull))
+    saved = next((each for each in notes if each.about.get("by") == ROOT and each.about["name"] == record.root), None)
+    change = transition.from_note(repo, saved.about) if saved else None
+    if not (saved and change):
+        record.intent = None
         record.save()
-        transition.carry_out(repo, change)
-    now = State(context, repo, record, Status(repo))
-    now.remember_in(record)
+        return False
+    if record.intent == _intent_of(meeting.theirs) and "brings" in saved.about:
+        writer = _writer_from(repo, change, saved)
+        if not (writer.edited or writer.has_moved):
+            writer.require_writable()
+            objects = repo.new_objects()
+            clearance()
+            _write(meeting, writer, change, saved, objects)
+            return True
+    if _take_back(repo, record, change, saved, clearance) is not None:
+        saved.leave_out_of_undo()
+    return False
+
+
+def _writer_from(repo: Repo, change: Transition, saved: Saved, copies: dict[str, str] | None = None) -> Writer:
+    repo.look("unpack-objects", "-q", feed=files.read(saved.copy))
+    return Writer(repo, change, copies)
+
+
+def _take_back(
+    repo: Repo, record: Record, change: Transition, saved: Saved, clearance: Clearance = lambda: None
+) -> set[str] | None:
+    """For an arrival that is not whole. Returns the files that were edited and stay, or None if HEAD has moved."""
+    writer = _writer_from(repo, change.backwards(), saved, saved.about.get("copies"))
+    if writer.has_moved:
+        record.intent = None
+        record.save()
+        return None
+    _go_back(repo, record, writer, saved, clearance, for_good=False)
+    return writer.edited
+
+
+def _go_back(repo: Repo, record: Record, writer: Writer, saved: Saved, clearance: Clearance, *, for_good: bool) -> None:
+    writer.require_writable()
+    objects = repo.new_objects()
+    clearance()
+    if saved.about.get("snapshot", record.name) == record.name:
+        record.go_back_to(saved.about, for_good=for_good)
+    record.intent = _NOT_TO_BE_FINISHED
+    record.save()
+    writer.write(objects)
     record.intent = None
     record.save()
-    return now
 
 
-def finish(context: Context, repo: Repo) -> bool:
-    """What a kill interrupted, unless the user has since gone to another commit. Returns whether there was any."""
-    record = Record.of(context.machine, repo.checkout.root)
-    if not record.intent:
-        return False
-    change, status = transition.noted(record), Status(repo)
-    stages = (tuple(change.start), (change.start[0], change.goal.head), change.goal[:2]) if change else ()
-    _change(context, repo, record, change if (status.branch, status.head) in stages else None)
-    return True
-
-
-def take_back(context: Context, saved: Saved) -> bool:
-    """Only while the checkout is still as the arrival left it."""
-    about = saved.about
-    here, goal = Goal(*about["here"]), Goal(*about["goal"])
-    with Repo.opened(context.machine, about["name"]) as repo:
-        finish(context, repo)
-        repo.direct("unpack-objects", "-q", feed=files.read(saved.copy))
-        record = Record.of(context.machine, about["name"])
-        mine = State(context, repo, record, Status(repo))
-        now = Goal(mine.branch, mine.head, "", _files_of(repo, mine))
-        if (now[:2], now.files) == (here[:2], here.files):
-            return True
-        edited = {
-            name
-            for name, (wanted, found) in repo.differences(goal.files, now.files).items()
-            if oid_of(wanted) != oid_of(found)
-        }
-        if now[:2] != goal[:2] or edited or repo.is_mid_operation():
-            folder = os.path.dirname(saved.copy)
+def undo(context: Context, saved: Saved) -> bool:
+    """A whole arrival is taken back only while its files are as it left them. Of a part, all goes back that can."""
+    root, stays = (
+        saved.about["name"],
+        Text("It has changed since, and stays. The earlier version is {path}.", path=os.path.dirname(saved.copy)),
+    )
+    with Repo.opened(context.machine, root) as repo:
+        record = Record.of(context.machine, root)
+        reading.read(context, repo, record)
+        change = transition.from_note(repo, saved.about)
+        writer = _writer_from(repo, change.backwards(), saved, saved.about.get("copies")) if change else None
+        if writer is None or writer.has_moved or (writer.edited and not record.intent):
             saved.leave_out_of_undo()
-            raise ItemFailure(Text("It has changed since, and stays. The earlier version is {path}.", path=folder))
-        back = {branch: (new, old) for branch, (old, new) in about["branches"].items()}
-        change = transition.prepare(repo, mine, now, here)._replace(branches=back, copies=about["copies"])
-        record.installs = []
-        record.go_back_to(about.get("seen", record.seen))
-        _change(context, repo, record, change)
+            raise ItemFailure(stays)
+        set_aside.keep_own_if_last(context, record, saved.about.get("from", ""))
+        _go_back(repo, record, writer, saved, lambda: None, for_good=True)
+    if writer.edited:
+        saved.leave_out_of_undo()
+        raise ItemFailure(
+            Text("All is put back but {names}, which changed since.", names=listed(sorted(writer.edited)))
+        )
     return True

@@ -1,29 +1,40 @@
-"""Bringing the work that goes with a session, and the truth about its files either way."""
+"""Bringing work into a checkout, and the truth about its files either way.
+
+An arrival has five steps:
+1. Prepare all that is slow: fetch the base, render the files, check their names and folders.
+2. Judge from a reading that is newer than the last wait. If the checkout has changed, begin again.
+3. Save what will be replaced, and note the intent.
+4. Write each file only if it is still as it was judged.
+5. Compare the checkout with the snapshot, and the snapshot with the session's last turn, and say just that.
+"""
 
 from __future__ import annotations
 
-import contextlib
-import os
-import re
+from collections.abc import Callable
+from functools import partial
 
+from ccsync.claude import records
+from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.context import Context
+from ccsync.kinds.sessions.comparison import Comparison
+from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.stored import StoredSession
-from ccsync.kinds.work import applying, merging
-from ccsync.kinds.work.judging import Meeting, Standing
-from ccsync.kinds.work.repo import Repo
-from ccsync.kinds.work.snapshot import StoredWork, all_stored, explained
+from ccsync.kinds.work import account, applying, finding, merging
+from ccsync.kinds.work.applying import CutShort
+from ccsync.kinds.work.clearance import require_approval, require_idle
+from ccsync.kinds.work.comparing import side_by_side
+from ccsync.kinds.work.judging import Meeting, Standing, fetch_bases, has_bases
+from ccsync.kinds.work.merging import Merge
+from ccsync.kinds.work.repo import Repo, oid_of
+from ccsync.kinds.work.set_aside import SetAside
+from ccsync.kinds.work.snapshot import ROOT, Manifest, StoredWork
 from ccsync.local.audience import Audience
 from ccsync.projects import checkout
-from ccsync.rules import paths
-from ccsync.support import files
-from ccsync.support.errors import Excluded, ItemFailure, explain
-from ccsync.support.patterns import lazy
-from ccsync.support.shapes import mapping
+from ccsync.support.errors import ChangedMeanwhile, ItemFailure, explain
 from ccsync.support.text import Text, listed
 from ccsync.support.typed import NamedTuple
 
-_MCP_TOOL = lazy(rb'"name": ?"mcp__(?!plugin_|claude_ai_|ide__)([\w-]+?)__')
-_LAST_PARTS = 30
+_TRIES = 3
 
 
 class Arrival(NamedTuple):
@@ -34,201 +45,286 @@ class Arrival(NamedTuple):
     is_whole: bool = True
 
 
-def work_of(context: Context, session: str) -> StoredWork | None:
-    """The snapshot of the checkout in which its last turn was written."""
-    summary, canonical = StoredSession(context.vault, session).summary, context.projects.canonical
-    alike = [
-        each
-        for each in all_stored(context.vault)
-        if each.machine == summary.machine and canonical(each.key) == canonical(summary.project)
-    ]
-    found = [each for each in alike if session in each.manifest.sessions]
-    inside = [each for each in found if f"{summary.folder}/".startswith(f"{each.manifest.worktree}/")]
-    return next(iter(inside or sorted(found, key=lambda each: bool(each.manifest.worktree))), None)
+class Occasion(NamedTuple):
+    """Why the work is being brought."""
+
+    session: str
+    """The one that asks."""
+    is_resume: bool = False
+    at_turn: Manifest | None = None
+    """On a resume, the checkout as it was after the session's last turn, if a snapshot came with that."""
+    merge: bool = False
+    is_in_time: Callable[[], bool] = lambda: True
+    """False once the user has gone on without the work."""
 
 
-def root_for(context: Context, stored: StoredWork, directory: str) -> str | None:
-    """Where the work belongs: around `directory` if that is of its project. A worktree may not exist yet."""
-    machine, projects, key = context.machine, context.projects, context.projects.canonical(stored.key)
-    found = checkout.around(machine, machine.resolve(directory)) if directory else None
-    with contextlib.suppress(Excluded):
-        found = found if found and projects.place_of(found.root).key == key else None
-    found = found or next(filter(None, (checkout.at(machine, root) for root in projects.checkouts(key))), None)
-    if not found or not projects.allows(key, found.root):
-        return None
-    worktree = stored.manifest.worktree
-    return paths.join(machine.os, found.main_root, worktree) if worktree else found.root
-
-
-def on_resume(context: Context, session: str, directory: str, audience: Audience) -> Arrival:
-    machine = context.machine
+def on_resume(
+    context: Context, session: str, directory: str, audience: Audience, is_awaited: Callable[[], bool] = lambda: True
+) -> Arrival:
+    """`is_awaited` is asked right before the first write."""
     try:
-        stored = work_of(context, session) if machine.config["work"] == "on" else None
-        if stored is None or stored.machine == machine.id:
-            return Arrival([])
-        return _with_session(context, stored, session, directory, audience)
+        is_on = context.machine.config["work"] == "on"
+        return _with_session(context, session, directory, audience, is_awaited) if is_on else Arrival([])
     except (ItemFailure, OSError) as error:
         text = Text("The work that goes with this session is not in place. {reason}", reason=explain(error))
         return Arrival([text], is_whole=False)
 
 
-def _with_session(context: Context, stored: StoredWork, session: str, directory: str, audience: Audience) -> Arrival:
-    theirs, key = stored.manifest, context.projects.canonical(stored.key)
-    root = root_for(context, stored, directory)
-    if root is None:
+def _with_session(
+    context: Context, session: str, directory: str, audience: Audience, is_awaited: Callable[[], bool]
+) -> Arrival:
+    machine, kept, has_gone_on = context.machine, StoredSession(context.vault, session), False
+    last_turn = _last_turn_here(context, session)
+    if copies := local_copies(machine).get(session):
+        both = Comparison(context, session, copies[0].slug, {TRANSCRIPT: copies[0].stamp})
+        kept, has_gone_on = both.stored, bool(both.gap.first_own_turn)
+    is_from_here = kept.summary.machine in ("", machine.id)
+    if is_from_here and has_gone_on:
+        return Arrival([])
+    if (stored := finding.work_of(context, kept.id)) is None:
+        if is_from_here or not (directory and checkout.around(machine, machine.resolve(directory))):
+            return Arrival([])
+        text = Text(
+            "No work came with this session's last turn, so the files here may not be as {machine} had them.",
+            machine=kept.summary.machine,
+        )
+        return Arrival([text], is_whole=False)
+    if (root := finding.root_for(context, stored, directory)) is None:
+        key = context.projects.canonical(stored.key)
         raise ItemFailure(
             Text("{key} has no checkout here. Run `ccsync resume {id} --clone PATH`.", key=key, id=session[:8])
         )
-    if not theirs.held and theirs.sessions[session] != theirs.branch:
-        moved = Text(
-            "{machine} has since gone to the branch {branch}.", machine=stored.machine, branch=theirs.branch or "HEAD"
-        )
-        return _not_in_place(stored, key, moved)
-    arrival = bring(context, stored, root, audience, session=session)
-    if servers := _missing_servers(context, session, root):
+    if stored.machine == machine.id and not checkout.at(machine, root):
+        return Arrival([])
+
+    def is_in_time() -> bool:
+        is_at_work = session in machine.presence.working_sessions() or _last_turn_here(context, session) != last_turn
+        return not (has_gone_on or is_at_work) and is_awaited()
+
+    at_turn = stored.at_turn(kept.id, kept.summary.head)
+    arrival = bring(context, stored, root, audience, Occasion(session, True, at_turn, is_in_time=is_in_time))
+    if not is_from_here and (servers := account.missing_servers(context, session, root)):
         text = Text("This session used MCP servers that are not here: {names}.", names=listed(servers))
         return arrival._replace(lines=[*arrival.lines, text], is_news=True)
     return arrival
 
 
-def bring(
-    context: Context,
-    stored: StoredWork,
-    root: str,
-    audience: Audience,
-    *,
-    session: str,
-    asked: bool = False,
-    merge: bool = False,
-) -> Arrival:
-    machine, key = context.machine, context.projects.canonical(stored.key)
-    if stored.manifest.worktree and not stored.manifest.held and not checkout.at(machine, root):
-        add_worktree(context, stored, root[: -len(stored.manifest.worktree) - 1], root, audience)
-    with Repo.opened(machine, root, audience) as repo:
-        was_unfinished = applying.finish(context, repo)
-        meeting = Meeting(context, repo, stored)
-        standing, obstacle = meeting.judge(fetch=True, asked=asked)
-        where = {"path": root, "machine": stored.machine, "what": meeting.theirs.summary()}
-        if standing is Standing.OLDER:
-            return Arrival(
-                [Text("The checkout {path} has gone on since {machine} left it, and stays as it is.", **where)], asked
-            )
-        if standing is Standing.SAME:
-            meeting.mine.remember_in(meeting.record)
-            applying.note_arrival(meeting)
-            meeting.record.save()
-            missing = _missing(meeting)
-            line = Text("The checkout {path} is as {machine} left it: {what}.", **where)
-            return Arrival([line, *missing], bool(missing) or was_unfinished or asked)
-        if obstacle and not (merge and standing is Standing.DIFFERS):
-            return _not_in_place(stored, key, obstacle, can_choose=standing is Standing.DIFFERS)
-        try:
-            require_approval(context, stored)
-            applying.require_idle(context, repo, session)
-            goal, conflicts = merging.merged(meeting) if obstacle else (meeting.there, {})
-            differing = applying.put_in_place(meeting, goal)
-        except ItemFailure as error:
-            if meeting.record.intent:
-                raise
-            return _not_in_place(stored, key, error.text, can_merge=False)
-        lines = [
-            Text("The work of {machine} is merged into {path}. `ccsync undo` takes that back.", **where)
-            if obstacle
-            else Text(
-                "The checkout {path} is now as {machine} left it: {what}. `ccsync undo` takes that back.", **where
-            )
-        ]
-        if marked := [name for name, has_markers in conflicts.items() if has_markers]:
-            lines.append(Text("Both sides changed {names}. Look for conflict markers there.", names=listed(marked)))
-        if unmerged := [name for name in conflicts if name not in marked]:
-            text = Text(
-                "{names} cannot be merged. This machine's version stays, unless it was deleted here.",
-                names=listed(unmerged),
-            )
-            lines.append(text)
-        if differing:
-            lines.append(Text("These came out differently here: {names}.", names=listed(differing)))
-        return Arrival([*lines, *_missing(meeting)], is_whole=not (conflicts or differing))
-
-
-def awaited_mark(context: Context, stored: StoredWork) -> str | None:
-    return context.approvals.lacking(stored.key, stored.manifest.head, repr(sorted(stored.manifest.changes.items())))
-
-
-def require_approval(context: Context, stored: StoredWork) -> None:
-    if awaited_mark(context, stored):
-        raise ItemFailure(Text("The work of {machine} waits for `ccsync approve`.", machine=stored.machine))
+def _last_turn_here(context: Context, session: str) -> str:
+    copies = local_copies(context.machine).get(session)
+    return records.uuid(context.machine.claude.transcript(copies[0]).last_turn()) if copies else ""
 
 
 def add_worktree(context: Context, stored: StoredWork, main: str, root: str, audience: Audience) -> None:
     """An empty one at what the work builds on, so that the work can then arrive as anywhere else."""
     require_approval(context, stored)
     with Repo.opened(context.machine, main, audience) as repo:
-        meeting = Meeting(context, repo, stored)
-        start = next(iter(meeting.theirs.bases), "HEAD") if meeting.has_objects(fetch=True) else "HEAD"
+        fetch_bases(repo, stored.manifest)
+        start = next(iter(stored.manifest.bases), "HEAD") if has_bases(repo, stored.manifest) else "HEAD"
         repo.direct("worktree", "add", "--quiet", "--detach", "--", context.machine.on_disk(root), start)
 
 
-def _not_in_place(
-    stored: StoredWork, key: str, reason: Text, *, can_choose: bool = True, can_merge: bool = True
-) -> Arrival:
-    names = {"machine": stored.machine, "key": key}
-    lines = [
-        Text("The files here are NOT as {machine} left them, and nothing was changed. {reason}", reason=reason, **names)
-    ]
-    if can_choose and can_merge:
-        text = Text(
-            "See `ccsync work diff {key} --from {machine}`, then run `ccsync work apply {key} --from {machine}` "
-            "with --merge or --worktree PATH.",
-            **names,
+def bring(context: Context, stored: StoredWork, root: str, audience: Audience, occasion: Occasion) -> Arrival:
+    theirs = stored.manifest
+    if theirs.worktree and not theirs.held and not checkout.at(context.machine, root):
+        add_worktree(context, stored, root[: -len(theirs.worktree) - 1], root, audience)
+    visit = _Visit(context, stored, root, occasion)
+    for tries_left in reversed(range(_TRIES)):
+        with Repo.opened(context.machine, root, audience) as repo:
+            try:
+                return visit.make(repo, is_last=not tries_left)
+            except ChangedMeanwhile:
+                continue
+    raise ChangedMeanwhile(root)
+
+
+class _Visit:
+    """It lasts through all the tries, since an earlier one may have changed the checkout."""
+
+    def __init__(self, context: Context, stored: StoredWork, root: str, occasion: Occasion) -> None:
+        self._context, self._stored, self._theirs, self._occasion = context, stored, stored.manifest, occasion
+        self._root, self._has_fetched = root, False
+        self._has_arrived = False
+        self._done: list[Text] = []
+        """What was done to the checkout, other than putting all of the work in place."""
+        self._merge: Merge | None = None
+
+    def make(self, repo: Repo, *, is_last: bool) -> Arrival:
+        if not self._has_fetched:
+            fetch_bases(repo, self._theirs)
+            self._has_fetched = True
+        meeting, occasion = self._meet(repo), self._occasion
+        if self._has_arrived:
+            return self._report(meeting, self._theirs)
+        if occasion.is_resume and (self._stored.machine, self._stored.name) == (repo.machine.id, meeting.record.name):
+            lines = account.changed_since(meeting, occasion.at_turn, meeting.mine.state) if occasion.at_turn else []
+            return Arrival(lines)
+        try:
+            return self._judge_and_write(meeting)
+        except (ItemFailure, OSError) as error:
+            if isinstance(error, ChangedMeanwhile) and not is_last:
+                raise
+            if isinstance(error, CutShort):
+                self._done.append(Text("A part of the work was written. `ccsync undo` takes that back."))
+            reason = Text("It kept changing meanwhile.") if isinstance(error, ChangedMeanwhile) else explain(error)
+            return self._refuse(self._meet(repo), reason, advice=self._advice(can_merge=False))
+
+    def _meet(self, repo: Repo) -> Meeting:
+        return Meeting(self._context, repo, self._stored)
+
+    def _judge_and_write(self, meeting: Meeting) -> Arrival:
+        repo, occasion, theirs = meeting.repo, self._occasion, self._theirs
+        clearance = partial(self._require_clearance, repo)
+        if meeting.record.intent:
+            require_idle(self._context, repo, occasion.session)
+            self._has_arrived = applying.settle_interrupted(meeting, clearance)
+            meeting = self._meet(repo)
+            if self._has_arrived:
+                return self._report(meeting, theirs)
+            self._done.append(Text("An earlier arrival was cut short, and was taken back as far as it could be."))
+        if (moved := self._branch_left()) is not None:
+            if occasion.at_turn and not account.differences(meeting, occasion.at_turn):
+                return self._report(meeting, occasion.at_turn)
+            return self._refuse(meeting, moved, self._advice(can_merge=True), occasion.at_turn)
+        standing, obstacle = meeting.judge(asked=not occasion.is_resume)
+        if standing is Standing.OLDER:
+            text = Text("The checkout {path} has gone on since {machine} left it, and stays as it is.", **self._where())
+            return Arrival([text, *self._done, *account.differences(meeting, theirs)])
+        if standing is Standing.SAME:
+            meeting.mine.remember()
+            applying.note_growth(meeting)
+            meeting.record.save()
+            return self._report(meeting, theirs)
+        if obstacle and not (occasion.merge and standing is Standing.DIFFERS):
+            return self._refuse(
+                meeting, obstacle, self._advice(can_merge=True) if standing is Standing.DIFFERS else None
+            )
+        require_approval(self._context, self._stored)
+        require_idle(self._context, repo, occasion.session)
+        self._merge = merging.merged(meeting) if obstacle else None
+        applying.put_in_place(
+            meeting, self._merge.goal if self._merge else meeting.there, clearance, is_merge=bool(obstacle)
         )
-        lines.append(text)
-    elif can_choose:
-        lines.append(
-            Text(
-                "When that is settled, or with --worktree PATH, run `ccsync work apply {key} --from {machine}`.",
+        self._has_arrived = True
+        self._done = self._keep_left_out(meeting, self._merge) if self._merge else self._name_dropped(meeting)
+        return self._report(self._meet(repo), theirs)
+
+    def _require_clearance(self, repo: Repo) -> None:
+        require_idle(self._context, repo, self._occasion.session)
+        if not self._occasion.is_in_time():
+            raise ItemFailure(Text("The session went on before the work could be put in place."))
+
+    def _branch_left(self) -> Text | None:
+        """The snapshot is of the branch that its machine is on now, which may not be the session's."""
+        occasion, theirs = self._occasion, self._theirs
+        if theirs.held or not occasion.is_resume:
+            return None
+        known = occasion.at_turn if occasion.at_turn and not occasion.at_turn.held else theirs
+        if known.sessions.get(occasion.session, known.branch) == theirs.branch:
+            return None
+        return Text(
+            "{machine} has since gone to the branch {branch}.",
+            machine=self._stored.machine,
+            branch=theirs.branch or "HEAD",
+        )
+
+    def _name_dropped(self, meeting: Meeting) -> list[Text]:
+        """The edits here that the other machine had, and neither kept nor committed."""
+        pairs = side_by_side(meeting.repo, meeting.mine.state, meeting.there).items()
+        names = [
+            name
+            for name, (mine, theirs) in pairs
+            if mine.is_real and mine.present and not theirs.is_real and theirs.committed == mine.committed
+        ]
+        text = Text(
+            "{machine} no longer has the changes to {names}, so here they went to the backup.",
+            machine=self._stored.machine,
+            names=listed(names, 30),
+        )
+        return [text] if names else []
+
+    def _keep_left_out(self, meeting: Meeting, merge: Merge) -> list[Text]:
+        lines = []
+        if merge.marked:
+            lines.append(
+                Text("Both sides changed {names}. Look for conflict markers there.", names=listed(merge.marked))
+            )
+        if merge.unmerged:
+            text = Text(
+                "{names} cannot be merged. This machine's version stays, unless it was deleted here.",
+                names=listed(merge.unmerged),
+            )
+            lines.append(text)
+        for name, blob in merge.left_out:
+            about = {"kind": ROOT, "item": self._stored.key, "path": meeting.repo.path(name), "undo": False}
+            content = meeting.repo.read([oid_of(blob)])[oid_of(blob)].data
+            copy = self._context.backups.keep_value({**about, "existed": True}, content).copy
+            text = Text(
+                "A version of {name} from {machine} has no place here. It is kept in {path}.",
+                name=name,
+                machine=self._stored.machine,
+                path=copy,
+            )
+            lines.append(text)
+        return lines
+
+    def _where(self) -> dict[str, object]:
+        return {"path": self._root, "machine": self._stored.machine}
+
+    def _report(self, meeting: Meeting, theirs: Manifest) -> Arrival:
+        """Only a checkout that is the same as a snapshot that is current is said to be as it was left."""
+        occasion, where = self._occasion, {**self._where(), "what": theirs.summary()}
+        if self._has_arrived:
+            meeting.mine.remember()
+            meeting.record.save()
+        reminders, caveats = account.reminders(meeting), self._caveats()
+        if self._merge:
+            text = Text("The work of {machine} is merged into {path}. `ccsync undo` takes that back.", **where)
+            rest = theirs._replace(branch=meeting.mine.branch, head=meeting.mine.head, changes=meeting.mine.changes)
+            lines = [text, *self._done, *account.differences(meeting, rest), *caveats, *reminders]
+            return Arrival(lines, is_whole=not self._done)
+        caveats = [*account.differences(meeting, theirs), *caveats]
+        if caveats and self._has_arrived:
+            text = Text("The work of {machine} has arrived in {path}: {what}. `ccsync undo` takes that back.", **where)
+        elif caveats:
+            text = Text("The checkout {path} has the work that {machine} sent: {what}.", **where)
+        elif self._has_arrived:
+            text = Text(
+                "The checkout {path} is now as {machine} left it: {what}. `ccsync undo` takes that back.", **where
+            )
+        else:
+            text = Text("The checkout {path} is as {machine} left it: {what}.", **where)
+        later = account.changed_since(meeting, occasion.at_turn, theirs.state) if occasion.at_turn else []
+        is_news = self._has_arrived or not occasion.is_resume or bool(caveats or reminders or self._done)
+        is_whole = meeting.record.has_had(self._theirs) and not meeting.mine.carried
+        return Arrival([text, *caveats, *self._done, *later, *reminders], is_news, is_whole)
+
+    def _caveats(self) -> list[Text]:
+        """Why the snapshot itself may not be what its machine had."""
+        stored, occasion, lines = self._stored, self._occasion, []
+        if not occasion.at_turn if occasion.is_resume else finding.lags_behind(self._context, stored):
+            text = Text("No snapshot came with the last turn on {machine}, so this work may be older.", **self._where())
+            lines.append(text)
+        if isinstance(stored, SetAside) and stored.is_struck:
+            lines.append(Text("Stars stand in it where a redacted value was."))
+        return lines
+
+    def _advice(self, *, can_merge: bool) -> Text:
+        names = {"machine": self._stored.machine, "key": self._context.projects.canonical(self._stored.key)}
+        if can_merge:
+            return Text(
+                "See `ccsync work diff {key} --from {machine}`, then run `ccsync work apply {key} --from {machine}` "
+                "with --merge or --worktree PATH.",
                 **names,
             )
+        return Text(
+            "When that is settled, or with --worktree PATH, run `ccsync work apply {key} --from {machine}`.", **names
         )
-    return Arrival(lines, is_whole=False)
 
-
-def _missing(meeting: Meeting) -> list[Text]:
-    """What cannot travel, and is not here."""
-    theirs, machine, lines = meeting.theirs, meeting.stored.machine, []
-    if theirs.stays:
-        lines.append(Text("This stayed on {machine}: {names}.", machine=machine, names=explained(theirs.stays)))
-    if absent := [name for name in theirs.needs if not os.path.lexists(meeting.repo.path(name))]:
-        lines.append(
-            Text(
-                "{machine} has {names}, which git ignores and which is missing here.",
-                machine=machine,
-                names=listed(absent),
-            )
-        )
-    if installs := meeting.record.installs:
-        lines.append(Text("{names} changed with it, so the dependencies may need installing.", names=listed(installs)))
-    return lines
-
-
-def _missing_servers(context: Context, session: str, root: str) -> list[str]:
-    claude = context.machine.claude
-    log = StoredSession(context.vault, session).log()
-    used = {
-        name.decode() for part in log.parts_after(0)[-_LAST_PARTS:] for name in _MCP_TOOL.findall(log.read(part).body)
-    }
-    state, own = (
-        files.read_hint(claude.state_file),
-        files.read_hint(os.path.join(context.machine.on_disk(root), ".mcp.json")),
-    )
-    above = [
-        entry
-        for path, entry in mapping(state.get("projects")).items()
-        if paths.relative(context.machine.os, path, root) is not None
-    ]
-    here = {
-        re.sub(r"[^\w-]", "_", name)
-        for each in (state, own, *above)
-        for name in mapping(mapping(each).get("mcpServers"))
-    }
-    return sorted(used - here)
+    def _refuse(self, meeting: Meeting, reason: Text, advice: Text | None, theirs: Manifest | None = None) -> Arrival:
+        theirs, words = theirs or self._theirs, {"reason": reason, "machine": self._stored.machine}
+        if self._done:
+            text = Text("The files here are NOT as {machine} left them. {reason}", **words)
+        else:
+            text = Text("The files here are NOT as {machine} left them, and nothing was changed. {reason}", **words)
+        differences = [] if theirs.held else account.differences(meeting, theirs)
+        return Arrival([text, *self._done, *differences, *self._caveats(), *filter(None, [advice])], is_whole=False)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from ccsync.kinds.context import Context
-from ccsync.kinds.work.reading import State, Status, covers
+from ccsync.kinds.work.reading import Reading
 from ccsync.kinds.work.repo import GitObject, Repo, name_of
 from ccsync.kinds.work.snapshot import Reason, StoredWork, all_stored
+from ccsync.kinds.work.status import Status, covers
 
 _OBJECT_LIMIT = 20_000
 _LFS_POINTER = b"version https://git-lfs"
@@ -25,7 +26,7 @@ class Unpushed:
         self.oids: set[str] = set()
         self.objects: dict[str, GitObject] = {}
 
-    def read(self, context: Context, state: State, stored: StoredWork) -> None:
+    def read(self, context: Context, reading: Reading, stored: StoredWork) -> None:
         """What the vault has of this checkout has been judged before."""
         if not self.commits:
             return
@@ -40,7 +41,7 @@ class Unpushed:
         new = [oid for oid in paths if oid not in known]
         self.objects = repo.read([oid for oid in new if sizes[oid] <= config["work-file-mb"] * 2**20])
         for oid in new:
-            reason = self._reason(context, state, oid, paths[oid])
+            reason = self._reason(context, reading, oid, paths[oid])
             if reason and not (reason is Reason.WAS_IGNORED and oid in self._sent_by_others(stored)):
                 self.held[whole if reason is Reason.PRIVATE else self._name(oid, paths[oid])] = reason
                 return
@@ -48,8 +49,8 @@ class Unpushed:
     def _sent_by_others(self, own: StoredWork) -> set[str]:
         return {oid for each in all_stored(own.vault) if each.key == own.key for oid in each.paths()}
 
-    def _reason(self, context: Context, state: State, oid: str, path: str) -> Reason | None:
-        if state.is_private(path):
+    def _reason(self, context: Context, reading: Reading, oid: str, path: str) -> Reason | None:
+        if reading.is_private(path):
             return Reason.PRIVATE
         if oid not in self.objects:
             return Reason.SIZE
@@ -57,7 +58,7 @@ class Unpushed:
             return Reason.FILTER
         if context.policy.holds_secret(self.objects[oid].data):
             return Reason.SECRET
-        return Reason.WAS_IGNORED if covers(state.was_ignored, path) else None
+        return Reason.WAS_IGNORED if covers(reading.was_ignored, path) else None
 
     def _name(self, oid: str, path: str) -> str:
         if oid in self.commits:

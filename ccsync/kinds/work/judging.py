@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from enum import Enum
 from functools import cached_property
 
 from ccsync.kinds.context import Context
-from ccsync.kinds.work.reading import State, Status, covers
+from ccsync.kinds.work import reading
+from ccsync.kinds.work.comparing import commit_alone, side_by_side, with_changes
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import Repo, name_of
-from ccsync.kinds.work.snapshot import Change, StoredWork, explained
+from ccsync.kinds.work.snapshot import Change, Manifest, State, StoredWork, explained
+from ccsync.kinds.work.status import covers
 from ccsync.support.text import Text, listed
-from ccsync.support.typed import NamedTuple
 
 
 class Standing(Enum):
@@ -25,66 +25,63 @@ class Standing(Enum):
     UNFETCHED = "unfetched"
 
 
-class Goal(NamedTuple):
-    """What a checkout is to become. `staged` and `files` are trees."""
+def has_bases(repo: Repo, theirs: Manifest) -> bool:
+    return not theirs.bases or len(repo.sizes(theirs.bases)) == len(theirs.bases)
 
-    branch: str
-    head: str
-    staged: str
-    files: str
+
+def fetch_bases(repo: Repo, theirs: Manifest) -> None:
+    """What the work builds on comes from the project's own remote. That can take long, so it comes before a reading."""
+    for words in (("--all",), ("origin", *theirs.bases)):
+        if has_bases(repo, theirs):
+            return
+        repo.connect("fetch", "--progress", "--no-write-fetch-head", "--no-recurse-submodules", *words)
 
 
 class Meeting:
-    """A snapshot beside a checkout."""
+    """A snapshot beside a fresh reading of a checkout."""
 
     def __init__(self, context: Context, repo: Repo, stored: StoredWork) -> None:
         self.context, self.repo, self.stored, self.theirs = context, repo, stored, stored.manifest
         self.record = Record.of(context.machine, repo.checkout.root)
-        self.mine = State(context, repo, self.record, Status(repo))
-
-    def has_objects(self, *, fetch: bool) -> bool:
-        """Takes the snapshot's own in. What it builds on comes from the project's own remote."""
-        repo, bases = self.repo, self.theirs.bases
-        for words in (("--all",), ("origin", *bases), ()):
-            if len(repo.sizes(bases)) == len(bases):
-                if objects := list(self.stored.objects()):
-                    repo.take_in(objects)
-                return True
-            if fetch and words:
-                repo.connect("fetch", "--progress", "--no-write-fetch-head", "--no-recurse-submodules", *words)
-        return False
+        self.mine = reading.read(context, repo, self.record)
 
     @cached_property
-    def here(self) -> Goal:
-        return self._goal(self.mine.branch, self.mine.head, self.mine.changes)
+    def has_objects(self) -> bool:
+        """Takes the snapshot's own in, if what they build on is here."""
+        if not has_bases(self.repo, self.theirs):
+            return False
+        if objects := list(self.stored.objects()):
+            self.repo.take_in(objects)
+        return True
 
     @cached_property
-    def there(self) -> Goal:
+    def _pairs(self) -> dict[str, tuple[Change, Change]]:
+        return side_by_side(self.repo, self.mine.state, self.theirs.state)
+
+    @cached_property
+    def there(self) -> State:
         """A file that stayed on the other machine keeps what it has here, unless another version was committed."""
-        kept = {name: change for name, change in self._unanswered.items() if name not in self._overtaken}
-        return self._goal(self.theirs.branch, self.theirs.head, {**kept, **self.theirs.changes})
+        kept = {}
+        for name in self._unanswered - self._overtaken - self.theirs.changes.keys():
+            mine, theirs = self._pairs[name]
+            staged = theirs.committed if mine.staged == mine.committed else mine.staged
+            kept[name] = Change(theirs.committed, staged, mine.present)
+        return with_changes(self.theirs.state, kept)
 
     @cached_property
-    def _unanswered(self) -> dict[str, Change]:
+    def _unanswered(self) -> set[str]:
         stayed = {*self.theirs.stays, *self.theirs.ignored, *self.theirs.lacking}
-        return {name: change for name, change in self.mine.changes.items() if covers(stayed, name)}
+        return {name for name in self.mine.changes if covers(stayed, name)}
 
     @cached_property
-    def _overtaken(self) -> list[str]:
+    def _overtaken(self) -> set[str]:
         """Nothing tells whether such a commit has the edit that is here."""
-        heads, changes = (self.mine.head, self.theirs.head), self._unanswered
-        committed = self.repo.differences(*heads) if changes and all(heads) else {}
-        return [
-            name for name, (_, new) in committed.items() if name in changes and new not in ("", changes[name].present)
-        ]
+        pairs = {name: self._pairs[name] for name in self._unanswered}
+        return {
+            name for name, (mine, theirs) in pairs.items() if theirs.committed not in ("", mine.committed, mine.present)
+        }
 
-    def _goal(self, branch: str, head: str, changes: Mapping[str, Change]) -> Goal:
-        own = {name: change for name, change in self.mine.own.items() if change}
-        staged = {name: each.staged for name, each in {**changes, **own}.items() if each.staged != each.committed}
-        present = {name: each.present for name, each in changes.items()}
-        return Goal(branch, head, self.repo.tree(head, staged), self.repo.tree(head, present))
-
-    def judge(self, *, fetch: bool, asked: bool = False) -> tuple[Standing, Text | None]:
+    def judge(self, *, asked: bool = False) -> tuple[Standing, Text | None]:
         """With what stands in the way. If the user has `asked`, work that was here before may come again."""
         mine, theirs, machine = self.mine, self.theirs, self.stored.machine
         if theirs.held:
@@ -95,7 +92,7 @@ class Meeting:
             return Standing.SAME, None
         if self.record.has_had(theirs) and not asked:
             return Standing.OLDER, None
-        if not self.has_objects(fetch=fetch):
+        if not self.has_objects:
             text = Text(
                 "It builds on commit {commit}, which could not be fetched. On {machine} it is from {url}.",
                 commit=theirs.bases[0][:8],
@@ -125,25 +122,31 @@ class Meeting:
         if repo.descends(theirs.head, commit):
             return False
         common = "".join(repo.words("merge-base", commit, theirs.head)) if theirs.head else ""
-        changed = {*theirs.changes, *repo.differences(repo.tree(common, {}), repo.tree(theirs.head, {}))}
-        return changed.isdisjoint(repo.differences(commit, self.there.files))
+        changed = {*theirs.changes, *repo.differences(common, theirs.head)}
+        pairs = side_by_side(repo, commit_alone(commit), self.there).items()
+        return changed.isdisjoint(name for name, (its, there) in pairs if its.present != there.present)
 
     def _unsaved_changes(self) -> Text | None:
+        """A change here may go if the other machine went on from it, or has it too."""
         mine = self.mine
-        if not mine.changes:
-            return None
-        is_saved = self.record.is_replaced_by(self.theirs, mine.digest) or self.here[2:] == self.there[2:]
-        names = sorted(self._overtaken if is_saved else mine.changes)
-        return Text("This checkout has changes of its own, in {names}.", names=listed(names, 5)) if names else None
+        names = self._overtaken
+        if not self.record.is_replaced_by(self.theirs, mine.digest):
+            pairs = {name: self._pairs[name] for name in mine.changes}
+            if any(a.present != b.present or a.only_staged not in ("", *b) for a, b in pairs.values()):
+                names = set(pairs)
+        return (
+            Text("This checkout has changes of its own, in {names}.", names=listed(sorted(names), 5)) if names else None
+        )
 
     def branch_obstacle(self) -> Text | None:
         """A branch only moves forward, and no commit here becomes unreachable."""
         repo, mine, theirs = self.repo, self.mine, self.theirs
-        tip = repo.commit_of(f"refs/heads/{theirs.branch}") if theirs.branch else ""
+        is_other = theirs.branch not in ("", mine.branch)
+        tip = repo.commit_of(f"refs/heads/{theirs.branch}") if is_other else theirs.branch and mine.head
         if not repo.descends(theirs.head, tip) or (mine.head and not theirs.head):
             return Text("The branch {branch} has commits here that it lacks.", branch=theirs.branch)
-        worktrees = name_of(repo.look("worktree", "list", "--porcelain")).split("\n")
-        if theirs.branch != mine.branch and f"branch refs/heads/{theirs.branch}" in worktrees:
+        worktrees = name_of(repo.look("worktree", "list", "--porcelain")).split("\n") if is_other else []
+        if f"branch refs/heads/{theirs.branch}" in worktrees:
             return Text("The branch {branch} is checked out in another worktree.", branch=theirs.branch)
         is_loose = not mine.branch and not repo.descends(theirs.head, mine.head)
         if is_loose and not repo.words("for-each-ref", "--count=1", "--contains", mine.head):

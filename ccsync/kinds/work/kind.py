@@ -9,8 +9,11 @@ from functools import partial
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.kind import Kind
+from ccsync.kinds.plan import Selection
 from ccsync.kinds.rewriter import Rewriter
-from ccsync.kinds.work.planner import Planner, removal
+from ccsync.kinds.sessions.kind import Sessions
+from ccsync.kinds.work import set_aside
+from ccsync.kinds.work.planner import Planner, removal, turns_noted
 from ccsync.kinds.work.record import Record, record_files
 from ccsync.kinds.work.snapshot import ROOT, all_stored, readable
 from ccsync.local.backups import Saved
@@ -25,13 +28,25 @@ from ccsync.vault.store import BLOB_LIMIT, Snapshot
 class Work(Kind):
     name, folders, selectable_by = ROOT, (ROOT,), ("project",)
 
+    def is_in(self, selection: Selection) -> bool:
+        """A run that sends turns without their work still notes them, so that the work can follow."""
+        return super().is_in(selection) or Sessions().is_in(selection)
+
     def plan(self, context: Context) -> None:
-        machine = context.machine
+        machine, is_selected = context.machine, super().is_in(context.selection)
         if machine.config["work"] == "on":
-            Planner(context).plan()
+            planner = Planner(context)
+            planner.note_turns()
+            if is_selected:
+                planner.plan()
+                context.plan.remember.append(partial(set_aside.drop_needless, context))
             return
-        context.plan.sends += (removal(each) for each in all_stored(context.vault) if each.machine == machine.id)
-        context.plan.remember.append(partial(files.remove, machine.state("work", "begun")))
+        context.plan.remember.append(partial(files.remove, turns_noted(machine)))
+        if not is_selected:
+            return
+        context.plan.sends += (
+            removal(context, each) for each in all_stored(context.vault) if each.machine == machine.id
+        )
         if "work" not in machine.config.values and not os.path.exists(told := machine.state("told-of-work")):
             text = Text(
                 "ccsync can now carry a checkout's branch, unpushed commits and uncommitted changes along with its "
@@ -54,16 +69,16 @@ class Work(Kind):
             contents = (context.vault.store.blob(entry.oid, BLOB_LIMIT) for _, entry in context.vault.walk(stored.path))
             is_private = rewriter.never_left  # It is judged afresh when it is sent again.
             if is_private or any(data is None or context.policy.holds_secret(data) for data in contents):
-                rewriter.outbox.remove(stored.path)
+                set_aside.withdraw(context, stored, rewriter.outbox)
 
     def forget(self, context: Context, session: str, outbox: Outbox) -> None:
         for stored in readable(context.vault, Notices(), context.projects.in_scope):
-            if session in stored.manifest.sessions:
-                outbox.remove(stored.path)
+            if stored.has_session(session) and outbox.changes.get(stored.path, True):
+                set_aside.withdraw(context, stored, outbox)
 
     def prune(self, context: Context, is_old: Callable[[str], bool]) -> None:
         stored = readable(context.vault, context.plan, context.projects.in_scope)
-        context.plan.sends += (removal(each) for each in stored if all(map(is_old, each.manifest.sessions)))
+        context.plan.sends += (removal(context, each) for each in stored if all(map(is_old, each.sessions())))
 
     def wanted(self, context: Context, before: Snapshot) -> Iterable[str]:
         return [f"{ROOT}/{key}" for key in filter(context.projects.in_scope, context.vault.list(ROOT))]
@@ -71,7 +86,7 @@ class Work(Kind):
     def undo(self, context: Context, saved: Saved) -> bool:
         from ccsync.kinds.work import applying
 
-        return applying.take_back(context, saved)
+        return applying.undo(context, saved)
 
     def warnings(self, context: Context) -> list[Text]:
         from ccsync.kinds.work.sending import what_stays
@@ -81,4 +96,11 @@ class Work(Kind):
             with contextlib.suppress(ItemFailure):
                 if (record := Record(path)).stays and record.sessions and context.machine.config["work"] == "on":
                     found.append(what_stays(record.root, record.stays))
+                if record.intent:
+                    text = Text(
+                        "Putting work into {path} was cut short. `ccsync work apply` finishes it, and `ccsync undo` "
+                        "takes it back.",
+                        path=record.root,
+                    )
+                    found.append(text)
         return found

@@ -2,37 +2,58 @@
 
 from __future__ import annotations
 
-from ccsync.kinds.work.judging import Goal, Meeting
-from ccsync.kinds.work.repo import Blob, oid_of
+from ccsync.kinds.work import disk
+from ccsync.kinds.work.comparing import commit_alone, side_by_side
+from ccsync.kinds.work.judging import Meeting
+from ccsync.kinds.work.repo import SUBMODULE, Blob, mode_of, oid_of
+from ccsync.kinds.work.snapshot import Change, State
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.text import Text
+from ccsync.support.typed import NamedTuple
 
 
-def merged(meeting: Meeting) -> tuple[Goal, dict[str, bool]]:
-    """With the files in conflict, and whether each has markers. It takes their branch if that loses no commit."""
-    repo, here, there = meeting.repo, meeting.here, meeting.there
+class Merge(NamedTuple):
+    goal: State
+    marked: list[str]
+    """The files that get conflict markers."""
+    unmerged: list[str]
+    """The files in which no markers can stand."""
+    left_out: list[tuple[str, Blob]]
+    """The other side's versions for which there is no place in the checkout."""
+
+
+def merged(meeting: Meeting) -> Merge:
+    """It takes their branch if that loses no commit."""
+    repo, here, there = meeting.repo, meeting.mine.state, meeting.there
     common = repo.words("merge-base", here.head, there.head) if here.head and there.head else []
-    base = repo.tree("".join(common), {})
-    ours, result, conflicts = repo.differences(base, here.files), {}, {}
-    for name, (old, theirs) in repo.differences(base, there.files).items():
-        mine = ours[name][1] if name in ours else old
-        if mine in (old, theirs):
-            result[name] = theirs
-        elif text := _merged_text(meeting, old, mine, theirs):
-            result[name], is_clean = text
-            conflicts.update({} if is_clean else {name: True})
-        else:
-            result[name], conflicts[name] = mine or theirs, False
-    tree = repo.tree(here.files, result)
-    if lost := sorted(repo.differences(here.files, tree).keys() - result.keys()):
-        raise ItemFailure(Text("{name} is a file on one side and a folder on the other. Rename one.", name=lost[0]))
+    ours, others = (side_by_side(repo, commit_alone("".join(common)), side) for side in (here, there))
     follows = here.head != there.head and repo.descends(there.head, here.head) and not meeting.branch_obstacle()
-    if not follows:
-        return here._replace(files=tree), conflicts
-    changes = meeting.mine.changes.items()
-    only_staged = {name: each.staged for name, each in changes if each.staged not in (each.committed, each.present)}
-    return there._replace(staged=repo.tree(there.staged, only_staged), files=tree), conflicts
+    changes: dict[str, Change] = {}
+    merge = Merge((there if follows else here)._replace(changes=changes), [], [], [])
+    for name in sorted({*ours, *others}):
+        base = (ours.get(name) or others[name])[0]
+        mine, theirs = (side.get(name, (base, base))[1] for side in (ours, others))
+        present = _merged_file(meeting, merge, name, base.present, mine.present, theirs.present)
+        committed, staged, _ = theirs if follows else mine
+        if mine.only_staged and theirs.only_staged not in ("", mine.only_staged, present):
+            merge.left_out.append((name, theirs.only_staged))
+        changes[name] = Change(committed, mine.only_staged or theirs.only_staged or staged, present)
+    present_files = {name for name, change in changes.items() if change.present}
+    for name in sorted(present_files.intersection(folder for each in present_files for folder in disk.above(each))):
+        raise ItemFailure(Text("{name} is a file on one side and a folder on the other. Rename one.", name=name))
+    return merge._replace(goal=merge.goal._replace(changes={n: each for n, each in changes.items() if each.is_real}))
+
+
+def _merged_file(meeting: Meeting, merge: Merge, name: str, old: Blob, mine: Blob, theirs: Blob) -> Blob:
+    if theirs == old or mine in (old, theirs):
+        return mine if theirs == old else theirs
+    if text := _merged_text(meeting, old, mine, theirs):
+        merge.marked.extend([] if text[1] else [name])
+        return text[0]
+    merge.unmerged.append(name)
+    merge.left_out.extend([(name, theirs)] if mine and mode_of(theirs) not in ("", SUBMODULE) else [])
+    return mine or theirs
 
 
 def _merged_text(meeting: Meeting, old: Blob, mine: Blob, theirs: Blob) -> tuple[Blob, bool] | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 
 from ccsync.claude import slugs
@@ -15,9 +15,13 @@ from ccsync.kinds.sessions.forgetting import is_forgotten
 from ccsync.kinds.sessions.ignoring import Ignoring
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.stored import StoredSession, dropped_path
-from ccsync.kinds.work.record import Record, name_for, record_files
-from ccsync.kinds.work.snapshot import ROOT, StoredWork, all_stored
+from ccsync.kinds.work import finding, set_aside
+from ccsync.kinds.work.record import Record, record_files
+from ccsync.kinds.work.repo import identity_of
+from ccsync.kinds.work.snapshot import ROOT, TURNS, StoredWork, all_stored, session_of
 from ccsync.local.ledger import IGNORED
+from ccsync.local.machine import Machine
+from ccsync.privacy.policy import Outbox
 from ccsync.projects import checkout, machines
 from ccsync.rules import names
 from ccsync.support import files
@@ -33,11 +37,11 @@ class Planner:
     def __init__(self, context: Context) -> None:
         self._context, self._machine, self._plan = context, context.machine, context.plan
         self._records: dict[str, Record] = {}
-        self._turns: dict[str, list[str]] = {}
-        """For each checkout that is in use now, the sessions with new turns there."""
+        self._in_use: set[str] = set()
+        """The checkouts of the sessions that have something to send."""
 
-    def plan(self) -> None:
-        context, known = self._context, set()
+    def note_turns(self) -> None:
+        """A turn is sent only once, so its checkout remembers it until a snapshot has gone with it."""
         for path in record_files(self._machine):
             with self._plan.isolating(Item(ROOT, "")):
                 record = Record(path)
@@ -45,90 +49,107 @@ class Planner:
         for use in (*self._earlier_uses(), *self._plan.uses):
             with self._plan.isolating(Item(ROOT, use.directory)):
                 self._note(use)
+        self._plan.remember += (record.save for record in self._records.values())
+        self._plan.remember.append(partial(files.touch, turns_noted(self._machine)))
+
+    def plan(self) -> None:
+        context, staying = self._context, set()
         for record in self._records.values():
             with self._plan.isolating(Item(ROOT, record.root)) as attempt:
-                known.add(self._plan_checkout(record))
+                staying.add(self._plan_checkout(record))
             if attempt.failure:
-                known.add(name_for(record.root))
-        ours = {name_for(root) for root in self._records}
-        for stored in all_stored(context.vault):
-            name = stored.path.rpartition("/")[2]
-            if stored.machine == self._machine.id and name in ours and known.isdisjoint((stored.path, name)):
-                self._plan.sends.append(removal(stored))
+                staying.add(record.name)
+        live = {record.name: record for record in self._records.values()}
         sending = {send.item.id for send in self._plan.sends if send.item.kind == ROOT}
-        for stored in (
-            each for each in all_stored(context.vault) if each.key in sending and each.machine != self._machine.id
-        ):
-            with contextlib.suppress(ItemFailure):
-                if self._is_left_over(stored):
-                    self._plan.sends.append(removal(stored))
+        for stored in all_stored(context.vault):
+            keeper = live.get(stored.name) if stored.machine == self._machine.id else None
+            if keeper and staying.isdisjoint((stored.path, stored.name)):
+                self._plan.sends.append(removal(context, stored, is_discarded=self._was_removed(keeper)))
+            elif not keeper and stored.key in sending and self._has_no_keeper(stored):
+                with contextlib.suppress(ItemFailure):
+                    self._plan_inheriting(stored, live)
 
-    def _is_left_over(self, stored: StoredWork) -> bool:
-        """A short-lived machine cannot tidy up after itself. Its work stays until the vault has what grew from it."""
-        if not names.is_ephemeral_id(stored.machine) or machines.find(self._context.vault, stored.machine):
-            return False
-        theirs = stored.manifest
-        others = (
-            each for each in all_stored(self._context.vault) if each.key == stored.key and each.path != stored.path
+    def _has_no_keeper(self, stored: StoredWork) -> bool:
+        """Whether it is that of a short-lived machine, or of a checkout that a fresh clone has replaced here."""
+        is_short_lived = names.is_ephemeral_id(stored.machine) and not machines.find(
+            self._context.vault, stored.machine
         )
-        grown = (each.manifest.seen.get(theirs.line, (0, ""))[0] for each in others if not each.manifest.held)
-        is_empty = not (theirs.changes or theirs.commits or theirs.stays or theirs.held)
-        return (is_empty and self._machine.is_ephemeral) or any(count >= theirs.revision for count in grown)
+        return is_short_lived or stored.machine == self._machine.id
+
+    def _plan_inheriting(self, stored: StoredWork, live: Mapping[str, Record]) -> None:
+        """Such work stays until a snapshot of this machine has grown from it. That one then answers for its turns."""
+        context, theirs = self._context, stored.manifest
+        own = (each for each in all_stored(context.vault) if (each.key, each.machine) == (stored.key, self._machine.id))
+        grown = (each for each in own if each.name in live and live[each.name].grew_from(theirs))
+        heir = next((each for each in grown if each.manifest.has_all_of(theirs)), None)
+
+        def write(outbox: Outbox) -> None:
+            for name, entry in context.vault.walk(f"{stored.path}/{TURNS}"):
+                if heir and not heir.turn_files(session_of(name)):
+                    outbox.link(f"{heir.path}/{TURNS}/{name}", entry)
+            outbox.remove(stored.path)
+
+        if heir or (self._machine.is_ephemeral and theirs.is_empty and not (theirs.stays or theirs.held)):
+            self._plan.sends.append(Send(stored.item, Text("leaves the vault"), write, has_text=False, deletes=True))
 
     def _earlier_uses(self) -> Iterator[Use]:
-        """Of the sessions whose last turn was sent from here while no work was."""
-        context, mark = self._context, self._machine.state("work", "begun")
-        if os.path.exists(mark) and context.selection.kinds is None:
+        """Returns the sessions whose last turn went from here while work was off, so that theirs can be sent now."""
+        context = self._context
+        if os.path.exists(turns_noted(self._machine)):
             return
-        self._plan.remember.append(partial(files.touch, mark))
         for session, (copy, *_) in local_copies(self._machine).items():
             with contextlib.suppress(ItemFailure, OSError):
-                recent = self._machine.now() - copy.stamp[1] / 1e9 < _RECENT
-                if recent and StoredSession(context.vault, session).summary.machine == self._machine.id:
+                stored = StoredSession(context.vault, session)
+                if stored.summary.machine == self._machine.id and session not in context.privacy.sessions:
                     directory = self._machine.claude.launch_directory(self._machine.os, copy) or ""
-                    is_known = any(session in record.sessions for record in self._records.values())
-                    yield Use(session, directory, 0 if is_known else copy.stamp[1] / 1e9)
+                    if self._is_still_there(directory, finding.of_last_turn(context, stored)):
+                        yield Use(session, directory, stored.summary.head, copy.stamp[1] / 1e9)
+
+    def _is_still_there(self, directory: str, of_its_turn: list[StoredWork]) -> bool:
+        """A turn that has a snapshot keeps it, though a fresh clone may have taken that checkout's place."""
+        found = checkout.around(self._machine, directory) if directory and of_its_turn else None
+        name = Record.of(self._machine, found.root).name_with(identity_of(found)) if found else ""
+        return not of_its_turn or name in (each.name for each in of_its_turn)
 
     def _note(self, use: Use) -> None:
         found = checkout.around(self._machine, use.directory) if use.directory else None
-        is_new = self._machine.now() - use.last_turn < _RECENT
-        if found and os.path.exists(os.path.join(found.git_dir, "HEAD")) and (is_new or found.root in self._records):
+        if found and os.path.exists(os.path.join(found.git_dir, "HEAD")) and (use.turn or found.root in self._records):
             record = self._records.setdefault(found.root, Record.of(self._machine, found.root))
-            self._turns.setdefault(found.root, []).extend([use.session] if is_new else [])
-            record.used = max(record.used, use.last_turn // _DAY * _DAY)
+            record.name = record.name or record.name_with(identity_of(found))
+            record.used = max(record.used, use.time // _DAY * _DAY)
+            self._in_use.add(found.root)
+            if use.turn:
+                record.note_turn(use.session, use.turn)
 
     def _plan_checkout(self, record: Record) -> str:
         """Returns the path of its snapshot, or its bare name if whatever the vault has of it is to stay."""
-        context, name = self._context, name_for(record.root)
+        context = self._context
         if not checkout.at(self._machine, record.root):
-            return "" if self._was_removed(record) else name
+            return "" if self._was_removed(record) else record.name
         key, wanted = context.projects.place_of(record.root).key, context.selection.project
         if wanted and context.projects.canonical(wanted) != key:
-            return name
-        if record.intent:
-            raise ItemFailure(
-                Text("Putting work in place there was interrupted. Run `ccsync work apply` to finish it.")
-            )
-        self._plan.remember.append(record.save)
-        turns = self._turns.get(record.root, [])
+            return record.name
         self._heed_privacy(record)
-        if not (record.sessions or turns):
+        if not record.sessions:
             return ""
-        in_use = record.root in self._turns or not context.open_sessions.isdisjoint(record.sessions)
+        in_use = (
+            record.root in self._in_use or record.unsent_turns or not context.open_sessions.isdisjoint(record.sessions)
+        )
         may_have_changed = record.present or record.stays or self._machine.now() - record.used < _RECENT
         if not in_use and (context.is_hurried or not may_have_changed):
-            return name
+            return record.name
         from ccsync.kinds.work.sending import Sender  # A sync with no work to look at does without it.
 
-        sender = Sender(context, record, key, turns)
+        sender = Sender(context, record, key)
         sender.plan()
         return sender.stored.path
 
     def _was_removed(self, record: Record) -> bool:
         """Any other checkout's disk may be away, but not that of a worktree inside one that is here."""
-        for stored in all_stored(self._context.vault):
-            is_its = stored.machine == self._machine.id and stored.path.endswith(name_for(record.root))
-            if is_its and (inside := stored.manifest.worktree):
+        for stored in () if checkout.at(self._machine, record.root) else all_stored(self._context.vault):
+            if (stored.machine, stored.name) == (self._machine.id, record.name) and (
+                inside := stored.manifest.worktree
+            ):
                 return bool(checkout.at(self._machine, record.root[: -len(inside) - 1]))
         return False
 
@@ -137,8 +158,8 @@ class Planner:
         context, os_name = self._context, self._machine.os
         for session in list(record.sessions):
             is_private = session in context.privacy.sessions or is_forgotten(context, session)
-            if is_private or context.vault.entry(dropped_path(session)):
-                del record.sessions[session]
+            if is_private or (session not in record.unsent_turns and context.vault.entry(dropped_path(session))):
+                record.drop_session(session)
                 record.tainted |= is_private
         for copy, is_listed in self._ignored_copies:
             is_inside = copy.slug.startswith(slugs.of(record.root)[:200])
@@ -164,5 +185,15 @@ class Planner:
         return [(copy, is_listed) for copy, is_listed in found if is_listed or is_for_a_project]
 
 
-def removal(stored: StoredWork) -> Send:
-    return Send(stored.item, Text("leaves the vault"), lambda outbox: outbox.remove(stored.path), has_text=False)
+def turns_noted(machine: Machine) -> str:
+    """This file exists while every turn that was sent from here is noted in its checkout's record."""
+    return machine.state("work", "turns-noted")
+
+
+def removal(context: Context, stored: StoredWork, *, is_discarded: bool = False) -> Send:
+    """Work that the user has thrown away need not be set aside."""
+
+    def write(outbox: Outbox) -> None:
+        outbox.remove(stored.path) if is_discarded else set_aside.withdraw(context, stored, outbox)
+
+    return Send(stored.item, Text("leaves the vault"), write, has_text=False, deletes=True)

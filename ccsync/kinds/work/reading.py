@@ -2,110 +2,42 @@
 
 from __future__ import annotations
 
-import os
-import re
-import stat
-import zlib
-from collections.abc import Container, Mapping
+import contextlib
 
-from ccsync.claude import setup_files
 from ccsync.kinds.context import Context
 from ccsync.kinds.work.record import Record
-from ccsync.kinds.work.repo import SUBMODULE, Blob, Repo, blob, listing, oid_of
-from ccsync.kinds.work.snapshot import Change, Reason, digest_of, is_safe
+from ccsync.kinds.work.repo import PLAIN, SUBMODULE, Repo, listing, mode_of, oid_of
+from ccsync.kinds.work.snapshot import Change, Reason, State, digest_of, is_safe, oids_in
+from ccsync.kinds.work.status import Status, covers, facts
 from ccsync.rules import paths
 from ccsync.support import files
+from ccsync.support.errors import ItemFailure
 
-_WORKTREES = ".claude/worktrees/"
-_SMALL = 1 << 20
-
-
-def covers(places: Container[str], name: str) -> bool:
-    """Whether `name` is one of these files, or lies in one of these folders, which end in a slash."""
-    return name in places or any(name[: slash.end()] in places for slash in re.finditer("/", name))
+_UNTRACKED = Change("", "", "")
 
 
-def facts(path: str) -> list[int]:
-    try:
-        status = os.lstat(path)
-    except (OSError, ValueError):
-        return []
-    return [status.st_size, status.st_mtime_ns, status.st_mode, status.st_ino]
+def read(context: Context, repo: Repo, record: Record, status: Status | None = None) -> Reading:
+    """The record forgets its past if this is another checkout than the one that it knew."""
+    status = status or Status(repo)
+    reading = Reading(context, repo, record, status)
+    repo.require_same_checkout()
+    return reading if record.recognise(repo.identity, reading.digest) else Reading(context, repo, record, status)
 
 
-def _is_no_work(untracked: str) -> bool:
-    """A project's local settings and instructions travel only as set-up, and only once the user has added them."""
-    is_set_up = untracked == setup_files.INSTRUCTIONS or f"/{untracked}".endswith(f"/{setup_files.SETTINGS}")
-    return is_set_up or files.is_temporary(untracked.rpartition("/")[2])
-
-
-class Status:
-    """What `git status` says. It costs nothing more until `State` reads the files."""
-
-    def __init__(self, repo: Repo) -> None:
-        options = ("--branch", "--untracked-files=normal", "--ignored=matching", "--no-renames")
-        lines = repo.listed("status", "--porcelain=v2", "-z", *options, "--ignore-submodules=untracked")
-        about = dict(line[2:].partition(" ")[::2] for line in lines if line.startswith("#"))
-        self.head = about["branch.oid"].replace("(initial)", "")
-        self.branch = about["branch.head"].replace("(detached)", "")
-        remote, is_qualified, _ = about.get("branch.upstream", "").partition("/")
-        is_remote = is_qualified and os.path.isdir(os.path.join(repo.checkout.common_dir, "refs", "remotes", remote))
-        self.is_pushed = bool(is_remote) and about.get("branch.ab", "").startswith("+0 ")
-        self.is_busy = repo.is_mid_operation() or any(line.startswith("u") for line in lines)
-        self.ignored = [line[2:] for line in lines if line.startswith("!")]
-        self.tracked: dict[str, Change] = {}
-        self.unread: list[str] = []
-        """The files whose content on the disk git does not have."""
-        for _, sides, _, *modes, committed, staged, name in (line.split(" ", 8) for line in lines if line[0] == "1"):
-            change = Change(blob(modes[0], committed), blob(modes[1], staged), blob(modes[2], staged))
-            self.tracked[name] = change
-            self.unread += [name] if change.present and sides[1] != "." else []
-        untracked = [line[2:] for line in lines if line.startswith("?")]
-        self.unread += (name for name in untracked if not name.endswith("/"))
-        # Git does not list a folder that has taken the place of a file.
-        replaced = (name for name, change in self.tracked.items() if not change.present)
-        folders = [name for name in untracked if name.endswith("/")]
-        folders += (name + "/" for name in replaced if stat.S_ISDIR([0, 0, 0, *facts(repo.path(name))[2:3]][-1]))
-        self.stays: dict[str, Reason] = {}
-        self._open_folders(repo, list(dict.fromkeys(folders)))
-        self.unread = [name for name in self.unread if name in self.tracked or not _is_no_work(name)]
-        self._facts = {name: facts(repo.path(name)) for name in self.unread}
-        self._lines = [line for line in lines if not line.startswith("# branch.ab")]
-
-    def _open_folders(self, repo: Repo, folders: list[str]) -> None:
-        if not folders:
-            return
-        few = folders if len(folders) < 50 else []
-        found = repo.listed("--literal-pathspecs", "ls-files", "-z", "--others", "--exclude-standard", "--", *few)
-        found = [name for name in found if not name.startswith(_WORKTREES)]
-        for folder in folders:
-            inside = [name for name in found if name.startswith(folder)]
-            if len(inside) > repo.machine.config["work-folder-files"]:
-                self.stays[folder] = Reason.SIZE
-            else:
-                self.stays.update({name: Reason.REPOSITORY for name in inside if name.endswith("/")})
-                self.unread += (name for name in inside if not name.endswith("/"))
-
-    def size(self, name: str) -> int:
-        return sum(self._facts.get(name, ())[:1])
-
-    def signature(self, repo: Repo) -> str:
-        """Two quick edits can leave a file's size and time as they were, so a small one counts by its content."""
-        small = (name for name, each in self._facts.items() if each and stat.S_ISREG(each[2]) and each[0] < _SMALL)
-        contents = {name: [zlib.crc32(files.read(repo.path(name))), self._facts[name][2]] for name in small}
-        return ascii([self._lines, {**self._facts, **contents}, self.stays, self.is_busy])
-
-
-class State:
+class Reading:
     """The changes that may travel, with their content. The others are in `stays`, or if private only in `own`."""
 
     def __init__(self, context: Context, repo: Repo, record: Record, status: Status) -> None:
-        self._context, self._repo, self.status = context, repo, status
+        self._context, self._repo, self._record, self.status = context, repo, record, status
         self.head, self.branch = status.head, status.branch
         self.stays = dict(status.stays)
-        self.changes = {**dict.fromkeys(status.unread, Change("", "", "")), **status.tracked}
+        self.changes = {**dict.fromkeys(status.unread, _UNTRACKED), **status.tracked}
         self.own: dict[str, Change | None] = dict.fromkeys(self.stays)
         """All that is changed and does not travel. No arrival may touch it."""
+        self.carried: dict[str, Change] = {}
+        """Those of the changes that are not on this disk."""
+        self._unread = set(status.unread)
+        self._add_what_git_cannot_see()
         ignored = set(status.ignored)
         self.was_ignored = {*(record.ignored if record.seen else ignored), *record.waiting}
         for name, change in list(self.changes.items()):
@@ -113,19 +45,24 @@ class State:
                 self._keep(name, reason)
         self._keep_filtered()
         self._keep_within_limits()
-        self._hash([name for name in status.unread if name in self.changes], record.present)
-        self.objects = repo.read(sorted(self.oids()))
+        self._hash([name for name in self.changes if name in self._unread])
+        self.changes.update(self.carried)
+        self.objects = repo.read(sorted(oids_in(self.changes)))
         for name, change in list(self.changes.items()):
-            contents = (self.objects[oid_of(each)].data for each in change[1:] if each not in ("", change.committed))
+            contents = (self.objects[oid].data for oid in oids_in({name: change}))
             if any(map(context.policy.holds_secret, (listing([name], ""), *contents))):
                 self._keep(name, Reason.SECRET)
         self.digest = digest_of(self.head, self.changes)
         gone = (name for name, change in self.changes.items() if not change.present)
         self.left = sorted({name for name in (*record.left, *record.present, *gone) if covers(ignored, name)})
 
-    def oids(self) -> set[str]:
-        changes = self.changes.values()
-        return {oid_of(each) for change in changes for each in change[1:] if each not in ("", change.committed)}
+    @property
+    def state(self) -> State:
+        return State(self.branch, self.head, self.changes)
+
+    @property
+    def on_disk(self) -> State:
+        return self.state._replace(changes={name: self.changes[name] for name in self.changes.keys() - self.carried})
 
     def is_private(self, name: str) -> bool:
         """Whether it lies in an ignored project inside the checkout."""
@@ -135,11 +72,31 @@ class State:
         folder = paths.join(context.machine.os, root, name.rpartition("/")[0])
         return not context.projects.allows(context.projects.place_of(root).key, folder)
 
+    def _add_what_git_cannot_see(self) -> None:
+        """A mode or a file that this system cannot hold is still part of the work, and no deletion."""
+        repo, record = self._repo, self._record
+        modes = [name for name in record.modes if name not in self._unread]
+        staged = repo.staged() if modes or record.carried else {}
+        for name in modes:
+            if name in staged and not staged[name].is_hidden and facts(repo.path(name)):
+                self.changes.setdefault(name, Change(*[staged[name].blob] * 3))
+                self._unread.add(name)
+        carried = {
+            name: each for name, each in record.carried.items() if name not in staged and name not in self.changes
+        }
+        if carried:
+            with contextlib.suppress(ItemFailure, OSError):  # Without their content they are `lacking`.
+                repo.look("unpack-objects", "-q", feed=files.read(record.pack))
+            at_hand = repo.sizes(oids_in(carried)).keys()
+            self.carried = {name: each for name, each in carried.items() if oids_in({name: each}) <= at_hand}
+
     def _reason(self, name: str, change: Change) -> Reason | None:
         if self.is_private(name):
             return Reason.PRIVATE
         if any(each.startswith(SUBMODULE) for each in change) or not is_safe(name):
             return Reason.REPOSITORY
+        if self.status.stays and covers(self.status.stays, name) and not self.status.size(name):
+            return Reason.UNREADABLE
         return Reason.WAS_IGNORED if not change.committed and covers(self.was_ignored, name) else None
 
     def _keep(self, name: str, reason: Reason) -> None:
@@ -147,7 +104,7 @@ class State:
 
     def _keep_filtered(self) -> None:
         """Such a filter writes into the user's repository, and gives content that is of no use elsewhere."""
-        if asked := [name for name, change in self.changes.items() if change.staged or name in self.status.unread]:
+        if asked := [name for name, change in self.changes.items() if change.staged or name in self._unread]:
             fields = self._repo.names("check-attr", "-z", "--stdin", "filter", feed=listing(asked))
             for name, value in zip(fields[::3], fields[2::3]):
                 if value not in ("unspecified", "unset"):
@@ -167,28 +124,39 @@ class State:
             if room < 0 or sizes[name] > config["work-file-mb"] * 2**20:
                 self._keep(name, Reason.SIZE)
 
-    def _hash(self, unread: list[str], earlier: Mapping[str, Blob]) -> None:
-        """As `git add` would, so that each machine gets its own line ends."""
-        if not unread:
-            return
-        repo = self._repo
-        index = repo.index("", {name: earlier.get(name) or self.changes[name].staged for name in unread})
-        adding = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-        repo.look("-c", "core.sparseCheckout=false", *adding, feed=listing(unread), GIT_INDEX_FILE=index)
-        rows = (line.partition("\t") for line in repo.names("ls-files", "-z", "--stage", GIT_INDEX_FILE=index))
-        found = {name: about.rpartition(" ")[0] for about, _, name in rows}
-        for name in unread:
-            change = self.changes[name] = self.changes[name]._replace(present=found.get(name, ""))
-            if len(set(change)) == 1:
-                del self.changes[name]
+    def _hash(self, unread: list[str]) -> None:
+        """As `git add` would, so that each machine gets its own line ends.
 
-    def remember_in(self, record: Record) -> None:
-        ignored = set(self.status.ignored)
+        Git takes from the earlier entry what it cannot tell from the disk: the mode, and whether CRLF is meant.
+        """
+        record, earlier = self._record, {}
+        for name in unread:
+            staged = self.changes[name].staged
+            oid = oid_of(record.present.get(name) or staged)
+            earlier[name] = oid and f"{record.modes.get(name) or mode_of(staged) or PLAIN} {oid}"
+        found = self._repo.hashed(earlier, keep=True)
+        for name in unread:
+            if name not in found:
+                self._keep(name, Reason.UNREADABLE)
+            elif (change := self.changes.pop(name)._replace(present=found[name])).is_real:
+                self.changes[name] = change
+
+    def remember(self) -> None:
+        record, ignored = self._record, set(self.status.ignored)
         exposed = {place for place in self.was_ignored if not covers(ignored, place) and facts(self._repo.path(place))}
         staying = {place for place in exposed if any(covers({place}, name) for name in self.stays)}
         public = exposed - staying if self.status.is_pushed else set()
         record.waiting = sorted({*record.waiting, *exposed} - public)
-        record.lacking = [name for name in record.lacking if name not in self.changes and name not in self.own]
-        record.ignored, record.left = self.status.ignored, self.left
+        lacking = {*record.lacking, *record.carried}
+        record.lacking = sorted(name for name in lacking if name not in self.changes and name not in self.own)
+        record.ignored, record.left, record.carried = self.status.ignored, self.left, self.carried
         record.present = {name: change.present for name, change in self.changes.items() if change.present}
+        still_unusual = {**unstaged_modes(self.state), **{name: record.modes.get(name, "") for name in self.own}}
+        record.modes = {name: mode for name, mode in record.modes.items() if still_unusual.get(name) == mode}
         record.note_state(self.digest, self.branch)
+
+
+def unstaged_modes(state: State) -> dict[str, str]:
+    """The modes that only the disk holds, if it can."""
+    modes = {name: mode_of(each.present) for name, each in state.changes.items() if each.present}
+    return {name: mode for name, mode in modes.items() if mode != (mode_of(state.changes[name].staged) or PLAIN)}

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from ccsync.kinds.work.repo import Blob
-from ccsync.kinds.work.snapshot import SEEN, Manifest, Seen
+from ccsync.kinds.work.repo import LINK, RUNS, Blob, mode_of
+from ccsync.kinds.work.snapshot import CHANGES, SEEN, Change, Manifest, Seen
 from ccsync.local.machine import Machine
 from ccsync.rules import names
 from ccsync.support import files
@@ -17,10 +17,11 @@ from ccsync.support.text import Text
 _FILE = StateFile(
     "work/*.json",
     {
-        **dict.fromkeys(("root", "line", "signature", "branch"), str),
-        **dict.fromkeys(("ignored", "waiting", "left", "lacking", "installs"), [str]),  # noqa: RUF024
-        **dict.fromkeys(("sessions", "present", "stays"), {str: str}),  # noqa: RUF024
+        **dict.fromkeys(("root", "name", "identity", "line", "signature", "branch"), str),
+        **dict.fromkeys(("ignored", "waiting", "left", "lacking", "installs", "unsent_turns"), [str]),  # noqa: RUF024
+        **dict.fromkeys(("sessions", "turns", "present", "modes", "stays"), {str: str}),  # noqa: RUF024
         "seen": SEEN,
+        "carried": CHANGES,
         "used": float,
         "tainted": bool,
         **dict.fromkeys(("released", "undone"), {str: int}),  # noqa: RUF024
@@ -29,10 +30,12 @@ _FILE = StateFile(
     required=("format", "root", "line"),
     remedy=Text("Check that no private file lies unignored in its checkout, and delete it."),
 )
+UNREAD_BRANCH = "?"
+"""Stands for a session's branch until the checkout has been read. No branch can have that name."""
 
 
-def name_for(root: str) -> str:
-    return names.digest([root])[:12]
+def _name_for(*parts: str) -> str:
+    return names.digest(parts)[:12]
 
 
 def record_files(machine: Machine) -> list[str]:
@@ -43,18 +46,31 @@ class Record:
     def __init__(self, path: str, root: str = "") -> None:
         self._path, saved = path, _FILE.load(path)
         self.root: str = saved.get("root", root)
+        self.identity: str = saved.get("identity", "")
+        self.name: str = saved.get("name", _name_for(self.root) if saved else "")
+        """Its snapshot's name in the vault. A later checkout at the same path has another."""
         self.line: str = saved.get("line", os.urandom(6).hex())
         self.seen: Seen = {line: (count, digest) for line, (count, digest) in saved.get("seen", {}).items()}
         self.branch: str = saved.get("branch", "")
         self.undone: dict[str, int] = saved.get("undone", {})
         """The states that arrived and were taken back. This checkout has had them, but does not grow from them."""
         self.sessions: dict[str, str] = saved.get("sessions", {})
+        """All whose edits may be in it, the latest last, each with the branch of its last turn."""
+        self.turns: dict[str, str] = saved.get("turns", {})
+        """The last turn that each session had here."""
+        self.unsent_turns: list[str] = saved.get("unsent_turns", [])
+        """The sessions whose last turn may still lack its turn file."""
         self.used: float = saved.get("used", 0)
         """When a session last had a turn here, to the day."""
         self.signature: str = saved.get("signature", "")
         """While the checkout and its snapshot still have it, there is nothing to send."""
         self.present: dict[str, Blob] = saved.get("present", {})
-        """The changed files as last seen. A disk without run bits or links cannot tell their modes."""
+        """The changed files as last seen."""
+        unusual = {name: mode_of(blob) for name, blob in self.present.items() if mode_of(blob) in (RUNS, LINK)}
+        self.modes: dict[str, str] = saved.get("modes", unusual)
+        """The modes that arrived and are not in the index. A disk without run bits or links cannot tell them."""
+        self.carried = {name: Change(*change) for name, change in saved.get("carried", {}).items()}
+        """The files that arrived and cannot exist here. They go on with the work, and their content is in `pack`."""
         self.stays: dict[str, str] = saved.get("stays", {})
         self.ignored: list[str] = saved.get("ignored", [])
         self.waiting: list[str] = saved.get("waiting", [])
@@ -70,26 +86,86 @@ class Record:
         self.installs: list[str] = saved.get("installs", [])
         """The lock files that the last arrival changed."""
         self.intent: Json | None = saved.get("intent")
+        """Set while the checkout is being changed. It names the snapshot that is arriving, if one is."""
+        if self.intent and "line" not in self.intent:
+            # Release 1.1.0 counted an arrival as had before it had written it.
+            self.seen = {line: last for line, last in self.seen.items() if line == self.line}
 
     @classmethod
     def of(cls, machine: Machine, root: str) -> Record:
-        return cls(_FILE.path(machine.state_dir, name_for(root)), root)
+        return cls(_FILE.path(machine.state_dir, _name_for(root)), root)
+
+    @property
+    def pack(self) -> str:
+        return self._path.removesuffix(".json") + ".pack"
+
+    def name_with(self, identity: str) -> str:
+        return self.name or _name_for(self.root, identity)
+
+    def recognise(self, identity: str, digest: str) -> bool:
+        """Returns whether it is the checkout that was here before. A fresh clone has no past, and threw nothing away.
+
+        One that holds the very same work has merely been copied, as to a new disk. What must not leave stays known
+        either way.
+        """
+        is_same = self.identity in ("", identity) or not self.seen or digest == self.seen.get(self.line, (0, ""))[1]
+        if not is_same:
+            self.name, self.line, self.seen, self.undone, self.intent = "", os.urandom(6).hex(), {}, {}, None
+            self.present, self.modes, self.carried, self.stays = {}, {}, {}, {}
+            self.left, self.lacking, self.installs, self.waiting = [], [], [], [*self.waiting, *self.ignored]
+            self.sessions = {each: self.sessions[each] for each in self.unsent_turns if each in self.sessions}
+            self.turns = {each: self.turns[each] for each in self.sessions if each in self.turns}
+        self.name, self.identity = self.name_with(identity), identity
+        return is_same
+
+    def note_turn(self, session: str, turn: str) -> None:
+        """The user has gone on with the checkout as it is, so what a kill interrupted is not taken up again."""
+        if self.turns.get(session) != turn or session not in self.sessions:
+            self.sessions.pop(session, None)
+            self.sessions[session], self.turns[session], self.intent = UNREAD_BRANCH, turn, None
+        self.unsent_turns = sorted({*self.unsent_turns, session})
+
+    def drop_session(self, session: str) -> None:
+        del self.sessions[session]
+        self.turns.pop(session, None)
+        self.unsent_turns = [each for each in self.unsent_turns if each != session]
 
     def note_state(self, digest: str, branch: str) -> None:
         count, last = self.seen.get(self.line, (0, ""))
         if (digest, branch) != (last, self.branch):
             self.seen[self.line], self.branch = (count + 1, digest), branch
 
-    def go_back_to(self, seen: Seen) -> None:
-        own = {line: last for line, last in self.seen.items() if line == self.line}
-        self.undone.update({line: count for line, (count, _) in self.seen.items()})
-        self.seen = {**{line: (count, digest) for line, (count, digest) in seen.items()}, **own}
+    def past(self) -> Json:
+        """What an arrival changes here, for `go_back_to`."""
+        return {"seen": dict(self.seen), "lacking": self.lacking, "modes": self.modes, "carried": self.carried}
+
+    def go_back_to(self, past: Json, *, for_good: bool) -> None:
+        """If it is `for_good`, the same work does not come again unasked.
+
+        What follows grows from the earlier state, so it is a new line. On the old one it would read as if the user had
+        thrown the work away, and the way back would remove it from the other machine.
+        """
+        if for_good:
+            self.undone.update({line: count for line, (count, _) in self.seen.items()})
+        earlier = {line: (count, digest) for line, (count, digest) in past.get("seen", {}).items()}
+        if earlier != self.seen:
+            self.line, self.seen = os.urandom(6).hex(), earlier
+        self.lacking, self.modes, self.installs = past.get("lacking", self.lacking), past.get("modes", {}), []
+        self.carried = {name: Change(*change) for name, change in past.get("carried", {}).items()}
 
     def note_growth_from(self, seen: Seen) -> None:
         self.seen.update({line: max(last, self.seen.get(line, last)) for line, last in seen.items()})
 
     def has_had(self, other: Manifest) -> bool:
         return max(self.seen.get(other.line, (0, ""))[0], self.undone.get(other.line, 0)) >= other.revision
+
+    def has_all_of(self, other: Manifest) -> bool:
+        """Whether the checkout grew from `other`, and has each of its files on the disk."""
+        is_partial = other.line != self.line and not other.changes.keys().isdisjoint((*self.lacking, *self.carried))
+        return self.grew_from(other) and not is_partial
+
+    def grew_from(self, other: Manifest) -> bool:
+        return self.seen.get(other.line, (0, ""))[0] >= other.revision
 
     def is_replaced_by(self, other: Manifest, digest: str) -> bool:
         """Whether `other` grew from this checkout's state `digest`. No clock has a say."""
@@ -99,6 +175,3 @@ class Record:
 
     def save(self) -> None:
         _FILE.save(self._path, {name: value for name, value in vars(self).items() if not name.startswith("_")})
-
-    def drop(self) -> None:
-        files.remove(self._path)

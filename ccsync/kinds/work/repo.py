@@ -6,6 +6,7 @@ import contextlib
 import hashlib
 import io
 import os
+import re
 import zlib
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -14,22 +15,32 @@ from ccsync.local.audience import NOBODY, Audience
 from ccsync.local.machine import Machine
 from ccsync.projects import checkout
 from ccsync.projects.checkout import Checkout
-from ccsync.support import files
-from ccsync.support.errors import ItemFailure
+from ccsync.support import files, system
+from ccsync.support.errors import ChangedMeanwhile, ItemFailure
+from ccsync.support.patterns import lazy
 from ccsync.support.text import Text
 from ccsync.support.typed import NamedTuple
 from ccsync.vault.git.process import Git, summarise
 
 Blob = str
 """A mode and an oid, as in `100644 e69de…`, or empty for no file."""
-LINK, SUBMODULE = "120000", "160000"
+PLAIN, RUNS, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 _PACK_TYPES = {"commit": 1, "tree": 2, "blob": 3}
+_UNSEEN = lazy(r"^(?:warning: could not open directory '(.+)'|(?!(?:warning|error|hint): )(.+)): [A-Z][^:\n]*$", re.M)
 _BUSY_SIGNS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG", "rebase-merge", "rebase-apply")
 
 
 class GitObject(NamedTuple):
     type: str
     data: bytes
+
+
+class Staged(NamedTuple):
+    """An entry of the index."""
+
+    blob: Blob
+    is_hidden: bool
+    """`git status` is silent on files outside a sparse checkout, and on those that it was told to overlook."""
 
 
 def oid_of(blob: Blob) -> str:
@@ -42,6 +53,20 @@ def name_of(path: bytes) -> str:
 
 def listing(lines: Iterable[str], end: str = "\0") -> bytes:
     return "".join(line + end for line in lines).encode("utf-8", "surrogateescape")
+
+
+def mode_of(blob: Blob) -> str:
+    return blob.partition(" ")[0]
+
+
+def identity_of(found: Checkout) -> str:
+    """What tells a checkout from a later one at the same path, with nothing written into it.
+
+    Some disks give a new folder the number of a deleted one, so the dates of two files count too. Git writes one of
+    them when it makes a repository or a worktree, and never again.
+    """
+    written_once = (os.path.join(found.git_dir, name) for name in ("description", "commondir"))
+    return " ".join([system.folder_identity(found.git_dir), *(str(files.stamp(path)[1]) for path in written_once)])
 
 
 class UsersGit(Git):
@@ -68,6 +93,12 @@ class Repo(UsersGit):
     def __init__(self, machine: Machine, found: Checkout, cleanup: contextlib.ExitStack, audience: Audience) -> None:
         super().__init__(machine.on_disk(found.root), attended=audience.can_answer, patience=20)
         self.machine, self.checkout, self._cleanup, self._count = machine, found, cleanup, 0
+        self.identity = identity_of(found)
+        self._differences: dict[tuple[str, str], dict[str, tuple[Blob, Blob]]] = {}
+
+    def require_same_checkout(self) -> None:
+        if identity_of(self.checkout) != self.identity:
+            raise ChangedMeanwhile(self.checkout.root)
 
     @cached_property
     def _scratch(self) -> str:
@@ -91,7 +122,7 @@ class Repo(UsersGit):
             yield cls(machine, found, cleanup, audience)
 
     def path(self, name: str) -> str:
-        return os.path.join(self.directory, *name.rstrip("/").split("/"))
+        return system.long_path(os.path.join(self.directory, *name.rstrip("/").split("/")))
 
     def temporary(self) -> str:
         self._count += 1
@@ -99,19 +130,26 @@ class Repo(UsersGit):
 
     def direct(self, *words: str, feed: bytes = b"", fine: Container[int] = (0,), **variables: str) -> bytes:
         """Runs a command on the user's own repository."""
+        return self._output_and_warnings(words, feed, fine, variables)[0]
+
+    def _output_and_warnings(
+        self, words: Sequence[str], feed: bytes, fine: Container[int], variables: Mapping[str, str]
+    ) -> tuple[bytes, bytes]:
         with self.start(*words, GIT_CEILING_DIRECTORIES=os.path.dirname(self.directory), **variables) as process:
             output, errors = process.communicate(feed)
-        if process.returncode not in fine:
+        # Git leaves a name that it dislikes out of an index, and still exits with 0.
+        if process.returncode not in fine or b"Ignoring path" in errors:
             reason = summarise(errors) or words[0]
             raise ItemFailure(Text("Git failed in {path}: {reason}.", path=self.directory, reason=reason))
-        return output
+        return output, errors
 
     def look(self, *words: str, feed: bytes = b"", fine: Container[int] = (0,), **variables: str) -> bytes:
         return self.direct(*words, feed=feed, fine=fine, GIT_OBJECT_DIRECTORY=self._objects, **variables)
 
-    def listed(self, *words: str) -> list[str]:
-        """For a command that only reads."""
-        return name_of(self.direct(*words)).split("\0")[:-1]
+    def survey(self, *words: str) -> tuple[list[str], list[str]]:
+        """For a command that walks the checkout: what it lists, and the files and folders that it could not look at."""
+        output, warnings = self._output_and_warnings(words, b"", (0,), {})
+        return name_of(output).split("\0")[:-1], [folder or file for folder, file in _UNSEEN.findall(name_of(warnings))]
 
     def words(self, *words: str) -> list[str]:
         """Empty if git answers no."""
@@ -132,6 +170,9 @@ class Repo(UsersGit):
         found = self.names("config", "-z", "--get-regexp", r"^remote\..*\.url$")
         urls = dict(each.partition("\n")[::2] for each in found)
         return urls.get("remote.origin.url") or next(iter(urls.values()), "")
+
+    def is_on(self, setting: str, *, by_default: bool) -> bool:
+        return self.words("config", "--type=bool", f"--default={by_default}", setting) == ["true"]
 
     def is_mid_operation(self) -> bool:
         return any(os.path.exists(os.path.join(self.checkout.git_dir, sign)) for sign in _BUSY_SIGNS)
@@ -166,14 +207,49 @@ class Repo(UsersGit):
         """A pack of all that was made or taken in, and of `more`."""
         folders = (entry for entry in files.entries(self._objects) if len(entry.name) == 2)
         oids = [folder.name + entry.name for folder in folders for entry in files.entries(folder.path)]
-        return self.look("pack-objects", "--stdout", "-q", "--window=0", feed=listing({*oids, *more}, "\n"))
+        return self.pack({*oids, *more})
+
+    def pack(self, oids: Iterable[str]) -> bytes:
+        return self.look("pack-objects", "--stdout", "-q", "--window=0", feed=listing(oids, "\n"))
+
+    def staged(self) -> dict[str, Staged]:
+        """All of the user's index."""
+        rows = (line.partition("\t") for line in self.names("ls-files", "-z", "--stage", "-v"))
+        return {name: Staged(about[2:].rpartition(" ")[0], about[0] != "H") for about, _, name in rows}
+
+    def hashed(self, earlier: Mapping[str, Blob], *, keep: bool) -> dict[str, Blob]:
+        """What `git add` would make of these files, had the index the `earlier` entries. `keep` stores the content.
+
+        A file that git cannot read is left out. It fails the whole command, so the rest are found by halving.
+        """
+        if not earlier:
+            return {}
+        index = self.index("", earlier)
+        adding = (
+            "update-index",
+            "--add",
+            "--remove",
+            "--replace",
+            *(() if keep else ("--info-only",)),
+            "-z",
+            "--stdin",
+        )
+        try:
+            self.look("-c", "core.sparseCheckout=false", *adding, feed=listing(earlier), GIT_INDEX_FILE=index)
+        except ItemFailure:
+            entries = list(earlier.items())
+            halves = (entries[: len(entries) // 2], entries[len(entries) // 2 :]) if entries[1:] else ()
+            return {name: found for half in halves for name, found in self.hashed(dict(half), keep=keep).items()}
+        rows = (line.partition("\t") for line in self.names("ls-files", "-z", "--stage", GIT_INDEX_FILE=index))
+        found = {name: about.rpartition(" ")[0] for about, _, name in rows}
+        return {name: found.get(name, "") for name in earlier}
 
     def index(self, tree: str, entries: Mapping[str, Blob]) -> str:
         """A private index of that tree, with these files set or removed."""
         index = self.temporary()
         if tree:
             self.look("read-tree", "--no-sparse-checkout", tree, GIT_INDEX_FILE=index)
-        if entries:
+        if any(tree or each for each in entries.values()):
             nothing = "0 " + "0" * (len(tree) or 40)
             ordered = sorted((each for each in entries.items() if tree or each[1]), key=lambda each: bool(each[1]))
             lines = listing(f"{blob or nothing}\t{name}" for name, blob in ordered)
@@ -186,10 +262,14 @@ class Repo(UsersGit):
         return self.look("write-tree", GIT_INDEX_FILE=self.index(start, entries)).decode().strip()
 
     def differences(self, old: str, new: str) -> dict[str, tuple[Blob, Blob]]:
-        """Between two trees."""
-        fields = self.names("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
-        rows = ((name, about[1:].split()) for about, name in zip(fields[::2], fields[1::2]))
-        return {name: (blob(row[0], row[2]), blob(row[1], row[3])) for name, row in rows}
+        """Between two trees or commits, named by their oids. An empty name stands for no files."""
+        if old != new and (old, new) not in self._differences:
+            sides = (each or self.tree("", {}) for each in (old, new))
+            options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
+            fields = name_of(self.look("diff-tree", *options, *sides)).split("\0")[:-1]
+            rows = ((name, about[1:].split()) for about, name in zip(fields[::2], fields[1::2]))
+            self._differences[old, new] = {name: (blob(row[0], row[2]), blob(row[1], row[3])) for name, row in rows}
+        return dict(self._differences.get((old, new), {}))
 
 
 def blob(mode: str, oid: str) -> Blob:

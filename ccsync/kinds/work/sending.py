@@ -2,56 +2,65 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Published, Send
+from ccsync.kinds.work import reading
 from ccsync.kinds.work.commits import Unpushed
-from ccsync.kinds.work.reading import State, Status
-from ccsync.kinds.work.record import Record, name_for
+from ccsync.kinds.work.reading import Reading
+from ccsync.kinds.work.record import UNREAD_BRANCH, Record
 from ccsync.kinds.work.repo import GitObject, Repo, listing
-from ccsync.kinds.work.snapshot import MANIFEST, ROOT, Manifest, Reason, StoredWork, explained
+from ccsync.kinds.work.snapshot import MANIFEST, ROOT, Manifest, Reason, StoredWork, all_stored, explained, oids_in
+from ccsync.kinds.work.status import Status
 from ccsync.privacy.policy import Outbox
 from ccsync.rules import names, paths, remotes
 from ccsync.support import files
+from ccsync.support.errors import ItemFailure
 from ccsync.support.notices import NEWS
 from ccsync.support.patterns import lazy
 from ccsync.support.text import Text
 from ccsync.vault.store import Snapshot
 
 _ENV_FILE = lazy(r"(.*/)?\.env(\.[\w.-]+|rc)?")
-_SESSIONS_KEPT = 30
+_SESSIONS_LISTED = 30
+"""The manifest is written again with each change, so it lists only the latest. Each of them has a turn file too."""
 ALL_WORK = "*"
 
 
 class Sender:
-    """`turns` are the sessions that have new turns there."""
+    """The snapshot and the turn files that name it go in one commit, or neither does."""
 
-    def __init__(self, context: Context, record: Record, key: str, turns: Sequence[str]) -> None:
-        self._context, self._record, self._turns = context, record, turns
-        self.stored = StoredWork(context.vault, f"{ROOT}/{key}/{context.machine.id}/{name_for(record.root)}")
+    def __init__(self, context: Context, record: Record, key: str) -> None:
+        self._context, self._record, self._key = context, record, key
         self._objects: dict[str, GitObject] = {}
         self._wanted: set[str] = set()
         self._signature = ""
+
+    @property
+    def stored(self) -> StoredWork:
+        """Its name changes when the reading finds a fresh clone."""
+        return StoredWork(self._context.vault, f"{ROOT}/{self._key}/{self._context.machine.id}/{self._record.name}")
 
     def plan(self) -> None:
         context, record = self._context, self._record
         with Repo.opened(context.machine, record.root) as repo:
             status = Status(repo)
             unpushed = Unpushed(repo, status)
-            for session in self._turns:
-                if record.sessions.get(session) != status.branch:
-                    record.sessions.pop(session, None)
-                    record.sessions[session] = status.branch
-            record.sessions = dict(list(record.sessions.items())[-_SESSIONS_KEPT:])
+            record.sessions.update({each: status.branch for each, on in record.sessions.items() if on == UNREAD_BRANCH})
             limits = sorted(each for each in context.machine.config.values.items() if each[0].startswith("work"))
             rules = [context.privacy.project_rules(), context.privacy.patterns, context.machine.config["masking"]]
-            self._signature = ascii([status.signature(repo), unpushed.bases, repo.checkout.remotes, limits, rules])
-            if self._signed(context.vault) == record.signature:
+            facts = [repo.identity, status.signature(), status.ignored, status.is_pushed, unpushed.bases]
+            self._signature = ascii([facts, repo.checkout.remotes, limits, rules])
+            if self._signed(context.vault) == record.signature and Reason.UNREADABLE.value not in record.stays.values():
+                self._plan_turn_files()
                 return
             manifest = self._manifest(repo, status, unpushed)
+        if not record.sessions:
+            return
         encoded = files.encode_json(manifest._asdict(), None)
         if context.vault.hint(f"{self.stored.path}/{MANIFEST}") != json.loads(encoded):
             record.signature = ""
@@ -59,6 +68,35 @@ class Sender:
             context.plan.sends.append(Send(self.stored.item, manifest.summary(), write))
         elif not context.policy.faults:
             self._settle(manifest, context.vault)
+            self._plan_turn_files()
+
+    def _turns_due(self) -> dict[str, str]:
+        """The turn files that the vault lacks, by session. If the snapshot was taken out of it, that is all of them."""
+        record, stored = self._record, self.stored
+        sessions = record.unsent_turns if stored.vault.entry(stored.path) else record.turns
+        wanted = {each: stored.turn_file(each, record.turns[each]) for each in sessions if each in record.turns}
+        return {session: path for session, path in wanted.items() if not stored.vault.entry(path)}
+
+    def _plan_turn_files(self) -> None:
+        """The vault's snapshot is still true, and only has to say that it is also that of the new turns."""
+        context, stored = self._context, self.stored
+        if not self._turns_due():
+            self._record.unsent_turns = []
+        elif entry := context.vault.entry(path := f"{stored.path}/{MANIFEST}"):
+            write = partial(self._write_turn_files, context.vault.content(path, entry))
+            context.plan.sends.append(Send(stored.item, stored.manifest.summary(), write, is_told=False))
+
+    def _write_turn_files(self, manifest: bytes, outbox: Outbox) -> Published:
+        for session, path in self._turns_due().items():
+            for earlier in self.stored.turn_files(session):
+                outbox.remove(earlier)
+            outbox.put_masked(path, manifest)
+
+        def published(vault: Snapshot) -> None:
+            self._record.unsent_turns, self._record.signature = [], self._signed(vault)
+            self._record.save()
+
+        return published
 
     def _signed(self, vault: Snapshot) -> str:
         record = self._record
@@ -66,56 +104,69 @@ class Sender:
         return names.digest([self._signature, ascii(remembered)])
 
     def _manifest(self, repo: Repo, status: Status, unpushed: Unpushed) -> Manifest:
-        context, record, found = self._context, self._record, repo.checkout
-        state = State(context, repo, record, status)
-        if not (state.changes or state.own or unpushed.commits):
+        context, record = self._context, self._record
+        found = reading.read(context, repo, record, status)
+        if not record.seen:
+            self._take_up_past(found)
+        if not (found.changes or found.own or unpushed.commits):
             record.tainted = False
-        held = self._held(state)
+        held = self._held(found)
         if not held:
-            unpushed.read(context, state, self.stored)
+            unpushed.read(context, found, self.stored)
             held = unpushed.held
-        if record.seen.get(record.line, (0, state.digest))[1] != state.digest:
+        if record.seen.get(record.line, (0, found.digest))[1] != found.digest:
             record.installs = []
-        state.remember_in(record)
+        found.remember()
         if Reason.WAS_IGNORED in held.values():
-            record.waiting = sorted(state.was_ignored)
+            record.waiting = sorted(found.was_ignored)
         if not held:
-            self._objects, self._wanted = {**state.objects, **unpushed.objects}, {*state.oids(), *unpushed.oids}
+            self._objects, self._wanted = (
+                {**found.objects, **unpushed.objects},
+                {*oids_in(found.changes), *unpushed.oids},
+            )
         remote = remotes.without_password(repo.remote_url())
-        inside = paths.relative(context.machine.os, found.main_root, found.root)
+        inside = paths.relative(context.machine.os, repo.checkout.main_root, repo.checkout.root)
+        sessions = dict(list(record.sessions.items())[-_SESSIONS_LISTED:])
         manifest = Manifest(
-            state.branch,
-            state.head,
+            found.branch,
+            found.head,
             unpushed.bases,
             len(unpushed.commits),
-            state.changes,
-            self._named({name: reason for name, reason in state.stays.items() if not state.is_private(name)}),
+            found.changes,
+            self._named({name: reason for name, reason in found.stays.items() if not found.is_private(name)}),
             self._named(held),
-            self._public(state, state.left),
-            self._public(state, filter(_ENV_FILE.fullmatch, status.ignored))[:20],
-            record.sessions,
+            self._public(found, found.left),
+            self._public(found, filter(_ENV_FILE.fullmatch, status.ignored))[:20],
+            sessions,
             record.line,
             record.seen,
-            "".join(self._public(state, [remote])),
-            "".join(self._public(state, [inside or ""])),
-            self._public(state, record.lacking),
+            "".join(self._public(found, [remote])),
+            "".join(self._public(found, [inside or ""])),
+            self._public(found, record.lacking),
         )
         if not held:
             return manifest
-        sessions, nothing = dict.fromkeys(record.sessions, ""), {record.line: (0, "")}
         empty = manifest._replace(branch="", head="", bases=[], commits=0, changes={}, stays={}, ignored=[], lacking=[])
-        return empty._replace(sessions=sessions, seen=nothing)
+        return empty._replace(sessions=dict.fromkeys(sessions, ""), seen={record.line: (0, "")})
 
-    def _held(self, state: State) -> dict[str, Reason]:
+    def _take_up_past(self, found: Reading) -> None:
+        """After this machine's state was lost, its checkout may still be just what its last snapshot shows."""
+        for own in all_stored(self._context.vault):
+            with contextlib.suppress(ItemFailure):
+                is_own = (own.key, own.machine) == (self._key, self._context.machine.id)
+                if is_own and not own.manifest.is_empty and own.manifest.digest == found.digest:
+                    self._record.note_growth_from(own.manifest.seen)
+
+    def _held(self, found: Reading) -> dict[str, Reason]:
         if self._record.tainted:
             return {ALL_WORK: Reason.PRIVATE}
-        if not all(self._public(state, [branch]) for branch in (state.branch, *self._record.sessions.values())):
+        if not all(self._public(found, [branch]) for branch in {found.branch, *self._record.sessions.values()}):
             return {"HEAD": Reason.SECRET}
-        return {"HEAD": Reason.BUSY} if state.status.is_busy else {}
+        return {"HEAD": Reason.BUSY} if found.status.is_busy else {}
 
-    def _public(self, state: State, texts: Iterable[str]) -> list[str]:
+    def _public(self, found: Reading, texts: Iterable[str]) -> list[str]:
         holds_secret = self._context.policy.holds_secret
-        return [each for each in texts if not holds_secret(listing([each], "")) and not state.is_private(each)]
+        return [each for each in texts if not holds_secret(listing([each], "")) and not found.is_private(each)]
 
     def _named(self, reasons: Mapping[str, Reason]) -> dict[str, str]:
         return {self._context.masker.mask_text(name): reason.value for name, reason in reasons.items()}
@@ -128,10 +179,11 @@ class Sender:
         for oid in sorted(self._wanted - there.keys()):
             outbox.put_masked(f"{self.stored.path}/{self._objects[oid].type}/{oid}", self._objects[oid].data)
         outbox.put_masked(f"{self.stored.path}/{MANIFEST}", encoded)
+        turns_published = self._write_turn_files(encoded, outbox)
 
         def published(vault: Snapshot) -> None:
             self._settle(manifest, vault)
-            self._record.save()
+            turns_published(vault)
 
         return published
 

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
 from functools import cached_property
 
-from ccsync.kinds.work.repo import Blob, GitObject
+from ccsync.kinds.work.repo import Blob, GitObject, oid_of
 from ccsync.rules import names, paths
+from ccsync.support.files import Json
 from ccsync.support.notices import Item, Notices
 from ccsync.support.patterns import lazy
 from ccsync.support.shapes import Shape, fits
@@ -17,9 +18,9 @@ from ccsync.support.text import Text, joined, listed
 from ccsync.support.typed import NamedTuple
 from ccsync.vault.store import BLOB_LIMIT, Damaged, Snapshot
 
-ROOT, MANIFEST = "work", "snapshot.json"
+ROOT, MANIFEST, TURNS = "work", "snapshot.json", "turns"
 TYPES = ("blob", "tree", "commit")
-_OID = lazy("[0-9a-f]{40}|[0-9a-f]{64}")
+OID = lazy("[0-9a-f]{64}|[0-9a-f]{40}")
 _BLOB = lazy(r"|(100644|100755|120000) ([0-9a-f]{40}|[0-9a-f]{64})")
 _GIT_FOLDER = lazy(r"(\.git|git~1)[. ]*(:.*)?", re.I | re.S)
 _BRANCH = lazy(r"(?![-/.]|HEAD$|.*(\.\.|//|/\.|@\{|\.lock(/|$)|[/.]$))[^\0- \x7f~^:?*\[\\]*")
@@ -38,6 +39,7 @@ class Reason(Enum):
     WAS_IGNORED = "was-ignored"
     PRIVATE = "private"
     BUSY = "busy"
+    UNREADABLE = "unreadable"
 
 
 _WORDS = {
@@ -48,6 +50,7 @@ _WORDS = {
     Reason.WAS_IGNORED: Text("{name} (ignored until lately)", name=""),
     Reason.PRIVATE: Text("{name} (it may be private)", name=""),
     Reason.BUSY: Text("{name} (git is in the middle of a merge or rebase)", name=""),
+    Reason.UNREADABLE: Text("{name} (it cannot be read)", name=""),
 }
 
 
@@ -66,14 +69,32 @@ class Change(NamedTuple):
     staged: Blob
     present: Blob
 
+    @property
+    def only_staged(self) -> Blob:
+        """A version that is neither in HEAD nor on the disk."""
+        return "" if self.staged in (self.committed, self.present) else self.staged
+
+    @property
+    def is_real(self) -> bool:
+        return not self.committed == self.staged == self.present
+
+
+class State(NamedTuple):
+    """What a checkout holds. Each file that is not in `changes` is as in `head`."""
+
+    branch: str
+    head: str
+    changes: Mapping[str, Change]
+
+
+def oids_in(changes: Mapping[str, Change]) -> set[str]:
+    """Those that HEAD may lack."""
+    return {oid_of(each) for change in changes.values() for each in change[1:] if each not in ("", change.committed)}
+
 
 def digest_of(head: str, changes: Mapping[str, Change]) -> str:
     """Merely staging a file makes no other state."""
-    content = (
-        f"{name} {present} {'' if staged in (committed, present) else staged}"
-        for name, (committed, staged, present) in sorted(changes.items())
-        if not committed == staged == present
-    )
+    content = (f"{name} {each.present} {each.only_staged}" for name, each in sorted(changes.items()) if each.is_real)
     return names.digest([head, *content])[:16]
 
 
@@ -90,8 +111,8 @@ CHANGES: Shape = {str: (_matching(_BLOB),) * 3}
 SEEN: Shape = {str: (int, str)}
 _SHAPE = {
     "branch": _matching(_BRANCH),
-    "head": _matching(_OID, or_empty=True),
-    "bases": [_matching(_OID)],
+    "head": _matching(OID, or_empty=True),
+    "bases": [_matching(OID)],
     "commits": int,
     "changes": CHANGES,
     **dict.fromkeys(("stays", "held", "sessions"), {str: str}),  # noqa: RUF024
@@ -119,7 +140,7 @@ class Manifest(NamedTuple):
     needs: list[str]
     """Ignored files such as `.env`, by name alone."""
     sessions: dict[str, str]
-    """Each with the branch that its last turn here was on."""
+    """The latest ones, each with the branch that its last turn here was on."""
     line: str
     """This checkout's name in `seen`."""
     seen: Seen
@@ -137,6 +158,23 @@ class Manifest(NamedTuple):
     def revision(self) -> int:
         return self.seen[self.line][0]
 
+    @property
+    def state(self) -> State:
+        return State(self.branch, self.head, self.changes)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the project's own remote has all that it holds."""
+        return not (self.changes or self.commits)
+
+    def grew_from(self, other: Manifest) -> bool:
+        return self.seen.get(other.line, (-1, ""))[0] >= other.revision
+
+    def has_all_of(self, other: Manifest) -> bool:
+        """Whether it grew from `other`, and left out none of that one's files."""
+        left_out = () if self.line == other.line else (*self.lacking, *self.stays)
+        return not self.held and self.grew_from(other) and other.changes.keys().isdisjoint(left_out)
+
     def summary(self) -> Text:
         if self.held:
             return Text("nothing, because of {reason}", reason=explained(self.held))
@@ -148,12 +186,29 @@ class Manifest(NamedTuple):
         )
 
 
+def parse_manifest(found: Json | None, path: str) -> Manifest:
+    """Whoever wrote it, it can name nothing outside a checkout's own files."""
+    saved = {"lacking": [], **(found or {})}
+    if not (saved.keys() >= _SHAPE.keys() and fits(saved, _SHAPE) and saved["line"] in saved["seen"]):
+        raise Damaged(path, Text("{key} is not in the form that ccsync writes", key=MANIFEST))
+    for name in (*saved["changes"], *saved["needs"], *filter(None, [saved["worktree"]])):
+        if not is_safe(name):
+            raise Damaged(path, Text("it names {name}, which is no file of a checkout", name=name))
+    saved["changes"] = {name: Change(*change) for name, change in saved["changes"].items()}
+    saved["seen"] = {line: tuple(last) for line, last in saved["seen"].items()}
+    return Manifest(**{field: saved[field] for field in Manifest._fields})
+
+
 class StoredWork:
-    """One machine's snapshot of one checkout."""
+    """One machine's snapshot of one checkout.
+
+    For each session it has a *turn file*, named after the session's last turn: the manifest as it was read after that
+    turn. The two go in one commit, so a turn without such a file has no snapshot that is known to be as new as it.
+    """
 
     def __init__(self, vault: Snapshot, path: str) -> None:
         self.vault, self.path = vault, path
-        self.key, self.machine = path.split("/")[1:3]
+        self.key, self.machine, self.name = path.split("/")[1:]
 
     @property
     def item(self) -> Item:
@@ -161,17 +216,32 @@ class StoredWork:
 
     @cached_property
     def manifest(self) -> Manifest:
-        """Whoever wrote it, it can name nothing outside a checkout's own files."""
-        path = f"{self.path}/{MANIFEST}"
-        saved = {"lacking": [], **(self.vault.json(path, BLOB_LIMIT) or {})}
-        if not (saved.keys() >= _SHAPE.keys() and fits(saved, _SHAPE) and saved["line"] in saved["seen"]):
-            raise Damaged(path, Text("{key} is not in the form that ccsync writes", key=MANIFEST))
-        for name in (*saved["changes"], *saved["needs"], *filter(None, [saved["worktree"]])):
-            if not is_safe(name):
-                raise Damaged(path, Text("it names {name}, which is no file of a checkout", name=name))
-        saved["changes"] = {name: Change(*change) for name, change in saved["changes"].items()}
-        saved["seen"] = {line: tuple(last) for line, last in saved["seen"].items()}
-        return Manifest(**{field: saved[field] for field in Manifest._fields})
+        return self._read(f"{self.path}/{MANIFEST}")
+
+    def _read(self, path: str) -> Manifest:
+        return parse_manifest(self.vault.json(path, BLOB_LIMIT), path)
+
+    def turn_file(self, session: str, turn: str) -> str:
+        return f"{self._turns_folder(session)}/{session}.{names.digest([turn])[:12]}"
+
+    def _turns_folder(self, session: str) -> str:
+        return f"{self.path}/{TURNS}/{names.digest([session])[:2]}"
+
+    def turn_files(self, session: str) -> list[str]:
+        folder = self._turns_folder(session)
+        return [f"{folder}/{name}" for name in self.vault.list(folder) if name.partition(".")[0] == session]
+
+    def at_turn(self, session: str, turn: str) -> Manifest | None:
+        path = self.turn_file(session, turn)
+        return self._read(path) if self.vault.entry(path) else None
+
+    def has_session(self, session: str) -> bool:
+        return session in self.manifest.sessions or bool(self.turn_files(session))
+
+    def sessions(self) -> list[str]:
+        """All that have worked there, the latest last."""
+        found = (session_of(path) for path, _ in self.vault.walk(f"{self.path}/{TURNS}"))
+        return [*(each for each in found if each not in self.manifest.sessions), *self.manifest.sessions]
 
     def paths(self) -> dict[str, str]:
         """Of its objects, by oid."""
@@ -182,6 +252,10 @@ class StoredWork:
         for kind in TYPES:
             for oid, entry in self.vault.list(f"{self.path}/{kind}").items():
                 yield GitObject(kind, self.vault.content(f"{self.path}/{kind}/{oid}", entry))
+
+
+def session_of(turn_file: str) -> str:
+    return turn_file.rpartition("/")[2].partition(".")[0]
 
 
 def all_stored(vault: Snapshot) -> list[StoredWork]:

@@ -1,0 +1,100 @@
+"""What `git status` says of a checkout, before any file's content is read."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import stat
+import zlib
+from collections.abc import Container
+
+from ccsync.claude import setup_files
+from ccsync.kinds.work.repo import Repo, blob
+from ccsync.kinds.work.snapshot import Change, Reason
+from ccsync.support import files
+
+_WORKTREES = ".claude/worktrees/"
+_SMALL = 1 << 20
+
+
+def covers(places: Container[str], name: str) -> bool:
+    """Whether `name` is one of these files, or lies in one of these folders, which end in a slash."""
+    return name in places or any(name[: slash.end()] in places for slash in re.finditer("/", name))
+
+
+def facts(path: str) -> list[int]:
+    try:
+        status = os.lstat(path)
+    except (OSError, ValueError):
+        return []
+    return [status.st_size, status.st_mtime_ns, status.st_mode, status.st_ino]
+
+
+def _is_no_work(untracked: str) -> bool:
+    """A project's local settings and instructions travel only as set-up, and only once the user has added them."""
+    is_set_up = untracked == setup_files.INSTRUCTIONS or f"/{untracked}".endswith(f"/{setup_files.SETTINGS}")
+    return is_set_up or files.is_temporary(untracked.rpartition("/")[2])
+
+
+class Status:
+    def __init__(self, repo: Repo) -> None:
+        options = ("--branch", "--untracked-files=normal", "--ignored=matching", "--no-renames")
+        lines, unseen = repo.survey("status", "--porcelain=v2", "-z", *options, "--ignore-submodules=untracked")
+        about = dict(line[2:].partition(" ")[::2] for line in lines if line.startswith("#"))
+        self.head = about["branch.oid"].replace("(initial)", "")
+        self.branch = about["branch.head"].replace("(detached)", "")
+        remote, is_qualified, _ = about.get("branch.upstream", "").partition("/")
+        is_remote = is_qualified and os.path.isdir(os.path.join(repo.checkout.common_dir, "refs", "remotes", remote))
+        self.is_pushed = bool(is_remote) and about.get("branch.ab", "").startswith("+0 ")
+        self.is_busy = repo.is_mid_operation() or any(line.startswith("u") for line in lines)
+        self.ignored = [line[2:] for line in lines if line.startswith("!")]
+        self.tracked: dict[str, Change] = {}
+        self.unread: list[str] = []
+        """The files whose content on the disk git does not have."""
+        for _, sides, _, *modes, committed, staged, name in (line.split(" ", 8) for line in lines if line[0] == "1"):
+            change = Change(blob(modes[0], committed), blob(modes[1], staged), blob(modes[2], staged))
+            self.tracked[name] = change
+            self.unread += [name] if change.present and sides[1] != "." else []
+        untracked = [line[2:] for line in lines if line.startswith("?")]
+        self.unread += (name for name in untracked if not name.endswith("/"))
+        # Git does not list a folder that has taken the place of a file.
+        replaced = (name for name, change in self.tracked.items() if not change.present)
+        folders = [name for name in untracked if name.endswith("/")]
+        folders += (name + "/" for name in replaced if stat.S_ISDIR([0, 0, 0, *facts(repo.path(name))[2:3]][-1]))
+        self.stays = dict.fromkeys(unseen, Reason.UNREADABLE)
+        self._open_folders(repo, list(dict.fromkeys(folders)))
+        self.unread = [name for name in self.unread if name in self.tracked or not _is_no_work(name)]
+        self._facts = {name: facts(repo.path(name)) for name in self.unread}
+        self._marks = {name: _mark(repo.path(name), each) for name, each in self._facts.items()}
+
+    def signature(self, apart_from: Container[str] = ()) -> str:
+        """While it is the same, so is the work."""
+        marks = {name: mark for name, mark in self._marks.items() if name not in apart_from}
+        return ascii([self.branch, self.head, self.tracked, marks, self.stays, self.is_busy])
+
+    def _open_folders(self, repo: Repo, folders: list[str]) -> None:
+        if not folders:
+            return
+        few = folders if len(folders) < 50 else []
+        found, unseen = repo.survey("--literal-pathspecs", "ls-files", "-z", "-o", "--exclude-standard", "--", *few)
+        self.stays.update(dict.fromkeys(unseen, Reason.UNREADABLE))
+        found = [name for name in found if not name.startswith(_WORKTREES)]
+        for folder in folders:
+            inside = [name for name in found if name.startswith(folder)]
+            if len(inside) > repo.machine.config["work-folder-files"]:
+                self.stays[folder] = Reason.SIZE
+            else:
+                self.stays.update({name: Reason.REPOSITORY for name in inside if name.endswith("/")})
+                self.unread += (name for name in inside if not name.endswith("/"))
+
+    def size(self, name: str) -> int:
+        return sum(self._facts.get(name, ())[:1])
+
+
+def _mark(path: str, known: list[int]) -> list[int]:
+    """Two quick edits can leave a file's size and time as they were, so a small one counts by its content."""
+    if known and stat.S_ISREG(known[2]) and known[0] < _SMALL:
+        with contextlib.suppress(OSError):
+            return [zlib.crc32(files.read(path)), known[2]]
+    return [*known, os.access(path, os.R_OK)]
