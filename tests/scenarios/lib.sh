@@ -82,14 +82,15 @@ on() { exits 0 "$@"; }
 init_exits() { exits "$1" "$2" init "${INIT_FLAGS[@]}" ${NO_AUTOSYNC:+"$NO_AUTOSYNC"} "${@:3}"; }
 init() { init_exits 0 "$1" --id "$1" --yes "${@:2}"; }
 
-as_first_release() { # on|exits|init ...
-    local PROGRAM=$SANDBOX/first/bin/ccsync NO_AUTOSYNC=''
+as_release() { # COMMIT on|exits|init ...
+    local PROGRAM=$SANDBOX/release-$1/bin/ccsync
     if [[ ! -e $PROGRAM ]]; then
-        mkdir "$SANDBOX/first"
-        git -C "$HERE/../.." archive e9c829c | tar -x -C "$SANDBOX/first" || skip "this checkout lacks release 1.0.0"
+        mkdir "$SANDBOX/release-$1"
+        git -C "$HERE/../.." archive "$1" | tar -x -C "$SANDBOX/release-$1" || skip "this checkout lacks commit $1"
     fi
-    "$@"
+    "${@:2}"
 }
+as_first_release() { NO_AUTOSYNC='' as_release e9c829c "$@"; }
 
 with() { # VARIABLES... COMMAND... -- on|exits|init ...
     local WITH=()

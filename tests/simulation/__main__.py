@@ -6,8 +6,10 @@ import os
 import signal
 import sys
 import time
+from collections import Counter
 from functools import partial
 
+from simulation import work_steps
 from simulation.shrinking import outcome, scratch
 
 
@@ -17,17 +19,24 @@ def main():
     parser.add_argument("count", type=int)
     parser.add_argument("--sessions", action="store_true", help="with no other data")
     parser.add_argument("--no-shrinking", action="store_true", help="only name the seeds that fail")
+    parser.add_argument("--work", action="store_true", help="only work in real checkouts")
+    parser.add_argument("--troubles", nargs="*", choices=work_steps.TROUBLES, help="with --work, just these")
     options = parser.parse_args()
-    done, failed, start = 0, 0, time.monotonic()
+    done, failed, start, tally = 0, 0, time.monotonic(), Counter()
+    run = partial(work_steps.outcome if options.work else outcome, options)
     with multiprocessing.Pool(None, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
         try:
-            for failure in pool.imap(partial(outcome, options), range(options.first, options.first + options.count)):
-                done, failed = done + 1, failed + bool(failure)
-                if failure:
-                    print(failure, flush=True)
+            for result in pool.imap(run, range(options.first, options.first + options.count)):
+                done, failed = done + 1, failed + isinstance(result, str)
+                if isinstance(result, str):
+                    print(result, flush=True)
+                else:
+                    tally.update(result)
         except KeyboardInterrupt:
-            flags = " --sessions" * options.sessions
+            flags = " --sessions" * options.sessions + " --work" * options.work
             print(f"To continue: tests/simulate {options.first + done} {options.count - done}{flags}")
+    if tally:
+        print(", ".join(f"{count} {name}" for name, count in tally.items()))
     print(f"{done - failed} passed, {failed} failed, in {time.monotonic() - start:.0f} s")
     return bool(failed)
 

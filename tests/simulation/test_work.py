@@ -1,37 +1,60 @@
-"""Random work in real checkouts on three machines, under kills and lost caches."""
+"""Random work in real checkouts on three machines, with the user acting while ccsync does."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
+from ccsync.kinds.work import account, merging, reading
+from ccsync.kinds.work.reading import Reading
 from ccsync.kinds.work.record import Record
-from simulation.work_steps import Garage
-from simulation.world import World
+from ccsync.kinds.work.status import Status
+from simulation.work_steps import run
 
 
-def run(folder, seed):
-    world = World(folder, seed)
-    for name in "abc":
-        world.add(name)
-    garage = Garage(world, world.random, [])
-    with garage.world.watching():
-        try:
-            garage.join()
-            garage.run()
-        except AssertionError as error:
-            raise AssertionError("\n".join([*garage.log, str(error)])) from error
-    return garage
+@pytest.mark.parametrize(
+    ("first", "count"), [pytest.param(0, 4, marks=pytest.mark.further), pytest.param(4, 60, marks=pytest.mark.slow)]
+)
+def test_no_edit_is_lost_and_no_claim_is_false(first, count):
+    """It runs through the script, which makes file modes count for root too."""
+    command = [Path(__file__).parents[1] / "simulate", str(first), str(count), "--work"]
+    environment = {"PATH": os.environ["PATH"], "PYTHON": sys.executable}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert f"{count} passed, 0 failed" in done.stdout, done.stdout + done.stderr
+    tally = {name: int(number) for number, name in map(str.split, done.stdout.splitlines()[0].split(", "))}
+    assert min(tally.values()) >= count / 2, tally
 
 
-@pytest.mark.further
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 30))])
-def test_no_edit_or_commit_is_lost(seed, tmp_path):
-    garage = run(tmp_path, seed)
-    assert seed or garage.arrivals > 2
+def recognise_any(record, identity, digest):
+    record.name, record.identity = record.name_with(identity), identity
+    return True
+
+
+def merge_without_their_staged(meeting, real=merging.merged):
+    changes = {name: each._replace(staged=each.committed) for name, each in meeting.there.changes.items()}
+    meeting.there = meeting.there._replace(changes=changes)
+    return real(meeting)
+
+
+PLANTED = {
+    "ancestry is not asked": (Record, "is_replaced_by", lambda *_: True, [], "an edit is lost"),
+    "a judgement outlives a wait": (Status, "signature", lambda *_: "", ["meddling"], "is lost|is false"),
+    "a clone has a past": (Record, "recognise", recognise_any, ["clones"], "an edit is lost"),
+    "nothing is carried": (Reading, "_add_what_git_cannot_see", lambda _: None, ["odd names"], "is lost|not named"),
+    "modes are forgotten": (reading, "unstaged_modes", lambda _: {}, ["run bits"], "an edit is lost"),
+    "staged versions are dropped": (merging, "merged", merge_without_their_staged, ["merges"], "the merge dropped"),
+    "nothing is compared": (account, "differences", lambda *_: [], ["odd names"], "is false|not named"),
+}
 
 
 @pytest.mark.slow
-def test_replacing_changes_regardless_of_ancestry_is_found(tmp_path, monkeypatch):
-    monkeypatch.setattr(Record, "is_replaced_by", lambda *_: True)
-    with pytest.raises(AssertionError, match="an edit is lost"):
-        for seed in range(20):
+@pytest.mark.parametrize("bug", PLANTED)
+def test_a_planted_bug_is_found(bug, tmp_path, monkeypatch):
+    owner, name, stand_in, troubles, verdict = PLANTED[bug]
+    monkeypatch.setattr(owner, name, stand_in)
+    with pytest.raises(AssertionError, match=f"seed \\d+: .*({verdict})"):
+        for seed in range(80):
             (tmp_path / str(seed)).mkdir()
-            run(tmp_path / str(seed), seed)
+            run(tmp_path / str(seed), seed, troubles)

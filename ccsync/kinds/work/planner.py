@@ -18,7 +18,7 @@ from ccsync.kinds.sessions.stored import StoredSession, dropped_path
 from ccsync.kinds.work import finding, set_aside
 from ccsync.kinds.work.record import Record, record_files
 from ccsync.kinds.work.repo import identity_of
-from ccsync.kinds.work.snapshot import ROOT, TURNS, StoredWork, all_stored, session_of
+from ccsync.kinds.work.snapshot import ROOT, TURNS, StoredWork, all_stored
 from ccsync.local.ledger import IGNORED
 from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Outbox
@@ -85,7 +85,7 @@ class Planner:
 
         def write(outbox: Outbox) -> None:
             for name, entry in context.vault.walk(f"{stored.path}/{TURNS}"):
-                if heir and not heir.turn_files(session_of(name)):
+                if heir:
                     outbox.link(f"{heir.path}/{TURNS}/{name}", entry)
             outbox.remove(stored.path)
 

@@ -240,8 +240,8 @@ class StoredWork:
 
     def sessions(self) -> list[str]:
         """All that have worked there, the latest last."""
-        found = (session_of(path) for path, _ in self.vault.walk(f"{self.path}/{TURNS}"))
-        return [*(each for each in found if each not in self.manifest.sessions), *self.manifest.sessions]
+        found = {path.rpartition("/")[2].partition(".")[0] for path, _ in self.vault.walk(f"{self.path}/{TURNS}")}
+        return [*sorted(found - self.manifest.sessions.keys()), *self.manifest.sessions]
 
     def paths(self) -> dict[str, str]:
         """Of its objects, by oid."""
@@ -252,10 +252,6 @@ class StoredWork:
         for kind in TYPES:
             for oid, entry in self.vault.list(f"{self.path}/{kind}").items():
                 yield GitObject(kind, self.vault.content(f"{self.path}/{kind}/{oid}", entry))
-
-
-def session_of(turn_file: str) -> str:
-    return turn_file.rpartition("/")[2].partition(".")[0]
 
 
 def all_stored(vault: Snapshot) -> list[StoredWork]:
