@@ -150,3 +150,42 @@ def test_the_work_goes_there_and_back_twice_with_no_command(model, a, b, app, sh
         assert f"The checkout {folder} is now as {'ab'[number % 2]} left it: feature" in model.shown()
         assert f"{number}committed" in model.shown()
     assert len(said(load(a.transcript(session)))) == 5
+
+
+def test_work_that_comes_late_leaves_the_models_edit_alone(model, tmux, tmp_path, a, b, app, shop, hooked):
+    def git(home, folder, *words):
+        return home.run("git", "-c", "user.name=n", "-c", "user.email=n@example.invalid", *words, cwd=folder)
+
+    def push(content):
+        (app / "cart.py").write_text(content)
+        git(a, app, "add", "-A")
+        git(a, app, "commit", "-qm", content)
+        git(a, app, "push", "-q", "origin", "HEAD")
+
+    git(a, tmp_path, "init", "-q", "--bare", "origin.git")
+    git(a, app, "clone", "-q", tmp_path / "origin.git", ".")
+    push("first")
+    git(b, shop, "clone", "-q", tmp_path / "origin.git", ".")
+    push("second")
+    (app / "notes.py").write_text("of a")
+    session = a.ask(app, "hello")
+    rest(a)
+    b.ccsync("hook", "autosync")
+    b.ccsync("config", "start-budget", "1")
+    gate = tmp_path / "gate"
+    slow_network = f"until test -e '{gate}'; do echo . >&2; sleep 0.2; done; git-upload-pack"
+    git(b, shop, "config", "remote.origin.uploadpack", slow_network)
+    try:
+        with Terminal(b, shop, "--resume", session) as terminal:
+            terminal.say(tool_call("Bash", command="printf MODEL > cart.py"))
+            terminal.wait_for("still looking for this session's work")
+            terminal.press("Enter")
+            until(lambda: (shop / "cart.py").read_text() == "MODEL")
+            gate.touch()
+            b.wait_for_worker()
+            terminal.say("and now?")
+            until(lambda: "These files differ: cart.py, notes.py" in model.shown())
+    finally:
+        gate.touch()
+    assert (shop / "cart.py").read_text() == "MODEL" and not (shop / "notes.py").exists()
+    assert "is now as a left it" not in model.shown()

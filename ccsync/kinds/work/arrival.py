@@ -35,6 +35,7 @@ from ccsync.support.text import Text, listed
 from ccsync.support.typed import NamedTuple
 
 _TRIES = 3
+_KEPT_CHANGING = Text("The checkout kept changing meanwhile.")
 
 
 class Arrival(NamedTuple):
@@ -134,7 +135,7 @@ def bring(context: Context, stored: StoredWork, root: str, audience: Audience, o
                 return visit.make(repo, is_last=not tries_left)
             except ChangedMeanwhile:
                 continue
-    raise ChangedMeanwhile(root)
+    raise ItemFailure(_KEPT_CHANGING)
 
 
 class _Visit:
@@ -165,7 +166,7 @@ class _Visit:
                 raise
             if isinstance(error, CutShort):
                 self._done.append(Text("A part of the work was written. `ccsync undo` takes that back."))
-            reason = Text("It kept changing meanwhile.") if isinstance(error, ChangedMeanwhile) else explain(error)
+            reason = _KEPT_CHANGING if isinstance(error, ChangedMeanwhile) else explain(error)
             return self._refuse(self._meet(repo), reason, advice=self._advice(can_merge=False))
 
     def _meet(self, repo: Repo) -> Meeting:

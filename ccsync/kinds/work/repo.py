@@ -62,11 +62,12 @@ def mode_of(blob: Blob) -> str:
 def identity_of(found: Checkout) -> str:
     """What tells a checkout from a later one at the same path, with nothing written into it.
 
-    Some disks give a new folder the number of a deleted one, so the dates of two files count too. Git writes one of
-    them when it makes a repository or a worktree, and never again.
+    It goes by what git makes with a repository or a worktree and then leaves alone. Some disks know no date of birth
+    and give a deleted folder's number to the next one, so the date of such a file counts too.
     """
-    written_once = (os.path.join(found.git_dir, name) for name in ("description", "commondir"))
-    return " ".join([system.folder_identity(found.git_dir), *(str(files.stamp(path)[1]) for path in written_once)])
+    folder, *written_once = (os.path.join(found.git_dir, name) for name in ("objects/info", "description", "commondir"))
+    born = [system.folder_identity(path) for path in (folder, written_once[1]) if os.path.exists(path)]
+    return " ".join([*born, *(str(files.stamp(path)[1]) for path in written_once)])
 
 
 class UsersGit(Git):
