@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Collection, Container, Iterable
 
 from ccsync.claude import records, settings
+from ccsync.claude.transcript import read_line
 from ccsync.support import files
 from ccsync.support.files import Json
 from ccsync.support.shapes import mapping
@@ -19,8 +20,13 @@ def _path(root: str) -> str:
     return os.path.join(root, "history.jsonl")
 
 
+def _read(root: str) -> bytes:
+    with open(_path(root), "rb") as file:
+        return b"".join(iter(lambda: file.read(files.BLOCK) + read_line(file), b""))
+
+
 def mentions(root: str, session: str) -> bool:
-    lines = files.read(_path(root)).split(b"\n") if os.path.isfile(_path(root)) else []
+    lines = _read(root).split(b"\n") if os.path.isfile(_path(root)) else []
     return any(_session(line) == session for line in lines if session.encode() in line)
 
 
@@ -42,7 +48,7 @@ def drop(root: str, is_unwanted: Callable[[str], bool]) -> None:
     if not os.path.isfile(_path(root)):
         return
     with settings.locked(os.path.realpath(_path(root))):
-        lines = [(line, _session(line)) for line in files.read(_path(root)).split(b"\n")]
+        lines = [(line, _session(line)) for line in _read(root).split(b"\n")]
         unwanted = set(filter(is_unwanted, {session for _, session in lines} - {""}))
         gone = [line for line, session in lines if session in unwanted]
         kept = [line for line, session in lines if session not in unwanted]
@@ -68,7 +74,7 @@ def add(root: str, entries: Iterable[Json], *, maybe_typed_here: Container[str])
         return
     with settings.locked(os.path.realpath(path)):
         stamp = files.stamp(path)
-        earlier = files.read(path).removesuffix(b"\n").split(b"\n") if stamp[0] > 0 else []
+        earlier = _read(root).removesuffix(b"\n").split(b"\n") if stamp[0] > 0 else []
         later: list[tuple[bytes, Json]] = []
         while earlier and not 0 < _moment(record := _record(earlier[-1])) < _moment(new[0]) - _QUEUED:
             later.append((earlier.pop(), record))
@@ -112,7 +118,7 @@ def amend(root: str, session: str, fields: Json, is_meant: Callable[[Json], bool
     if not mentions(root, session):
         return
     with settings.locked(os.path.realpath(_path(root))):
-        lines = files.read(_path(root)).split(b"\n")
+        lines = _read(root).split(b"\n")
         amended = (
             files.encode_json({**json.loads(line.decode("utf-8", "replace")), **fields}, None).rstrip()
             if session.encode() in line and _session(line) == session and is_meant(_record(line))

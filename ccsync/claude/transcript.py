@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import hashlib
+import os
 import sys
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -54,10 +55,11 @@ class Line(NamedTuple):
 class Transcript:
     """A file as far as it reached when it was stamped. The client may be writing beyond that.
 
-    `on_refusal` is told the offset by which a line has become too long.
+    A line that is too long is never loaded. It is passed over, unless there is an `on_refusal`: that is then told the
+    offset by which the line has become too long, and the reading raises.
     """
 
-    def __init__(self, path: str, stamp: Stamp, on_refusal: Callable[[int], None] = lambda _: None) -> None:
+    def __init__(self, path: str, stamp: Stamp, on_refusal: Callable[[int], None] | None = None) -> None:
         self.path, self.stamp, self._on_refusal = path, stamp, on_refusal
         self.size = max(stamp[0], 0)
         self.junk: set[int] = set()
@@ -76,14 +78,22 @@ class Transcript:
                     yield Line(offset, data, record)
                 else:
                     yield from self._salvage(offset, data)
-                offset += len(data)
+                offset = file.tell()
 
     def _rest_of_line(self, file: IO[bytes], most: int = sys.maxsize) -> bytes:
         try:
             return read_line(file, most)
         except LineTooLong:
-            self._on_refusal(file.tell())
-            raise
+            self._refuse(file.tell())
+        file.seek(-1, os.SEEK_CUR)
+        while (piece := file.readline(BLOCK)) and not piece.endswith(b"\n"):
+            pass
+        return b"\n"
+
+    def _refuse(self, offset: int) -> None:
+        if self._on_refusal:
+            self._on_refusal(offset)
+            raise LineTooLong(self.path) from None
 
     def _salvage(self, offset: int, data: bytes) -> Iterator[Line]:
         """A crash leaves a run of NUL bytes that the next record follows on the same line."""
@@ -110,8 +120,7 @@ class Transcript:
         with open(self.path, "rb", buffering=0) as file:
             while offset > 0:
                 if end - offset > LINE_LIMIT:
-                    self._on_refusal(end)
-                    raise LineTooLong(self.path)
+                    self._refuse(end)
                 start = max(0, offset - _STEP)
                 file.seek(start)
                 if (newline := file.read(offset - start).rfind(b"\n")) >= 0:
@@ -122,7 +131,8 @@ class Transcript:
     def end(self) -> int:
         """Where the last whole record ends. A half-written line after it is read again next time."""
         start = self._line_start(self.size)
-        return self.size if start == self.size or records.parse(self.read(start, self.size)) is not None else start
+        is_whole = 0 < self.size - start <= LINE_LIMIT and records.parse(self.read(start, self.size)) is not None
+        return self.size if is_whole else start
 
     def read(self, start: int, end: int) -> bytes:
         with open(self.path, "rb", buffering=0) as file:

@@ -16,7 +16,7 @@ from ccsync.kinds.work.judging import Meeting, Standing, fetch_bases
 from ccsync.kinds.work.record import Record, record_files
 from ccsync.kinds.work.repo import Repo
 from ccsync.kinds.work.set_aside import SetAside
-from ccsync.kinds.work.snapshot import ROOT, State, StoredWork, all_stored, explained
+from ccsync.kinds.work.snapshot import ROOT, Manifest, State, StoredWork, all_stored, explained
 from ccsync.projects import checkout, machines
 from ccsync.rules import names, paths
 from ccsync.support import system
@@ -45,7 +45,7 @@ _ACTIONS = ("diff", "apply", "allow")
     Text("show each machine's unfinished work, or bring it here"),
     value("action", "diff|apply|allow", Text("leave it out to list; allow sends what waits for your word"), nargs="?"),
     value("key", "KEY", Text("the project (default: all for the list, else the current folder's)"), nargs="?"),
-    value("--from", "MACHINE", Text("whose work, if several machines have some"), dest="machine"),
+    value("--from", "MACHINE", Text("whose work, if several machines have some; or a snapshot's name"), dest="machine"),
     flag("--merge", Text("merge it with the changes here, with git's conflict markers")),
     value("--worktree", "PATH", Text("put it into a new worktree, and leave this checkout alone")),
     JSON,
@@ -105,13 +105,14 @@ def _key(context: Context, wanted: str | None) -> str:
 
 def _stored(context: Context, key: str | None, machine: str | None) -> list[StoredWork]:
     found = set_aside.within_reach(context)
-    authors = [each.machine for each in (*found, *all_stored(context.vault))]
+    authors = [name for each in (*found, *all_stored(context.vault)) for name in (each.machine, each.name)]
     if machine and not (machines.find(context.vault, machine.lower()) or machine.lower() in authors):
         raise WrongUsage(Text('There is no machine "{id}". `ccsync machines` lists them.', id=machine))
     return [
         each
         for each in found
-        if key in (None, context.projects.canonical(each.key)) and (machine or each.machine).lower() == each.machine
+        if key in (None, context.projects.canonical(each.key))
+        and (machine or each.machine).lower() in (each.machine, each.name)
     ]
 
 
@@ -126,16 +127,19 @@ def _chosen(context: Context, key: str, machine: str | None) -> StoredWork:
     current = checkout.around(context.machine, context.machine.resolve(os.getcwd()))
     inside = paths.relative(context.machine.os, current.main_root, current.root) if current else ""
     found = [each for each in found if each.manifest.worktree == (inside or "")] or found
-    latest = [one for one in found if not any(_grew_from(other, one) and not _grew_from(one, other) for other in found)]
+    latest = [one for one in found if not any(_is_later(other.manifest, one.manifest) for other in found)]
     if len(authors := sorted({each.machine for each in latest})) > 1:
         raise WrongUsage(
             Text("Several machines have work of {key}. Choose with --from: {names}", key=key, names=listed(authors))
         )
-    return max(latest or found, key=lambda each: (len(each.manifest.changes), each.manifest.commits))
+    return max(
+        latest or found,
+        key=lambda each: (finding.last_turn_time(context, each), len(each.manifest.changes), each.manifest.commits),
+    )
 
 
-def _grew_from(one: StoredWork, other: StoredWork) -> bool:
-    return one.manifest.grew_from(other.manifest)
+def _is_later(one: Manifest, other: Manifest) -> bool:
+    return one.grew_from(other) and not other.grew_from(one)
 
 
 def standing(context: Context, stored: StoredWork) -> str:
@@ -161,6 +165,7 @@ def _list(options: Options, preview: Preview, found: list[StoredWork]) -> int:
             "changed": sorted(each.manifest.changes),
             "stays": {**each.manifest.stays, **each.manifest.held},
             "state": standing(context, each),
+            "snapshot": each.name,
             "set_aside": each.folder if isinstance(each, SetAside) else None,
         }
         for each in found
@@ -168,7 +173,7 @@ def _list(options: Options, preview: Preview, found: list[StoredWork]) -> int:
     cells = [
         [
             "/".join(filter(None, (row["project"], row["worktree"]))),
-            Text("{machine} (set aside)", machine=row["machine"]) if row["set_aside"] else row["machine"],
+            _source(row, rows),
             row["branch"] or (row["head"] or "")[:8],
             *(str(count) for count in (row["commits"], len(row["changed"]))),
             _STATES[row["state"]],
@@ -187,6 +192,14 @@ def _list(options: Options, preview: Preview, found: list[StoredWork]) -> int:
     ]
     reporting.show_listing(options, preview, rows, headings, cells)
     return reporting.show_notices(context.plan.notices)
+
+
+def _source(row: Json, rows: list[Json]) -> str:
+    """With the snapshot's name where the machine's alone would not do for --from."""
+    if row["set_aside"]:
+        return Text("{machine} (set aside as {name})", machine=row["machine"], name=row["snapshot"])
+    alike = [each for each in rows if all(each[key] == row[key] for key in ("project", "machine", "worktree"))]
+    return f"{row['machine']} ({row['snapshot']})" if alike[1:] else str(row["machine"])
 
 
 def show_diff(context: Context, stored: StoredWork, root: str) -> int:

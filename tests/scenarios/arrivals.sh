@@ -213,14 +213,14 @@ test_forget_purge_and_prune_set_a_lost_machines_work_aside() { # slow
     on a purge --yes
     git -C "$VAULT" gc -q --prune=now && in_no_object ONLYCOPY
     on a work
-    says "b (set aside)"
+    says "b (set aside as"
     on a work apply shop --from b
     equal "$(ga log -2 --format=%s | xargs) $(cat "$WA/feature")" "later feature ONLYCOPY"
     rm -rf "$A" "$VAULT" && mv "$A.saved" "$A" && mv "$VAULT.saved" "$VAULT"
     turn a "$WA" "$S1" last && turn a "$WA" "$S2" last
     helper age "$(transcript a "$WA" "$S1")" 9 && helper age "$(transcript a "$WA" "$S2")" 9
     on a prune --older-than 5 --yes
-    says "The work of b leaves the vault"
+    says "This work of b may exist nowhere else"
 }
 
 test_redact_sets_the_rest_aside_without_the_value() { # slow
@@ -246,7 +246,7 @@ test_undoing_the_work_of_a_container_that_is_gone_sets_it_aside() { # slow
     on a undo
     says "it is set aside in"
     absent "$WA/feature" && on a sync
-    on a work apply shop --from a
+    on a work apply shop --from "$(basename "$A"/.ccsync/set-aside/work/shop/*/*)"
     reads "$WA/feature" ONLYCOPY
 }
 
@@ -266,4 +266,129 @@ test_an_arrival_of_the_last_release_can_be_undone_and_its_snapshot_arrives() { #
     equal "$(git -C "$VAULT" ls-tree HEAD work/shop/a/ | wc -l)" 1
     put "$WB/three" back && leave_b && as_release 41e1660 resume_on a
     alike
+}
+
+test_undo_spares_a_file_that_git_no_longer_looks_at() {
+    two_checkouts
+    put "$WA/one" of-a && leave_a && resume_on b
+    gb rm -qf --cached one && echo one >>"$WB/.git/info/exclude" && put "$WB/one" PRECIOUS
+    exits 3 b undo
+    reads "$WB/one" PRECIOUS
+}
+
+test_work_that_was_undone_twice_does_not_come_again_unasked() {
+    two_checkouts
+    put "$WA/one" first && leave_a && resume_on b
+    put "$WA/one" second && leave_a && resume_on b
+    on b undo && on b undo
+    untouched "$WB" resume_on b
+    says "was taken back" && says "These files differ: one."
+}
+
+test_forget_and_then_undo_keep_a_lost_machines_work() { # slow
+    work_of_a_lost_machine ONLYCOPY
+    resume_on a && on a forget "$S2" --yes && on a purge --yes
+    turn a "$WA" "$S3" more && on a work allow shop && on a sync
+    on a undo
+    absent "$WA/feature"
+    grep -rq ONLYCOPY "$A/.ccsync/set-aside"
+}
+
+test_a_fresh_clone_has_not_removed_its_worktrees() { # slow
+    two_checkouts
+    local tree=$WA/.claude/worktrees/fix
+    ga worktree add -q "$tree" && put "$tree/loose" ONLYCOPY && turn a "$tree" "$S2" there && on a sync
+    clone_again "$WA" && on a sync
+    on a resume "$S2"
+    reads "$tree/loose" ONLYCOPY
+}
+
+test_a_moved_checkout_still_knows_whose_edits_it_has() { # slow
+    two_checkouts
+    on a sync && put "$WA/one" PLUM
+    cp -r "$WA" "$WA.new" && rm -rf "$WA" && mv "$WA.new" "$WA" && on a sync
+    on a forget "$S1" --yes && turn a "$WA" "$S2" later && on a sync
+    if git -C "$VAULT" grep -q PLUM HEAD; then fail "the forgotten session's edit was sent again"; fi
+}
+
+test_no_turn_file_keeps_a_name_in_a_folder_that_is_ignored_later() { # slow
+    two_checkouts
+    put "$WA/hr/PLUM.md" x && leave_a
+    on a ignore --project "$WA/hr" && on a sync
+    if git -C "$VAULT" grep -q PLUM HEAD; then fail "the name is still in the vault"; fi
+}
+
+test_an_upgrade_leaves_a_session_on_its_branch() { # slow
+    project_on_a
+    git clone -q "$PROJECT" "$WB" && started_in b "$WB"
+    ga switch -qc feature && as_release 41e1660 machines a b
+    ga switch -q main && put "$WA/one" unrelated && on a sync
+    untouched "$WB" resume_on b
+    says "a has since gone to the branch main"
+}
+
+test_a_checkout_that_has_gone_on_is_still_told_of_a_missing_snapshot() { # slow
+    two_checkouts
+    put "$WA/one" monday && leave_a && resume_on b && put "$WB/two" own
+    put "$WA/one" tuesday && turn a "$WA" "$S1" tuesday && on a push session
+    resume_on b
+    says "No snapshot came"
+}
+
+test_a_turn_that_another_machine_sends_again_keeps_its_work() { # slow
+    two_checkouts
+    local earlier && earlier=$(tip)
+    put "$WA/one" edit && leave_a && on b sync
+    git -C "$VAULT" update-ref HEAD "$earlier" && on b sync
+    resume_on b
+    never_says "left it" && says "may"
+    carry a b && resume_on b
+    says "is now as a left it"
+}
+
+test_an_edit_that_git_is_told_to_overlook_is_named() {
+    two_checkouts
+    ga update-index --assume-unchanged one three && put "$WA/one" PLUM && leave_a
+    gb update-index --skip-worktree two && put "$WB/two" own
+    resume_on b
+    says "does not travel: two (git is told to overlook it)." && says "This stayed on a: one (git is told"
+    never_says "left it" && in_no_object PLUM
+}
+
+test_undo_after_a_redaction_writes_no_stars() { # slow
+    two_checkouts
+    put "$WA/one" of-a && leave_a && put "$WB/one" "host k3vq9zxa77"
+    exits 3 b work apply shop --merge
+    on b redact --yes <<<k3vq9zxa77
+    on b undo
+    reads "$WB/one" "host k3vq9zxa77"
+}
+
+test_a_clone_that_is_made_right_at_the_upgrade_is_fresh_too() { # slow
+    project_on_a
+    git clone -q "$PROJECT" "$WB" && started_in b "$WB"
+    put "$WA/fresh" new && as_release 41e1660 machines a b && as_release 41e1660 resume_on b
+    clone_again "$WB" && resume_on b
+    alike
+}
+
+test_of_two_snapshots_of_one_path_the_later_is_taken_and_each_can_be_named() { # slow
+    two_checkouts
+    put "$WA/one" old && put "$WA/two" old && leave_a
+    clone_again "$WA" && put "$WA/three" new && turn a "$WA" "$S2" new && on a sync
+    on b work apply shop --from a
+    alike
+    on b undo && on b work --json
+    on b work apply shop --from "$(helper json "$OUT" "[r['snapshot'] for r in j if 'one' in r['changed']][0]")"
+    reads "$WB/one" old
+}
+
+test_work_that_is_set_aside_goes_once_its_checkout_is_heard_from() { # slow
+    two_checkouts
+    put "$WB/notes" "staging k3vq9zxa77" && leave_b
+    on a redact --yes <<<k3vq9zxa77
+    resume_on a
+    says "Work of it is set aside here"
+    carry b a
+    equal "$(find "$A/.ccsync/set-aside" -type f)" ""
 }

@@ -114,6 +114,9 @@ test_a_huge_line_is_refused_unread_and_only_once() { # slow
     below "$(cut -d' ' -f2 "$SANDBOX/limited.read")" 30000000
     with sh "$SANDBOX/limited" -- on a sessions
     with sh "$SANDBOX/limited" -- on a search PINEAPPLE
+    cp "$FILE_A" "$(transcript a "$SHOP_A" "$S3")"
+    with sh "$SANDBOX/limited" -- on a forget "$S3" --yes
+    equal "$(copies a "$S3")" 0
     sed -i '/^y/d' "$FILE_A" && turn a "$SHOP_A" "$S1" two && carry a b
     resumes "$FILE_B" one two
 }

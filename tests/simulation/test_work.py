@@ -27,7 +27,7 @@ def test_no_edit_is_lost_and_no_claim_is_false(first, count):
     assert min(tally.values()) >= count / 2, tally
 
 
-def recognise_any(record, identity, digest):
+def recognise_any(record, identity, digest, is_clean):
     record.name, record.identity = record.name_with(identity), identity
     return True
 

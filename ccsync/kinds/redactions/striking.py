@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from ccsync.claude import setup_files
 from ccsync.claude.folder import CHECKPOINTS, PLANS, TASKS
 from ccsync.claude.records import parse
-from ccsync.claude.transcript import read_line
+from ccsync.claude.transcript import LINE_LIMIT
 from ccsync.local.machine import Machine
 from ccsync.privacy import known_secrets
 from ccsync.privacy.masking import redacted
@@ -92,6 +92,6 @@ def strike(machine: Machine, path: str, prints: Sequence[Print]) -> bool:
 
 def _in_text(path: str, masker: Masker) -> Iterator[tuple[int, int]]:
     with open(path, "rb") as file:
-        while lines := file.read(files.BLOCK) + read_line(file):
+        while lines := file.read(files.BLOCK) + file.readline(LINE_LIMIT):
             offset = file.tell() - len(lines)
             yield from ((offset + start, offset + end) for start, end, _ in masker.find(lines, in_json=True))

@@ -140,6 +140,8 @@ class Needs:
             return
         self._sent_to.add(pair.stored.id)
         turn = records.uuid(pair.local.last_turn()) if pair.gap.first_own_turn else ""
+        # After a rollback, a turn that was pulled is sent again from here, but was not written in this checkout.
+        turn = "" if turn == pair.base.pulled_head else turn
         written = pair.local.stamp[1] / 1e9 if turn else 0
         self._plan.uses.append(Use(pair.stored.id, pair.projects.directory(pair.placement.place), turn, written))
         if pair.diverged:

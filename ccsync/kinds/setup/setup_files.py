@@ -301,8 +301,8 @@ def missing_imports(path: str, value: Value, is_coming: Callable[[str], bool]) -
 
 def _entries_by_folder(names: Iterable[str]) -> defaultdict[str, set[str]]:
     found = defaultdict[str, set[str]](set)
-    for top, entry, *_ in (name.split("/") for name in names if "/" in name):
-        found[top].add(entry)
+    for top, _, rest in (name.partition("/") for name in names if "/" in name):
+        found[top].add(rest.partition("/")[0] if top == "skills" else rest)
     return found
 
 

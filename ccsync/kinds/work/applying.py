@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ccsync.kinds.context import Context
-from ccsync.kinds.work import reading, set_aside, transition
+from ccsync.kinds.work import disk, reading, set_aside, transition
+from ccsync.kinds.work.comparing import side_by_side
 from ccsync.kinds.work.judging import Meeting
+from ccsync.kinds.work.merging import Merge
 from ccsync.kinds.work.record import Record
-from ccsync.kinds.work.repo import Repo
-from ccsync.kinds.work.snapshot import ROOT, Change, Manifest, State, oids_in
+from ccsync.kinds.work.repo import Blob, Repo, oid_of
+from ccsync.kinds.work.snapshot import ROOT, Change, Manifest, oids_in
 from ccsync.kinds.work.transition import Transition
 from ccsync.kinds.work.writing import Writer
 from ccsync.local.backups import Saved
@@ -19,6 +21,7 @@ from ccsync.support import files
 from ccsync.support.errors import ChangedMeanwhile, ItemFailure, explain
 from ccsync.support.files import Json
 from ccsync.support.patterns import lazy
+from ccsync.support.shapes import mapping
 from ccsync.support.text import Text, listed
 
 _LOCK_FILE = lazy(r"(.*/)?(.*[.-]lock(\.json|\.yaml|b)?|go\.sum|requirements.*\.txt|npm-shrinkwrap\.json|\.gitmodules)")
@@ -33,9 +36,12 @@ class CutShort(ItemFailure):
     """Some of the work was written, and could not be taken back."""
 
 
-def put_in_place(meeting: Meeting, goal: State, clearance: Clearance, *, is_merge: bool) -> None:
-    """Raises `ChangedMeanwhile` if the checkout is no longer as it was judged."""
-    repo, mine, record = meeting.repo, meeting.mine, meeting.record
+def put_in_place(meeting: Meeting, merge: Merge | None, clearance: Clearance) -> list[Text]:
+    """Returns what to say of the versions that are then only in the backups.
+
+    Raises `ChangedMeanwhile` if the checkout is no longer as it was judged.
+    """
+    repo, mine, record, goal = meeting.repo, meeting.mine, meeting.record, merge.goal if merge else meeting.there
     for name in filter(mine.is_private, meeting.theirs.changes):
         raise ItemFailure(Text("{name} would replace something that is ignored here or does not travel.", name=name))
     carried = transition.cannot_exist(repo, mine, goal)
@@ -59,28 +65,64 @@ def put_in_place(meeting: Meeting, goal: State, clearance: Clearance, *, is_merg
         "modes": reading.unstaged_modes(on_disk),
         "present": {name: each.present for name, each in on_disk.changes.items() if each.present},
     }
-    saved = _save(meeting, writer, {"transition": change._asdict(), "brings": brings}, objects)
-    record.intent = _NOT_TO_BE_FINISHED if is_merge else _intent_of(meeting.theirs)
+    dropped = [] if merge else _dropped(meeting)
+    lines = [_keep_left_out(meeting, name, blob) for name, blob in merge.left_out] if merge else []
+    saved = _save(meeting, writer, dropped, {"transition": change._asdict(), "brings": brings}, objects)
+    record.intent = _NOT_TO_BE_FINISHED if merge else _intent_of(meeting.theirs)
     record.save()
     _write(meeting, writer, change, saved, objects)
+    if dropped:
+        text = Text(
+            "{machine} no longer has the changes to {names}, so here they went to the backup {path}.",
+            machine=meeting.stored.machine,
+            names=listed(dropped, 30),
+            path=os.path.dirname(saved.copy),
+        )
+        lines.append(text)
+    return lines
+
+
+def _dropped(meeting: Meeting) -> list[str]:
+    """The files with edits here that the other machine had, and neither kept nor committed."""
+    pairs = side_by_side(meeting.repo, meeting.mine.state, meeting.there).items()
+    edited = ((name, mine, theirs) for name, (mine, theirs) in pairs if mine.is_real and mine.present)
+    return [name for name, mine, theirs in edited if not theirs.is_real and theirs.committed == mine.committed]
+
+
+def _keep_left_out(meeting: Meeting, name: str, blob: Blob) -> Text:
+    about = {"kind": ROOT, "item": meeting.stored.key, "path": meeting.repo.path(name), "undo": False, "existed": True}
+    copy = meeting.context.backups.keep_value(about, meeting.repo.read([oid_of(blob)])[oid_of(blob)].data).copy
+    return Text(
+        "A version of {name} from {machine} has no place here. It is kept in {path}.",
+        name=name,
+        machine=meeting.stored.machine,
+        path=copy,
+    )
 
 
 def _intent_of(theirs: Manifest) -> Json:
     return {"line": theirs.line, "revision": theirs.revision}
 
 
-def _save(meeting: Meeting, writer: Writer, note: Json, objects: bytes) -> Saved:
+def _save(meeting: Meeting, writer: Writer, dropped: Sequence[str], note: Json, objects: bytes) -> Saved:
     """The pack has every version that git lacks, the staged ones too. The copies keep a file's very bytes."""
     backups, repo, record = meeting.context.backups, meeting.repo, meeting.record
     about = {"kind": ROOT, "item": meeting.stored.key, "expires": True}
     paths = {name: repo.path(name) for name in sorted(writer.files.keys() & meeting.mine.changes.keys())}
     copies = {
-        name: backups.keep_file(path, {**about, "undo": False})
+        name: backups.keep_file(path, {**about, "undo": False, "expires": name not in dropped})
         for name, path in paths.items()
         if os.path.isfile(path) and not os.path.islink(path)
     }
+    oids = {name: disk.oid_of_file(copy, "") for name, copy in copies.items()}
     value = {"by": ROOT, "collection": ROOT, "name": record.root, "now": "", "existed": True, "runs": False}
-    back = {"copies": copies, "snapshot": record.name, "from": meeting.stored.path, **record.past()}
+    back = {
+        "copies": copies,
+        "copy_oids": oids,
+        "snapshot": record.name,
+        "source": set_aside.note_of(meeting.stored),
+        **record.past(),
+    }
     return backups.keep_value({**about, **value, **back, **note}, objects)
 
 
@@ -101,6 +143,7 @@ def _write(meeting: Meeting, writer: Writer, change: Transition, saved: Saved, o
         raise
     if is_whole:
         note_growth(meeting)
+        record.note_state("", "")  # Until the next reading, a fresh clone must not pass for the state before.
         record.carried = {name: Change(*each) for name, each in brings["carried"].items()}
     record.modes, record.present, record.intent = brings["modes"], brings["present"], None
     record.installs = sorted(filter(_LOCK_FILE.fullmatch, change.files))
@@ -139,8 +182,13 @@ def settle_interrupted(meeting: Meeting, clearance: Clearance) -> bool:
 
 
 def _writer_from(repo: Repo, change: Transition, saved: Saved, copies: dict[str, str] | None = None) -> Writer:
+    """A copy in which a redaction has struck something out is not used, or its stars would land in the project."""
     repo.look("unpack-objects", "-q", feed=files.read(saved.copy))
-    return Writer(repo, change, copies)
+    oids = mapping(saved.about.get("copy_oids"))
+    intact = {
+        name: copy for name, copy in mapping(copies).items() if oids.get(name) in (None, disk.oid_of_file(copy, ""))
+    }
+    return Writer(repo, change, intact)
 
 
 def _take_back(
@@ -183,7 +231,7 @@ def undo(context: Context, saved: Saved) -> bool:
         if writer is None or writer.has_moved or (writer.edited and not record.intent):
             saved.leave_out_of_undo()
             raise ItemFailure(stays)
-        set_aside.keep_own_if_last(context, record, saved.about.get("from", ""))
+        set_aside.keep_if_last(context, repo, mapping(saved.about.get("source")))
         _go_back(repo, record, writer, saved, lambda: None, for_good=True)
     if writer.edited:
         saved.leave_out_of_undo()

@@ -19,15 +19,15 @@ from ccsync.kinds.context import Context
 from ccsync.kinds.sessions.comparison import Comparison
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.stored import StoredSession
-from ccsync.kinds.work import account, applying, finding, merging
+from ccsync.kinds.work import account, applying, finding, merging, set_aside
 from ccsync.kinds.work.applying import CutShort
 from ccsync.kinds.work.clearance import require_approval, require_idle
-from ccsync.kinds.work.comparing import side_by_side
 from ccsync.kinds.work.judging import Meeting, Standing, fetch_bases, has_bases
 from ccsync.kinds.work.merging import Merge
-from ccsync.kinds.work.repo import Repo, oid_of
+from ccsync.kinds.work.record import Record
+from ccsync.kinds.work.repo import Repo
 from ccsync.kinds.work.set_aside import SetAside
-from ccsync.kinds.work.snapshot import ROOT, Manifest, StoredWork
+from ccsync.kinds.work.snapshot import Manifest, StoredWork
 from ccsync.local.audience import Audience
 from ccsync.projects import checkout
 from ccsync.support.errors import ChangedMeanwhile, ItemFailure, explain
@@ -54,6 +54,8 @@ class Occasion(NamedTuple):
     is_resume: bool = False
     at_turn: Manifest | None = None
     """On a resume, the checkout as it was after the session's last turn, if a snapshot came with that."""
+    stored_as: str = ""
+    """The resumed session's id in the vault, which differs while a side that has diverged is open."""
     merge: bool = False
     is_in_time: Callable[[], bool] = lambda: True
     """False once the user has gone on without the work."""
@@ -79,35 +81,43 @@ def _with_session(
     if copies := local_copies(machine).get(session):
         both = Comparison(context, session, copies[0].slug, {TRANSCRIPT: copies[0].stamp})
         kept, has_gone_on = both.stored, bool(both.gap.first_own_turn)
-    is_from_here = kept.summary.machine in ("", machine.id)
+    was_pulled = bool(last_turn) and last_turn == context.ledger.base(session).pulled_head
+    is_from_here = kept.summary.machine in ("", machine.id) and not was_pulled
     if is_from_here and has_gone_on:
         return Arrival([])
     if (stored := finding.work_of(context, kept.id)) is None:
         if is_from_here or not (directory and checkout.around(machine, machine.resolve(directory))):
             return Arrival([])
-        text = Text(
-            "No work came with this session's last turn, so the files here may not be as {machine} had them.",
-            machine=kept.summary.machine,
-        )
-        return Arrival([text], is_whole=False)
+        text = Text("No work came with this session's last turn, so the files here may not be as they were then.")
+        return Arrival([text, *_set_aside_of(context, kept.id)], is_whole=False)
     if (root := finding.root_for(context, stored, directory)) is None:
         key = context.projects.canonical(stored.key)
         raise ItemFailure(
             Text("{key} has no checkout here. Run `ccsync resume {id} --clone PATH`.", key=key, id=session[:8])
         )
     if stored.machine == machine.id and not checkout.at(machine, root):
-        return Arrival([])
+        main = checkout.at(machine, root[: -len(stored.manifest.worktree) - 1])
+        if (record := Record.of(machine, root)).name == stored.name and record.was_removed_from(main):
+            return Arrival([])
 
     def is_in_time() -> bool:
         is_at_work = session in machine.presence.working_sessions() or _last_turn_here(context, session) != last_turn
         return not (has_gone_on or is_at_work) and is_awaited()
 
     at_turn = stored.at_turn(kept.id, kept.summary.head)
-    arrival = bring(context, stored, root, audience, Occasion(session, True, at_turn, is_in_time=is_in_time))
+    arrival = bring(context, stored, root, audience, Occasion(session, True, at_turn, kept.id, is_in_time=is_in_time))
     if not is_from_here and (servers := account.missing_servers(context, session, root)):
         text = Text("This session used MCP servers that are not here: {names}.", names=listed(servers))
         return arrival._replace(lines=[*arrival.lines, text], is_news=True)
     return arrival
+
+
+def _set_aside_of(context: Context, session: str) -> list[Text]:
+    return [
+        Text("Work of it is set aside here: see `ccsync work diff {key} --from {name}`.", key=each.key, name=each.name)
+        for each in set_aside.all_kept(context)
+        if session in each.as_sent.sessions
+    ]
 
 
 def _last_turn_here(context: Context, session: str) -> str:
@@ -164,6 +174,13 @@ class _Visit:
         except (ItemFailure, OSError) as error:
             if isinstance(error, ChangedMeanwhile) and not is_last:
                 raise
+            if self._has_arrived:
+                text = Text(
+                    "The work of {machine} has arrived in {path}, but could not be checked. {reason}",
+                    reason=explain(error),
+                    **self._where(),
+                )
+                return Arrival([text, *self._done], is_whole=False)
             if isinstance(error, CutShort):
                 self._done.append(Text("A part of the work was written. `ccsync undo` takes that back."))
             reason = _KEPT_CHANGING if isinstance(error, ChangedMeanwhile) else explain(error)
@@ -183,13 +200,24 @@ class _Visit:
                 return self._report(meeting, theirs)
             self._done.append(Text("An earlier arrival was cut short, and was taken back as far as it could be."))
         if (moved := self._branch_left()) is not None:
-            if occasion.at_turn and not account.differences(meeting, occasion.at_turn):
-                return self._report(meeting, occasion.at_turn)
-            return self._refuse(meeting, moved, self._advice(can_merge=True), occasion.at_turn)
+            # A turn file that was sent late may already show the other branch.
+            then = occasion.at_turn
+            then = then if then and not then.held and then.branch == then.sessions.get(occasion.stored_as) else None
+            if then and not account.differences(meeting, then):
+                return self._report(meeting, then)
+            advice = Text(
+                "To get this session's work, check out its branch on {machine}, and sync there.", **self._where()
+            )
+            return self._refuse(meeting, moved, advice, then)
         standing, obstacle = meeting.judge(asked=not occasion.is_resume)
         if standing is Standing.OLDER:
             text = Text("The checkout {path} has gone on since {machine} left it, and stays as it is.", **self._where())
-            return Arrival([text, *self._done, *account.differences(meeting, theirs)])
+            if occasion.is_resume and meeting.record.has_had(theirs) and not meeting.record.grew_from(theirs):
+                text = Text(
+                    "The work of {machine} was taken back in {path}. `ccsync work apply` brings it again.",
+                    **self._where(),
+                )
+            return Arrival([text, *self._done, *account.differences(meeting, theirs), *self._caveats()])
         if standing is Standing.SAME:
             meeting.mine.remember()
             applying.note_growth(meeting)
@@ -202,11 +230,8 @@ class _Visit:
         require_approval(self._context, self._stored)
         require_idle(self._context, repo, occasion.session)
         self._merge = merging.merged(meeting) if obstacle else None
-        applying.put_in_place(
-            meeting, self._merge.goal if self._merge else meeting.there, clearance, is_merge=bool(obstacle)
-        )
+        self._done = applying.put_in_place(meeting, self._merge, clearance)
         self._has_arrived = True
-        self._done = self._keep_left_out(meeting, self._merge) if self._merge else self._name_dropped(meeting)
         return self._report(self._meet(repo), theirs)
 
     def _require_clearance(self, repo: Repo) -> None:
@@ -220,53 +245,13 @@ class _Visit:
         if theirs.held or not occasion.is_resume:
             return None
         known = occasion.at_turn if occasion.at_turn and not occasion.at_turn.held else theirs
-        if known.sessions.get(occasion.session, known.branch) == theirs.branch:
+        if known.sessions.get(occasion.stored_as, known.branch) == theirs.branch:
             return None
         return Text(
             "{machine} has since gone to the branch {branch}.",
             machine=self._stored.machine,
             branch=theirs.branch or "HEAD",
         )
-
-    def _name_dropped(self, meeting: Meeting) -> list[Text]:
-        """The edits here that the other machine had, and neither kept nor committed."""
-        pairs = side_by_side(meeting.repo, meeting.mine.state, meeting.there).items()
-        names = [
-            name
-            for name, (mine, theirs) in pairs
-            if mine.is_real and mine.present and not theirs.is_real and theirs.committed == mine.committed
-        ]
-        text = Text(
-            "{machine} no longer has the changes to {names}, so here they went to the backup.",
-            machine=self._stored.machine,
-            names=listed(names, 30),
-        )
-        return [text] if names else []
-
-    def _keep_left_out(self, meeting: Meeting, merge: Merge) -> list[Text]:
-        lines = []
-        if merge.marked:
-            lines.append(
-                Text("Both sides changed {names}. Look for conflict markers there.", names=listed(merge.marked))
-            )
-        if merge.unmerged:
-            text = Text(
-                "{names} cannot be merged. This machine's version stays, unless it was deleted here.",
-                names=listed(merge.unmerged),
-            )
-            lines.append(text)
-        for name, blob in merge.left_out:
-            about = {"kind": ROOT, "item": self._stored.key, "path": meeting.repo.path(name), "undo": False}
-            content = meeting.repo.read([oid_of(blob)])[oid_of(blob)].data
-            copy = self._context.backups.keep_value({**about, "existed": True}, content).copy
-            text = Text(
-                "A version of {name} from {machine} has no place here. It is kept in {path}.",
-                name=name,
-                machine=self._stored.machine,
-                path=copy,
-            )
-            lines.append(text)
-        return lines
 
     def _where(self) -> dict[str, object]:
         return {"path": self._root, "machine": self._stored.machine}
@@ -281,8 +266,10 @@ class _Visit:
         if self._merge:
             text = Text("The work of {machine} is merged into {path}. `ccsync undo` takes that back.", **where)
             rest = theirs._replace(branch=meeting.mine.branch, head=meeting.mine.head, changes=meeting.mine.changes)
-            lines = [text, *self._done, *account.differences(meeting, rest), *caveats, *reminders]
-            return Arrival(lines, is_whole=not self._done)
+            conflicts = [*self._merge.conflicts(), *self._done]
+            return Arrival(
+                [text, *conflicts, *account.differences(meeting, rest), *caveats, *reminders], is_whole=not conflicts
+            )
         caveats = [*account.differences(meeting, theirs), *caveats]
         if caveats and self._has_arrived:
             text = Text("The work of {machine} has arrived in {path}: {what}. `ccsync undo` takes that back.", **where)
@@ -295,7 +282,7 @@ class _Visit:
         else:
             text = Text("The checkout {path} is as {machine} left it: {what}.", **where)
         later = account.changed_since(meeting, occasion.at_turn, theirs.state) if occasion.at_turn else []
-        is_news = self._has_arrived or not occasion.is_resume or bool(caveats or reminders or self._done)
+        is_news = self._has_arrived or not occasion.is_resume or bool(caveats or later or reminders or self._done)
         is_whole = meeting.record.has_had(self._theirs) and not meeting.mine.carried
         return Arrival([text, *caveats, *self._done, *later, *reminders], is_news, is_whole)
 
@@ -310,7 +297,10 @@ class _Visit:
         return lines
 
     def _advice(self, *, can_merge: bool) -> Text:
-        names = {"machine": self._stored.machine, "key": self._context.projects.canonical(self._stored.key)}
+        names = {
+            "machine": finding.source_name(self._context, self._stored),
+            "key": self._context.projects.canonical(self._stored.key),
+        }
         if can_merge:
             return Text(
                 "See `ccsync work diff {key} --from {machine}`, then run `ccsync work apply {key} --from {machine}` "

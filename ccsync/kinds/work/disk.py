@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import os
 import re
@@ -59,16 +60,17 @@ def oids_on_disk(repo: Repo, like: Mapping[str, Blob]) -> dict[str, str]:
     """Where the disk ignores case, a file that is being renamed by case answers only to its own spelling."""
     spellings = Counter(paths.fold(repo.machine.os, name) for name in like)
     twins = {name for name in like if spellings[paths.fold(repo.machine.os, name)] > 1}
-    misspelled = {name for name in twins if not _is_spelled_so(repo, name)}
+    misspelled = twins - _spelled_so(repo, twins)
     return {name: "" if name in misspelled else oid_on_disk(repo, name, blob) for name, blob in like.items()}
 
 
-def _is_spelled_so(repo: Repo, name: str) -> bool:
-    places = (each.rpartition("/") for each in (*above(name), name))
-    return all(
-        _composed(last) in {_composed(entry.name) for entry in files.entries(repo.path(folder))}
-        for folder, _, last in places
-    )
+def _spelled_so(repo: Repo, names: Iterable[str]) -> set[str]:
+    @functools.cache
+    def entries(folder: str) -> set[str]:
+        return {_composed(entry.name) for entry in files.entries(repo.path(folder))}
+
+    steps = {name: [each.rpartition("/") for each in (*above(name), name)] for name in names}
+    return {name for name in steps if all(_composed(last) in entries(folder) for folder, _, last in steps[name])}
 
 
 def _composed(name: str) -> str:
@@ -77,8 +79,6 @@ def _composed(name: str) -> str:
 
 def holding(repo: Repo, wanted: Mapping[str, Blob]) -> Collection[str]:
     """Those of the files that hold what is wanted of them, apart from this machine's line ends."""
-    there = {name: blob for name, blob in wanted.items() if os.path.isfile(repo.path(name))}
-    spelled = {
-        name: blob for name, blob in there.items() if not is_behind_link(repo, name) and _is_spelled_so(repo, name)
-    }
-    return {name for name, blob in repo.hashed(spelled, keep=False).items() if blob == wanted[name]}
+    there = (name for name in wanted if os.path.isfile(repo.path(name)) and not is_behind_link(repo, name))
+    hashed = repo.hashed({name: wanted[name] for name in _spelled_so(repo, there)}, keep=False)
+    return {name for name, blob in hashed.items() if blob == wanted[name]}

@@ -46,6 +46,19 @@ def lags_behind(context: Context, stored: StoredWork) -> bool:
     )
 
 
+def last_turn_time(context: Context, stored: StoredWork) -> float:
+    """Of the latest turn that it came with, or 0."""
+    sessions = (StoredSession(context.vault, each) for each in filter(names.is_session_id, stored.manifest.sessions))
+    own = (each for each in sessions if context.vault.entry(stored.turn_file(each.id, each.summary.head)))
+    return max((each.summary.modified for each in own), default=0)
+
+
+def source_name(context: Context, stored: StoredWork) -> str:
+    """What `--from` takes for this snapshot: its machine, unless that has others of the project."""
+    alike = [each for each in all_stored(context.vault) if (each.key, each.machine) == (stored.key, stored.machine)]
+    return stored.machine if [each.path for each in alike] == [stored.path] else stored.name
+
+
 def root_for(context: Context, stored: StoredWork, directory: str) -> str | None:
     """Where the work belongs: around `directory` if that is of its project. A worktree may not exist yet."""
     machine, projects, key = context.machine, context.projects, context.projects.canonical(stored.key)

@@ -9,7 +9,7 @@ from ccsync.kinds.work.repo import SUBMODULE, Blob, mode_of, oid_of
 from ccsync.kinds.work.snapshot import Change, State
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
-from ccsync.support.text import Text
+from ccsync.support.text import Text, listed
 from ccsync.support.typed import NamedTuple
 
 
@@ -21,6 +21,14 @@ class Merge(NamedTuple):
     """The files in which no markers can stand."""
     left_out: list[tuple[str, Blob]]
     """The other side's versions for which there is no place in the checkout."""
+
+    def conflicts(self) -> list[Text]:
+        marked = Text("Both sides changed {names}. Look for conflict markers there.", names=listed(self.marked))
+        unmerged = Text(
+            "{names} cannot be merged. This machine's version stays, unless it was deleted here.",
+            names=listed(self.unmerged),
+        )
+        return [text for text, names in ((marked, self.marked), (unmerged, self.unmerged)) if names]
 
 
 def merged(meeting: Meeting) -> Merge:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property, partial
 
-from ccsync.claude import slugs
+from ccsync.claude import records, slugs
 from ccsync.claude.folder import Copy
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Send, Use
@@ -46,7 +46,10 @@ class Planner:
             with self._plan.isolating(Item(ROOT, "")):
                 record = Record(path)
                 self._records[record.root] = record
-        for use in (*self._earlier_uses(), *self._plan.uses):
+        for copies in () if os.path.exists(turns_noted(self._machine)) else local_copies(self._machine).values():
+            with contextlib.suppress(ItemFailure, OSError):
+                self._note_earlier_turn(copies[0])
+        for use in self._plan.uses:
             with self._plan.isolating(Item(ROOT, use.directory)):
                 self._note(use)
         self._plan.remember += (record.save for record in self._records.values())
@@ -92,34 +95,39 @@ class Planner:
         if heir or (self._machine.is_ephemeral and theirs.is_empty and not (theirs.stays or theirs.held)):
             self._plan.sends.append(Send(stored.item, Text("leaves the vault"), write, has_text=False, deletes=True))
 
-    def _earlier_uses(self) -> Iterator[Use]:
-        """Returns the sessions whose last turn went from here while work was off, so that theirs can be sent now."""
-        context = self._context
-        if os.path.exists(turns_noted(self._machine)):
+    def _note_earlier_turn(self, copy: Copy) -> None:
+        """Its last turn may have gone from here while work was off, so that its snapshot can be sent now."""
+        context, machine = self._context, self._machine
+        stored = StoredSession(context.vault, copy.session)
+        is_own = (
+            stored.summary.machine == machine.id
+            and context.ledger.base(copy.session).pulled_head != stored.summary.head
+        )
+        directory = machine.claude.launch_directory(machine.os, copy) if is_own else None
+        if copy.session in context.privacy.sessions or not (record := self._record_at(directory or "")):
             return
-        for session, (copy, *_) in local_copies(self._machine).items():
-            with contextlib.suppress(ItemFailure, OSError):
-                stored = StoredSession(context.vault, session)
-                if stored.summary.machine == self._machine.id and session not in context.privacy.sessions:
-                    directory = self._machine.claude.launch_directory(self._machine.os, copy) or ""
-                    if self._is_still_there(directory, finding.of_last_turn(context, stored)):
-                        yield Use(session, directory, stored.summary.head, copy.stamp[1] / 1e9)
-
-    def _is_still_there(self, directory: str, of_its_turn: list[StoredWork]) -> bool:
-        """A turn that has a snapshot keeps it, though a fresh clone may have taken that checkout's place."""
-        found = checkout.around(self._machine, directory) if directory and of_its_turn else None
-        name = Record.of(self._machine, found.root).name_with(identity_of(found)) if found else ""
-        return not of_its_turn or name in (each.name for each in of_its_turn)
+        # A turn that has a snapshot keeps it, though a fresh clone may have taken that checkout's place.
+        if record.name in ([each.name for each in finding.of_last_turn(context, stored)] or [record.name]):
+            branch = records.text(machine.claude.transcript(copy).last_turn(), "gitBranch")
+            record.note_earlier_turn(copy.session, stored.summary.head, "" if branch == "HEAD" else branch)
+            record.used = max(record.used, copy.stamp[1] / 1e9 // _DAY * _DAY)
 
     def _note(self, use: Use) -> None:
-        found = checkout.around(self._machine, use.directory) if use.directory else None
-        if found and os.path.exists(os.path.join(found.git_dir, "HEAD")) and (use.turn or found.root in self._records):
-            record = self._records.setdefault(found.root, Record.of(self._machine, found.root))
-            record.name = record.name or record.name_with(identity_of(found))
-            record.used = max(record.used, use.time // _DAY * _DAY)
-            self._in_use.add(found.root)
+        if record := self._record_at(use.directory):
+            self._in_use.add(record.root)
             if use.turn:
                 record.note_turn(use.session, use.turn)
+                record.used = max(record.used, use.time // _DAY * _DAY)
+
+    def _record_at(self, directory: str) -> Record | None:
+        found = checkout.around(self._machine, directory) if directory else None
+        if not (found and os.path.exists(os.path.join(found.git_dir, "HEAD"))):
+            return None
+        if found.root not in self._records:
+            self._records[found.root] = Record.of(self._machine, found.root)
+        record = self._records[found.root]
+        record.name = record.name or record.name_with(identity_of(found))
+        return record
 
     def _plan_checkout(self, record: Record) -> str:
         """Returns the path of its snapshot, or its bare name if whatever the vault has of it is to stay."""
@@ -150,7 +158,7 @@ class Planner:
             if (stored.machine, stored.name) == (self._machine.id, record.name) and (
                 inside := stored.manifest.worktree
             ):
-                return bool(checkout.at(self._machine, record.root[: -len(inside) - 1]))
+                return record.was_removed_from(checkout.at(self._machine, record.root[: -len(inside) - 1]))
         return False
 
     def _heed_privacy(self, record: Record) -> None:

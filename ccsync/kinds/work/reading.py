@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 
 from ccsync.kinds.context import Context
+from ccsync.kinds.work import disk
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import PLAIN, SUBMODULE, Repo, listing, mode_of, oid_of
 from ccsync.kinds.work.snapshot import Change, Reason, State, digest_of, is_safe, oids_in
@@ -21,7 +22,8 @@ def read(context: Context, repo: Repo, record: Record, status: Status | None = N
     status = status or Status(repo)
     reading = Reading(context, repo, record, status)
     repo.require_same_checkout()
-    return reading if record.recognise(repo.identity, reading.digest) else Reading(context, repo, record, status)
+    is_same = record.recognise(repo.identity, reading.digest, is_clean=not reading.changes)
+    return reading if is_same else Reading(context, repo, record, status)
 
 
 class Reading:
@@ -43,6 +45,7 @@ class Reading:
         for name, change in list(self.changes.items()):
             if reason := self._reason(name, change):
                 self._keep(name, reason)
+        self._keep_overlooked()
         self._keep_filtered()
         self._keep_within_limits()
         self._hash([name for name in self.changes if name in self._unread])
@@ -84,7 +87,7 @@ class Reading:
         carried = {
             name: each for name, each in record.carried.items() if name not in staged and name not in self.changes
         }
-        if carried:
+        if carried := {name: each for name, each in carried.items() if not self.is_private(name)}:
             with contextlib.suppress(ItemFailure, OSError):  # Without their content they are `lacking`.
                 repo.look("unpack-objects", "-q", feed=files.read(record.pack))
             at_hand = repo.sizes(oids_in(carried)).keys()
@@ -101,6 +104,12 @@ class Reading:
 
     def _keep(self, name: str, reason: Reason) -> None:
         self.stays[name], self.own[name] = reason, self.changes.pop(name)
+
+    def _keep_overlooked(self) -> None:
+        """People have git overlook a file so that their edit stays with them. It is still a difference."""
+        overlooked = self.status.overlooked
+        for name in overlooked.keys() - disk.holding(self._repo, overlooked) - self.own.keys():
+            self.stays[name], self.own[name] = Reason.OVERLOOKED, self.changes.pop(name, None)
 
     def _keep_filtered(self) -> None:
         """Such a filter writes into the user's repository, and gives content that is of no use elsewhere."""

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
-from ccsync.kinds.work.repo import LINK, RUNS, Blob, mode_of
+from ccsync.kinds.work.repo import LINK, RUNS, Blob, identity_of, mode_of
 from ccsync.kinds.work.snapshot import CHANGES, SEEN, Change, Manifest, Seen
 from ccsync.local.machine import Machine
+from ccsync.projects.checkout import Checkout
 from ccsync.rules import names
 from ccsync.support import files
 from ccsync.support.files import Json
@@ -17,7 +18,7 @@ from ccsync.support.text import Text
 _FILE = StateFile(
     "work/*.json",
     {
-        **dict.fromkeys(("root", "name", "identity", "line", "signature", "branch"), str),
+        **dict.fromkeys(("root", "name", "identity", "rules", "sent", "line", "signature", "branch"), str),
         **dict.fromkeys(("ignored", "waiting", "left", "lacking", "installs", "unsent_turns"), [str]),  # noqa: RUF024
         **dict.fromkeys(("sessions", "turns", "present", "modes", "stays"), {str: str}),  # noqa: RUF024
         "seen": SEEN,
@@ -64,6 +65,10 @@ class Record:
         """When a session last had a turn here, to the day."""
         self.signature: str = saved.get("signature", "")
         """While the checkout and its snapshot still have it, there is nothing to send."""
+        self.sent: str = saved.get("sent", "")
+        """The id of its folder in the vault, as last sent. If that has another, some turn files may be gone."""
+        self.rules: str = saved.get("rules", "")
+        """The rules on ignored projects that its turn files were last judged by."""
         self.present: dict[str, Blob] = saved.get("present", {})
         """The changed files as last seen."""
         unusual = {name: mode_of(blob) for name, blob in self.present.items() if mode_of(blob) in (RUNS, LINK)}
@@ -102,19 +107,20 @@ class Record:
     def name_with(self, identity: str) -> str:
         return self.name or _name_for(self.root, identity)
 
-    def recognise(self, identity: str, digest: str) -> bool:
+    def recognise(self, identity: str, digest: str, *, is_clean: bool) -> bool:
         """Returns whether it is the checkout that was here before. A fresh clone has no past, and threw nothing away.
 
         One that holds the very same work has merely been copied, as to a new disk. What must not leave stays known
-        either way.
+        either way, and so do the sessions whose edits may be in it.
         """
-        is_same = self.identity in ("", identity) or not self.seen or digest == self.seen.get(self.line, (0, ""))[1]
+        # Release 1.1.0 noted no identity, so a checkout whose changes are all gone since may be a fresh clone.
+        is_known = self.identity == identity if self.identity else not (is_clean and self.present)
+        is_same = is_known or not self.seen or digest == self.seen.get(self.line, (0, ""))[1]
         if not is_same:
             self.name, self.line, self.seen, self.undone, self.intent = "", os.urandom(6).hex(), {}, {}, None
             self.present, self.modes, self.carried, self.stays = {}, {}, {}, {}
             self.left, self.lacking, self.installs, self.waiting = [], [], [], [*self.waiting, *self.ignored]
-            self.sessions = {each: self.sessions[each] for each in self.unsent_turns if each in self.sessions}
-            self.turns = {each: self.turns[each] for each in self.sessions if each in self.turns}
+            self.turns = {each: self.turns[each] for each in self.unsent_turns if each in self.turns}
         self.name, self.identity = self.name_with(identity), identity
         return is_same
 
@@ -124,6 +130,15 @@ class Record:
             self.sessions.pop(session, None)
             self.sessions[session], self.turns[session], self.intent = UNREAD_BRANCH, turn, None
         self.unsent_turns = sorted({*self.unsent_turns, session})
+
+    def note_earlier_turn(self, session: str, turn: str, branch: str) -> None:
+        """For a turn that was sent without a turn file. Today's branch says nothing of that turn's."""
+        self.sessions.setdefault(session, branch or UNREAD_BRANCH)
+        self.turns[session], self.unsent_turns = turn, sorted({*self.unsent_turns, session})
+
+    def was_removed_from(self, main: Checkout | None) -> bool:
+        """For a worktree that is gone. It may instead have gone with a main checkout that was cloned afresh."""
+        return main is not None and (not self.identity or self.identity.startswith(identity_of(main)))
 
     def drop_session(self, session: str) -> None:
         del self.sessions[session]
@@ -146,7 +161,7 @@ class Record:
         thrown the work away, and the way back would remove it from the other machine.
         """
         if for_good:
-            self.undone.update({line: count for line, (count, _) in self.seen.items()})
+            self.undone.update({line: max(count, self.undone.get(line, 0)) for line, (count, _) in self.seen.items()})
         earlier = {line: (count, digest) for line, (count, digest) in past.get("seen", {}).items()}
         if earlier != self.seen:
             self.line, self.seen = os.urandom(6).hex(), earlier
@@ -158,11 +173,6 @@ class Record:
 
     def has_had(self, other: Manifest) -> bool:
         return max(self.seen.get(other.line, (0, ""))[0], self.undone.get(other.line, 0)) >= other.revision
-
-    def has_all_of(self, other: Manifest) -> bool:
-        """Whether the checkout grew from `other`, and has each of its files on the disk."""
-        is_partial = other.line != self.line and not other.changes.keys().isdisjoint((*self.lacking, *self.carried))
-        return self.grew_from(other) and not is_partial
 
     def grew_from(self, other: Manifest) -> bool:
         return self.seen.get(other.line, (0, ""))[0] >= other.revision

@@ -7,6 +7,7 @@ import hashlib
 import io
 import os
 import re
+import subprocess
 import zlib
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -63,11 +64,17 @@ def identity_of(found: Checkout) -> str:
     """What tells a checkout from a later one at the same path, with nothing written into it.
 
     It goes by what git makes with a repository or a worktree and then leaves alone. Some disks know no date of birth
-    and give a deleted folder's number to the next one, so the date of such a file counts too.
+    and give a deleted folder's number to the next one, so the date of such a file counts too. A worktree's identity
+    begins with that of its main checkout.
     """
-    folder, *written_once = (os.path.join(found.git_dir, name) for name in ("objects/info", "description", "commondir"))
-    born = [system.folder_identity(path) for path in (folder, written_once[1]) if os.path.exists(path)]
-    return " ".join([*born, *(str(files.stamp(path)[1]) for path in written_once)])
+    places = [os.path.join(found.common_dir, name) for name in ("objects/info", "description")]
+    places.append(os.path.join(found.git_dir, "commondir"))
+    born = (
+        f"{system.folder_identity(path)} {os.path.isfile(path) and files.stamp(path)[1]};"
+        for path in places
+        if os.path.exists(path)
+    )
+    return "".join(born)
 
 
 class UsersGit(Git):
@@ -96,6 +103,11 @@ class Repo(UsersGit):
         self.machine, self.checkout, self._cleanup, self._count = machine, found, cleanup, 0
         self.identity = identity_of(found)
         self._differences: dict[tuple[str, str], dict[str, tuple[Blob, Blob]]] = {}
+
+    def start(self, *words: str, **variables: str) -> subprocess.Popen[bytes]:
+        if not os.path.isdir(self.directory):
+            raise ChangedMeanwhile(self.checkout.root)
+        return super().start(*words, **variables)
 
     def require_same_checkout(self) -> None:
         if identity_of(self.checkout) != self.identity:

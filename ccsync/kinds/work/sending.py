@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
 from ccsync.kinds.context import Context
@@ -14,7 +14,17 @@ from ccsync.kinds.work.commits import Unpushed
 from ccsync.kinds.work.reading import Reading
 from ccsync.kinds.work.record import UNREAD_BRANCH, Record
 from ccsync.kinds.work.repo import GitObject, Repo, listing
-from ccsync.kinds.work.snapshot import MANIFEST, ROOT, Manifest, Reason, StoredWork, all_stored, explained, oids_in
+from ccsync.kinds.work.snapshot import (
+    MANIFEST,
+    ROOT,
+    TURNS,
+    Manifest,
+    Reason,
+    StoredWork,
+    all_stored,
+    explained,
+    oids_in,
+)
 from ccsync.kinds.work.status import Status
 from ccsync.privacy.policy import Outbox
 from ccsync.rules import names, paths, remotes
@@ -38,7 +48,8 @@ class Sender:
         self._context, self._record, self._key = context, record, key
         self._objects: dict[str, GitObject] = {}
         self._wanted: set[str] = set()
-        self._signature = ""
+        self._signature, self._rules = "", names.digest([ascii(context.privacy.project_rules())])
+        self._refiltered: dict[str, Manifest] = {}
 
     @property
     def stored(self) -> StoredWork:
@@ -52,51 +63,71 @@ class Sender:
             unpushed = Unpushed(repo, status)
             record.sessions.update({each: status.branch for each, on in record.sessions.items() if on == UNREAD_BRANCH})
             limits = sorted(each for each in context.machine.config.values.items() if each[0].startswith("work"))
-            rules = [context.privacy.project_rules(), context.privacy.patterns, context.machine.config["masking"]]
+            rules = [self._rules, context.privacy.patterns, context.machine.config["masking"]]
             facts = [repo.identity, status.signature(), status.ignored, status.is_pushed, unpushed.bases]
             self._signature = ascii([facts, repo.checkout.remotes, limits, rules])
             if self._signed(context.vault) == record.signature and Reason.UNREADABLE.value not in record.stays.values():
                 self._plan_turn_files()
                 return
             manifest = self._manifest(repo, status, unpushed)
-        if not record.sessions:
-            return
         encoded = files.encode_json(manifest._asdict(), None)
         if context.vault.hint(f"{self.stored.path}/{MANIFEST}") != json.loads(encoded):
             record.signature = ""
             write = partial(self._write, manifest, encoded)
             context.plan.sends.append(Send(self.stored.item, manifest.summary(), write))
         elif not context.policy.faults:
-            self._settle(manifest, context.vault)
+            self._note_stays(manifest)
             self._plan_turn_files()
 
-    def _turns_due(self) -> dict[str, str]:
-        """The turn files that the vault lacks, by session. If the snapshot was taken out of it, that is all of them."""
-        record, stored = self._record, self.stored
-        sessions = record.unsent_turns if stored.vault.entry(stored.path) else record.turns
-        wanted = {each: stored.turn_file(each, record.turns[each]) for each in sessions if each in record.turns}
-        return {session: path for session, path in wanted.items() if not stored.vault.entry(path)}
+    def _turn_files_due(self, manifest: Callable[[], Manifest]) -> dict[str, Manifest | None]:
+        """By path, those to write and to remove. After a rollback or a withdrawal, any may be missing."""
+        record, stored, due = self._record, self.stored, dict[str, "Manifest | None"](self._refiltered)
+        is_as_sent = ascii(stored.vault.entry(stored.path)) == record.sent
+        for session in record.turns.keys() & (record.unsent_turns if is_as_sent else record.turns):
+            if not stored.vault.entry(path := stored.turn_file(session, record.turns[session])):
+                due.update(dict.fromkeys(stored.turn_files(session)))
+                due[path] = manifest()._replace(sessions={session: "" if manifest().held else record.sessions[session]})
+        return due
+
+    def _without_private_names(self, found: Reading) -> dict[str, Manifest]:
+        """The turn files that name something in a folder that has been ignored since."""
+        stored, changed = self.stored, {}
+        for path in (f"{stored.path}/{TURNS}/{name}" for name, _ in stored.vault.walk(f"{stored.path}/{TURNS}")):
+            with contextlib.suppress(ItemFailure):
+                old = stored.read(path)
+                new = old._replace(
+                    changes={name: each for name, each in old.changes.items() if not found.is_private(name)},
+                    stays={name: why for name, why in old.stays.items() if not found.is_private(name)},
+                    ignored=self._public(found, old.ignored),
+                    needs=self._public(found, old.needs),
+                    lacking=self._public(found, old.lacking),
+                )
+                changed.update({path: new} if new != old else {})
+        return changed
 
     def _plan_turn_files(self) -> None:
         """The vault's snapshot is still true, and only has to say that it is also that of the new turns."""
-        context, stored = self._context, self.stored
-        if not self._turns_due():
-            self._record.unsent_turns = []
-        elif entry := context.vault.entry(path := f"{stored.path}/{MANIFEST}"):
-            write = partial(self._write_turn_files, context.vault.content(path, entry))
-            context.plan.sends.append(Send(stored.item, stored.manifest.summary(), write, is_told=False))
+        stored = self.stored
+        if due := self._turn_files_due(lambda: stored.manifest):
+            write = partial(self._write_turn_files, due)
+            self._context.plan.sends.append(Send(stored.item, stored.manifest.summary(), write, is_told=False))
+        else:
+            self._note_sent(stored.vault)
 
-    def _write_turn_files(self, manifest: bytes, outbox: Outbox) -> Published:
-        for session, path in self._turns_due().items():
-            for earlier in self.stored.turn_files(session):
-                outbox.remove(earlier)
-            outbox.put_masked(path, manifest)
+    def _write_turn_files(self, due: Mapping[str, Manifest | None], outbox: Outbox) -> Published:
+        for path, manifest in due.items():
+            outbox.put_masked(path, files.encode_json(manifest._asdict(), None)) if manifest else outbox.remove(path)
 
         def published(vault: Snapshot) -> None:
-            self._record.unsent_turns, self._record.signature = [], self._signed(vault)
+            self._note_sent(vault)
             self._record.save()
 
         return published
+
+    def _note_sent(self, vault: Snapshot) -> None:
+        record = self._record
+        record.unsent_turns, record.sent, record.rules = [], ascii(vault.entry(self.stored.path)), self._rules
+        record.signature = self._signed(vault)
 
     def _signed(self, vault: Snapshot) -> str:
         record = self._record
@@ -108,6 +139,8 @@ class Sender:
         found = reading.read(context, repo, record, status)
         if not record.seen:
             self._take_up_past(found)
+        if record.rules != self._rules:
+            self._refiltered = self._without_private_names(found)
         if not (found.changes or found.own or unpushed.commits):
             record.tainted = False
         held = self._held(found)
@@ -179,19 +212,19 @@ class Sender:
         for oid in sorted(self._wanted - there.keys()):
             outbox.put_masked(f"{self.stored.path}/{self._objects[oid].type}/{oid}", self._objects[oid].data)
         outbox.put_masked(f"{self.stored.path}/{MANIFEST}", encoded)
-        turns_published = self._write_turn_files(encoded, outbox)
+        turns_published = self._write_turn_files(self._turn_files_due(lambda: manifest), outbox)
 
         def published(vault: Snapshot) -> None:
-            self._settle(manifest, vault)
+            self._note_stays(manifest)
             turns_published(vault)
 
         return published
 
-    def _settle(self, manifest: Manifest, vault: Snapshot) -> None:
+    def _note_stays(self, manifest: Manifest) -> None:
         record, stays = self._record, {**manifest.stays, **manifest.held}
         if stays and stays != record.stays:
             self._context.plan.tell(NEWS, self.stored.item, what_stays(record.root, stays))
-        record.stays, record.signature = stays, self._signed(vault)
+        record.stays = stays
 
 
 def what_stays(root: str, stays: Mapping[str, str]) -> Text:

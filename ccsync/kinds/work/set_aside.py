@@ -12,7 +12,7 @@ from functools import cached_property
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.work.record import Record, record_files
-from ccsync.kinds.work.repo import GitObject, identity_of
+from ccsync.kinds.work.repo import GitObject, Repo, identity_of
 from ccsync.kinds.work.snapshot import (
     MANIFEST,
     OID,
@@ -28,62 +28,81 @@ from ccsync.kinds.work.snapshot import (
 from ccsync.privacy.masking import redacted
 from ccsync.privacy.policy import Outbox
 from ccsync.projects import checkout
-from ccsync.rules import names
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
+from ccsync.support.files import Json
 from ccsync.support.notices import NEWS
+from ccsync.support.shapes import fits
 from ccsync.support.text import Text
 
 _FOLDER = "set-aside"
+_NOTE = {"path": lambda path: isinstance(path, str) and path.count("/") == 3, "manifest": dict, "objects": [str]}
 
 
 def withdraw(context: Context, stored: StoredWork, outbox: Outbox) -> None:
     """Takes a snapshot out of the vault. Nothing tells whether its machine still exists."""
     try:
-        is_elsewhere = stored.manifest.is_empty or _is_in_a_checkout_here(context, stored.manifest)
+        is_elsewhere = stored.manifest.is_empty or _is_of_a_checkout_here(context, stored)
     except ItemFailure:
         is_elsewhere = not stored.paths()
     if not is_elsewhere:
-        context.plan.tell(NEWS, stored.item, _keep(context, stored))
+        _keep(context, stored, _readable_files(stored))
     outbox.remove(stored.path)
 
 
-def keep_own_if_last(context: Context, record: Record, source: str) -> None:
-    """Before an arrival is undone. Its snapshot may have left the vault, because this checkout's had grown from it."""
-    if source and not context.vault.entry(source):
-        for own in all_stored(context.vault):
-            if (own.machine, own.name) == (context.machine.id, record.name) and not own.manifest.is_empty:
-                context.plan.tell(NEWS, own.item, _keep(context, own))
+def _is_of_a_checkout_here(context: Context, stored: StoredWork) -> bool:
+    records = map(Record, record_files(context.machine) if stored.machine == context.machine.id else ())
+    own = ((checkout.at(context.machine, each.root), each.identity) for each in records if each.name == stored.name)
+    return any(found and identity in ("", identity_of(found)) for found, identity in own)
 
 
-def _is_in_a_checkout_here(context: Context, theirs: Manifest) -> bool:
-    for record in map(Record, record_files(context.machine)):
-        found = checkout.at(context.machine, record.root) if record.has_all_of(theirs) else None
-        if found and record.identity in ("", identity_of(found)):
-            return True
-    return False
+def _readable_files(stored: StoredWork) -> dict[str, bytes]:
+    found = {}
+    for name, entry in stored.vault.walk(stored.path):
+        kind, _, oid = name.partition("/")
+        if name == MANIFEST or (kind in TYPES and OID.fullmatch(oid)):
+            with contextlib.suppress(ItemFailure):
+                found[name] = stored.vault.content(f"{stored.path}/{name}", entry)
+    return found
 
 
-def _keep(context: Context, stored: StoredWork) -> Text:
+def note_of(stored: StoredWork) -> Json:
+    """What the backup of an arrival must hold, besides the objects themselves, for `keep_if_last`."""
+    return {"path": stored.path, "manifest": stored.manifest._asdict(), "objects": stored.oids()}
+
+
+def keep_if_last(context: Context, repo: Repo, note: Json) -> None:
+    """Before an arrival is undone. Its snapshot may have left the vault since, and its machine may be gone."""
+    if not (note.keys() >= _NOTE.keys() and fits(note, _NOTE)):
+        return
+    source, arrived = StoredWork(context.vault, note["path"]), parse_manifest(note["manifest"], note["path"])
+    own = Record.of(context.machine, repo.checkout.root).name
+    others = (each.manifest for each in within_reach(context) if each.key == source.key and each.name != own)
+    if not (arrived.is_empty or any(each.has_all_of(arrived) for each in others)):
+        objects = repo.read(sorted(repo.sizes(note["objects"])))
+        content = {f"{each.type}/{oid}": each.data for oid, each in objects.items()}
+        _keep(context, source, {**content, MANIFEST: files.encode_json(note["manifest"])})
+
+
+def _keep(context: Context, source: StoredWork, content: Mapping[str, bytes]) -> None:
     """A value that was redacted is overwritten in the copy. The manifest is written last."""
-    manifest = f"{stored.path}/{MANIFEST}"
-    name = names.digest([stored.name, ascii(context.vault.entry(stored.path))])[:12]
-    folder = context.machine.state(_FOLDER, ROOT, stored.key, stored.machine, name)
+    name = hashlib.sha256(content.get(MANIFEST, source.path.encode())).hexdigest()[:12]
+    folder = context.machine.state(_FOLDER, ROOT, source.key, source.machine, name)
     prints = [each for rows in context.policy.redactions.values() for each in rows]
-    for path in (*(path for oid, path in stored.paths().items() if OID.fullmatch(oid)), manifest):
-        with contextlib.suppress(ItemFailure):  # What is damaged in the vault cannot be kept.
-            data = bytearray(context.vault.content(path, entry) if (entry := context.vault.entry(path)) else b"")
-            for start, end in list(redacted.spans(bytes(data), prints)) if prints else ():
-                data[start:end] = b"*" * (end - start)
-            files.write(os.path.join(folder, *path[len(stored.path) + 1 :].split("/")), [bytes(data)])
-    return Text(
-        "The work of {machine} leaves the vault. It may exist nowhere else, so it is set aside in {path}. "
-        "`ccsync work apply {key} --from {machine}` brings it into a checkout. "
-        "If you do not want it, delete that folder.",
-        machine=stored.machine,
-        key=stored.key,
+    for file in sorted(content, key=MANIFEST.__eq__):
+        data = bytearray(content[file])
+        for start, end in redacted.spans(content[file], prints) if prints else ():
+            data[start:end] = b"*" * (end - start)
+        files.write(os.path.join(folder, *file.split("/")), [bytes(data)])
+    text = Text(
+        "This work of {machine} may exist nowhere else, so it is set aside in {path}. "
+        "`ccsync work apply {key} --from {name}` brings it into a checkout. If you do not want it, delete that folder.",
+        machine=source.machine,
+        key=source.key,
+        name=name,
         path=folder,
     )
+    context.plan.tell(NEWS, source.item, text)
 
 
 class SetAside(StoredWork):
@@ -98,11 +117,6 @@ class SetAside(StoredWork):
         path = os.path.join(self.folder, MANIFEST)
         return parse_manifest(files.read_hint(path), path)
 
-    @property
-    def struck_line(self) -> str:
-        """A checkout with the struck copy has not grown from the real one, and must never replace it."""
-        return f"{self.as_sent.line}-struck"
-
     @cached_property
     def manifest(self) -> Manifest:
         sent, new_ids = self.as_sent, self._rehashed[1]
@@ -112,19 +126,23 @@ class SetAside(StoredWork):
             name: Change(*(OID.sub(lambda oid: new_ids.get(oid[0], oid[0]), blob) for blob in change))
             for name, change in sent.changes.items()
         }
-        struck = sent._replace(head=new_ids.get(sent.head, sent.head), changes=changes, line=self.struck_line)
+        # A checkout with the struck copy has not grown from the real one, and must never replace it.
+        struck = sent._replace(head=new_ids.get(sent.head, sent.head), changes=changes, line=f"{sent.line}-struck")
         return struck._replace(seen={struck.line: (1, struck.digest)})
 
     @property
     def is_struck(self) -> bool:
         return bool(self._rehashed[1])
 
+    def oids(self) -> list[str]:
+        return sorted(self._rehashed[0])
+
     def objects(self) -> Iterator[GitObject]:
-        return iter(self._rehashed[0])
+        return iter(self._rehashed[0].values())
 
     @cached_property
-    def _rehashed(self) -> tuple[list[GitObject], dict[str, str]]:
-        """The objects, and the new id of each that has one."""
+    def _rehashed(self) -> tuple[dict[str, GitObject], dict[str, str]]:
+        """The objects by their ids, and for each old id that no longer fits, the new one."""
         found = {
             entry.name: GitObject(kind, files.read(entry.path))
             for kind in TYPES
@@ -138,7 +156,7 @@ class SetAside(StoredWork):
                 kind, data = found[oid] = _relinked(found[oid], links[oid], new_ids)
                 digest = hashlib.new("sha1" if len(oid) == 40 else "sha256", f"{kind} {len(data)}\0".encode() + data)
                 new_ids.update({oid: digest.hexdigest()} if digest.hexdigest() != oid else {})
-        return list(found.values()), new_ids
+        return {new_ids.get(oid, oid): each for oid, each in found.items()}, new_ids
 
 
 def _links(each: GitObject, digits: int) -> dict[int, str]:
@@ -179,13 +197,11 @@ def within_reach(context: Context) -> list[StoredWork]:
 
 
 def drop_needless(context: Context) -> None:
-    """A copy goes once the vault has what grew from it: on its own machine, or in a checkout that it was brought to."""
+    """A copy goes once its own checkout has sent later work, and so is known to exist."""
     for kept in all_kept(context):
         with contextlib.suppress(ItemFailure):
-            others = (each.manifest for each in all_stored(context.vault) if each.key == kept.key)
             sent = kept.as_sent
-            # After a kill, the vault as last seen may still show the very snapshot that has left it.
-            later = (each for each in others if (each.line, each.revision) != (sent.line, sent.revision))
-            if any(each.has_all_of(sent) or kept.struck_line in each.seen for each in later):
+            others = (each.manifest for each in all_stored(context.vault) if each.key == kept.key)
+            if any(each.line == sent.line and each.revision > sent.revision for each in others):
                 files.remove(os.path.join(kept.folder, MANIFEST))
                 files.remove_tree(kept.folder)

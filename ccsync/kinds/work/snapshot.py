@@ -40,6 +40,7 @@ class Reason(Enum):
     PRIVATE = "private"
     BUSY = "busy"
     UNREADABLE = "unreadable"
+    OVERLOOKED = "overlooked"
 
 
 _WORDS = {
@@ -51,6 +52,7 @@ _WORDS = {
     Reason.PRIVATE: Text("{name} (it may be private)", name=""),
     Reason.BUSY: Text("{name} (git is in the middle of a merge or rebase)", name=""),
     Reason.UNREADABLE: Text("{name} (it cannot be read)", name=""),
+    Reason.OVERLOOKED: Text("{name} (git is told to overlook it)", name=""),
 }
 
 
@@ -216,9 +218,9 @@ class StoredWork:
 
     @cached_property
     def manifest(self) -> Manifest:
-        return self._read(f"{self.path}/{MANIFEST}")
+        return self.read(f"{self.path}/{MANIFEST}")
 
-    def _read(self, path: str) -> Manifest:
+    def read(self, path: str) -> Manifest:
         return parse_manifest(self.vault.json(path, BLOB_LIMIT), path)
 
     def turn_file(self, session: str, turn: str) -> str:
@@ -233,7 +235,7 @@ class StoredWork:
 
     def at_turn(self, session: str, turn: str) -> Manifest | None:
         path = self.turn_file(session, turn)
-        return self._read(path) if self.vault.entry(path) else None
+        return self.read(path) if self.vault.entry(path) else None
 
     def has_session(self, session: str) -> bool:
         return session in self.manifest.sessions or bool(self.turn_files(session))
@@ -247,6 +249,9 @@ class StoredWork:
         """Of its objects, by oid."""
         folders = (f"{self.path}/{kind}" for kind in TYPES)
         return {oid: f"{folder}/{oid}" for folder in folders for oid in self.vault.list(folder)}
+
+    def oids(self) -> list[str]:
+        return sorted(self.paths())
 
     def objects(self) -> Iterator[GitObject]:
         for kind in TYPES:

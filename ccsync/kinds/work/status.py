@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Container
 
 from ccsync.claude import setup_files
-from ccsync.kinds.work.repo import Repo, blob
+from ccsync.kinds.work.repo import Blob, Repo, blob, name_of
 from ccsync.kinds.work.snapshot import Change, Reason
 from ccsync.support import files
 
@@ -65,7 +65,9 @@ class Status:
         self.stays = dict.fromkeys(unseen, Reason.UNREADABLE)
         self._open_folders(repo, list(dict.fromkeys(folders)))
         self.unread = [name for name in self.unread if name in self.tracked or not _is_no_work(name)]
-        self._facts = {name: facts(repo.path(name)) for name in self.unread}
+        self.overlooked = _overlooked(repo)
+        """The files that git is told not to look at, with their entries in the index."""
+        self._facts = {name: facts(repo.path(name)) for name in (*self.unread, *self.overlooked)}
         self._marks = {name: _mark(repo.path(name), each) for name, each in self._facts.items()}
 
     def signature(self, apart_from: Container[str] = ()) -> str:
@@ -90,6 +92,16 @@ class Status:
 
     def size(self, name: str) -> int:
         return sum(self._facts.get(name, ())[:1])
+
+
+def _overlooked(repo: Repo) -> dict[str, Blob]:
+    """A sparse checkout marks the files that it leaves out in the same way, and those are not on the disk."""
+    is_sparse = os.path.exists(os.path.join(repo.checkout.git_dir, "info", "sparse-checkout"))
+    tags = rb"[a-z]" if is_sparse else rb"[a-zS]"
+    entries = re.findall(
+        rb"\0" + tags + rb" (100\d+ \w+) 0\t([^\0]+)", b"\0" + repo.direct("ls-files", "-z", "--stage", "-v")
+    )
+    return {name_of(name): entry.decode() for entry, name in entries if os.path.isfile(repo.path(name_of(name)))}
 
 
 def _mark(path: str, known: list[int]) -> list[int]:

@@ -66,13 +66,11 @@ class Writer:
         """A file holds a blob if it has its very bytes, or if git would take it for that blob."""
         moves, seen, unread = self._transition.files, self._seen, set(self.status.unread)
         unclear = [name for name, move in moves.items() if seen[name] not in ("", *map(oid_of, move))]
-        as_git_sees = self._repo.hashed(
-            {name: "" for name in unclear if name in unread or name not in staged}, keep=False
-        )
-        as_git_sees.update({name: staged[name] for name in unclear if name in staged and name not in unread})
+        unchanged = {name: staged[name] for name in unclear if staged.get(name) and name not in unread}
+        as_git_sees = self._repo.hashed({name: "" for name in unclear if name not in unchanged}, keep=False) | unchanged
         due = {}
         for name, (old, new) in moves.items():
-            held = oid_of(as_git_sees[name]) if name in as_git_sees else seen[name]
+            held = oid_of(as_git_sees.get(name, "")) or seen[name]
             if held not in ("", oid_of(old), oid_of(new)):
                 self.edited.add(name)
             elif held != oid_of(new) or (new and mode_of(old) not in ("", mode_of(new))):
