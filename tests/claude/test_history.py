@@ -3,7 +3,6 @@ import json
 import pytest
 
 from ccsync.claude import history
-from ccsync.support import files
 from ccsync.support.errors import ChangedMeanwhile
 
 HOUR = 3_600_000
@@ -33,13 +32,13 @@ def test_what_was_typed_here_is_not_added_again(tmp_path):
 
 
 def test_a_line_that_is_appended_without_the_lock_is_not_lost(tmp_path, monkeypatch):
-    def read_then_append(path, read=files.read):
-        data = read(path)
-        with open(path, "ab") as file:
+    def read_then_append(root, read=history._read):
+        data = read(root)
+        with open(tmp_path / "history.jsonl", "ab") as file:
             file.write(b"\nlate")
         return data
 
-    monkeypatch.setattr(files, "read", read_then_append)
+    monkeypatch.setattr(history, "_read", read_then_append)
     with pytest.raises(ChangedMeanwhile):
         added(tmp_path, [line("a", 1)], ("b", 2))
     assert (tmp_path / "history.jsonl").read_bytes().endswith(b"late")
