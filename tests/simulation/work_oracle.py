@@ -37,6 +37,8 @@ class Look(NamedTuple):
     staged: set
     """The lines that are in the index and not in HEAD."""
     committed: set
+    in_odd_files: set
+    """The lines, staged or not, of the files that Windows cannot have."""
     branch: str
     commits: frozenset
 
@@ -51,12 +53,15 @@ class Look(NamedTuple):
 
 def look(root):
     history = git(root, "log", "-p", "--branches", "--format=commit %H")
-    staged = "\n".join(re.findall(r"^\+.*", git(root, "diff", "--cached"), re.M))
+    diff, files = git(root, "diff", "--cached"), files_of(root)
+    staged = "\n".join(re.findall(r"^\+.*", diff, re.M))
+    odd = [each for each in diff.split("diff --git a/") if each.startswith(IMPOSSIBLE_ON_WINDOWS)]
     return Look(
-        files_of(root),
+        files,
         os.access(root / "tool.sh", os.X_OK),
         lines_in(staged),
         lines_in(history, RUN_BIT * ("mode 100755" in history)),
+        lines_in(*odd, *(files.get(name, "") for name in IMPOSSIBLE_ON_WINDOWS)),
         (root / ".git/HEAD").read_text(),
         frozenset(re.findall(r"^commit (\w+)", history, re.M)),
     )
@@ -68,7 +73,9 @@ class Oracle:
         self.now = {name: look(root) for name, root in roots.items()}
         self.past = {name: [each] for name, each in self.now.items()}
         """For each machine, every look of its checkout since the session's last turn."""
-        self.discarded, self.ever_committed = set(), set()
+        self.discarded, self.ever_committed, self.ever_in_odd_files = set(), set(), set()
+        self.kept_apart = set()
+        """The lines in the files that a merge has named as kept."""
         self.gained = {name: set() for name in roots}
         """The lines that ccsync brought to each machine, and that `undo` may take from it."""
 
@@ -77,6 +84,7 @@ class Oracle:
         self.now[machine] = after
         self.past[machine].append(after)
         self.ever_committed |= after.committed
+        self.ever_in_odd_files |= after.in_odd_files
         return before, after
 
     def turn(self):
@@ -99,10 +107,11 @@ class Oracle:
         return before.lines - after.lines
 
     def check_kept(self, machine, taken, said, *, undone):
-        """A line that was committed elsewhere may go to a backup here, if the user is told."""
+        """A line that was committed elsewhere, or that a merge kept apart, may go to a backup here, if the user is told."""
         lost = taken - self.now[machine].lines - self.discarded - (self.gained[machine] if undone else set())
         lost -= {RUN_BIT} if machine in self.windows else set()
         excused = {each for each in lost & self.ever_committed if "went to the backup" in said or self._has(each)}
+        excused |= self.kept_apart if "went to the backup" in said else set()
         assert lost <= excused, f"an edit is lost: {sorted(lost - excused)}"
 
     def _involves_windows(self, *machines):
@@ -110,6 +119,10 @@ class Oracle:
 
     def _has(self, line):
         return any(line in each.committed for each in self.now.values())
+
+    def hear(self, said):
+        paths = re.findall(r"It is kept in (\S+?)\.(?: |$)", said)
+        self.kept_apart |= lines_in(*(Path(path).read_text() for path in paths))
 
     def check_claim(self, machine, said, moments):
         """The files must have been, at one of these `moments`, as they were on the other machine since its turn."""
@@ -122,7 +135,8 @@ class Oracle:
         names = set(NAMES) - set(IMPOSSIBLE_ON_WINDOWS if other in self.windows else ())
         files_agree = all(here.files.get(name) in [each.files.get(name) for each in there] for name in names)
         runs_agree = self._involves_windows(machine, other) or here.runs in [each.runs for each in there]
-        staged_agree = here.staged <= set().union(*(each.uncommitted for each in there))
+        carried = self.ever_in_odd_files if other in self.windows else set()
+        staged_agree = here.staged <= carried.union(*(each.uncommitted for each in there))
         return files_agree and runs_agree and staged_agree and here.branch in [each.branch for each in there]
 
     def check_told(self, machine, other, said):
@@ -136,9 +150,8 @@ class Oracle:
 
     def check_merged(self, machine, other, said):
         """All that the other side had not committed is here now, or in a file that the message names."""
-        kept = [Path(path).read_text() for path in re.findall(r"It is kept in (\S+?)\.(?: |$)", said)]
         theirs = self.now[other]
-        unheld = lines_in(RUN_BIT, *(theirs.files.get(name, "") for name in IMPOSSIBLE_ON_WINDOWS))
-        lost = theirs.uncommitted - theirs.committed - self.now[machine].lines - lines_in(*kept) - self.discarded
+        unheld = {RUN_BIT, *theirs.in_odd_files}
+        lost = theirs.uncommitted - theirs.committed - self.now[machine].lines - self.kept_apart - self.discarded
         lost -= unheld if self._involves_windows(machine, other) else set()
         assert not lost, f"the merge dropped {sorted(lost)}"

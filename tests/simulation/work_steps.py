@@ -228,6 +228,7 @@ class Garage:
         was_killed = self._disturbed(computer, run, _POINTS_IN_AN_ARRIVAL, pause)
         pause()
         self.log.append(f"said: {' '.join(said)}")
+        self.oracle.hear(" ".join(said))
         self.oracle.check_claim(name, " ".join(said), moments)
         assert (self.root(computer) / ".env").read_text() == str(self.root(computer)), "an ignored file was touched"
         return None if was_killed else " ".join(said)

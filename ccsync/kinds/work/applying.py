@@ -85,8 +85,12 @@ def put_in_place(meeting: Meeting, merge: Merge | None, clearance: Clearance) ->
 def _dropped(meeting: Meeting) -> list[str]:
     """The files with edits here that the other machine had, and neither kept nor committed."""
     pairs = side_by_side(meeting.repo, meeting.mine.state, meeting.there).items()
-    edited = ((name, mine, theirs) for name, (mine, theirs) in pairs if mine.is_real and mine.present)
-    return [name for name, mine, theirs in edited if not theirs.is_real and theirs.committed == mine.committed]
+    return [
+        name
+        for name, (mine, theirs) in pairs
+        if mine.only_staged not in ("", *theirs)
+        or (mine.is_real and mine.present and not theirs.is_real and theirs.committed == mine.committed)
+    ]
 
 
 def _keep_left_out(meeting: Meeting, name: str, blob: Blob) -> Text:
@@ -123,6 +127,7 @@ def _save(meeting: Meeting, writer: Writer, dropped: Sequence[str], note: Json, 
         "source": set_aside.note_of(meeting.stored),
         **record.past(),
     }
+    about["expires"] = not any(meeting.mine.changes[name].only_staged for name in dropped)
     return backups.keep_value({**about, **value, **back, **note}, objects)
 
 
