@@ -77,7 +77,7 @@ class Oracle:
         self.kept_apart = set()
         """The lines in the files that a merge has named as kept."""
         self.gained = {name: set() for name in roots}
-        """The lines that ccsync brought to each machine, and that `undo` may take from it."""
+        """What the latest resume brought to each machine, and may take back."""
 
     def _look(self, machine):
         before, after = self.now[machine], look(self.roots[machine])
@@ -100,15 +100,18 @@ class Oracle:
         assert self._look(machine)[0] == self.now[machine], "a sync changed a checkout"
 
     def ccsync_acted(self, machine):
-        """Returns the lines that it took out of the checkout. A file may go for a moment, so they are judged later."""
+        """Returns the lines and commits that it took away. A file may go for a moment, so they are judged later."""
         before, after = self._look(machine)
-        assert before.commits <= after.commits or after.lines <= before.lines, "a commit is lost"
-        self.gained[machine] |= after.lines - before.lines
-        return before.lines - after.lines
+        had, has = before.lines | before.commits, after.lines | after.commits
+        self.gained[machine] |= has - had
+        return had - has
 
-    def check_kept(self, machine, taken, said, *, undone):
-        """A line that was committed elsewhere, or that a merge kept apart, may go to a backup here, if the user is told."""
-        lost = taken - self.now[machine].lines - self.discarded - (self.gained[machine] if undone else set())
+    def begin_resume(self, machine):
+        self.gained[machine] = set()
+
+    def check_kept(self, machine, taken, said):
+        """A line that was committed elsewhere, or that a merge kept apart, may go to a backup if the user is told."""
+        lost = taken - self.now[machine].lines - self.now[machine].commits - self.discarded - self.gained[machine]
         lost -= {RUN_BIT} if machine in self.windows else set()
         excused = {each for each in lost & self.ever_committed if "went to the backup" in said or self._has(each)}
         excused |= self.kept_apart if "went to the backup" in said else set()

@@ -237,15 +237,16 @@ class Garage:
         name, before, disturbances = computer.disk.name, self.oracle.now[computer.disk.name], self._disturbances()
         self._taken, self.tally["resumes"], all_said = set(), self.tally["resumes"] + 1, []
         computer.sync()
+        self.oracle.begin_resume(name)
         if self._happens("read-only", 0.25):
             self._restrict(self.root(computer) / "src", 0o555)
-        command, is_undone = self._resume, False
+        command = self._resume
         while (said := self.write(computer, command)) is None:
             if self._happens("meddling", 0.5):
                 self.act(computer, in_passing=True)
                 self.tally["meddlings"] += 1
             if self._happens("undoing", 0.3):
-                command, is_undone = self._undo, True
+                command = self._undo if self._taken or self.oracle.gained[name] else command
         all_said.append(said)
         is_calm = disturbances == self._disturbances()
         if is_calm and before != self.oracle.now[name]:
@@ -263,10 +264,9 @@ class Garage:
         elif "takes that back" in said and self._happens("undoing", 0.2):
             while (said := self.write(computer, self._undo)) is None:
                 pass
-            is_undone = True
             if disturbances == self._disturbances():
                 assert self.oracle.now[name].files == before.files, "the undo is not whole"
-        self.oracle.check_kept(name, self._taken, " ".join([*all_said, said]), undone=is_undone)
+        self.oracle.check_kept(name, self._taken, " ".join([*all_said, said]))
 
     def _disturbances(self):
         return self.tally["meddlings"], self.tally["kills"]

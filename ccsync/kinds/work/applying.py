@@ -28,6 +28,8 @@ _LOCK_FILE = lazy(r"(.*/)?(.*[.-]lock(\.json|\.yaml|b)?|go\.sum|requirements.*\.
 _NOT_TO_BE_FINISHED = {"line": ""}
 """The intent of a merge or an undo. After a kill, the checkout goes back to how it was before the arrival."""
 
+KEPT_CHANGING = Text("The checkout kept changing meanwhile.")
+
 Clearance = Callable[[], None]
 """Raises if the checkout must not be written now. It is called after all waiting, and before the first write."""
 
@@ -144,7 +146,8 @@ def _write(meeting: Meeting, writer: Writer, change: Transition, saved: Saved, o
             ):
                 saved.discard()
         if os.path.exists(saved.note):
-            raise CutShort(explain(error)) from None
+            is_edit = isinstance(error, ChangedMeanwhile)
+            raise CutShort(KEPT_CHANGING if is_edit else explain(error)) from None
         raise
     if is_whole:
         note_growth(meeting)

@@ -20,7 +20,7 @@ from ccsync.kinds.sessions.comparison import Comparison
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.work import account, applying, finding, merging, set_aside
-from ccsync.kinds.work.applying import CutShort
+from ccsync.kinds.work.applying import KEPT_CHANGING, CutShort
 from ccsync.kinds.work.clearance import require_approval, require_idle
 from ccsync.kinds.work.judging import Meeting, Standing, fetch_bases, has_bases
 from ccsync.kinds.work.merging import Merge
@@ -35,7 +35,6 @@ from ccsync.support.text import Text, listed
 from ccsync.support.typed import NamedTuple
 
 _TRIES = 3
-_KEPT_CHANGING = Text("The checkout kept changing meanwhile.")
 
 
 class Arrival(NamedTuple):
@@ -145,7 +144,7 @@ def bring(context: Context, stored: StoredWork, root: str, audience: Audience, o
                 return visit.make(repo, is_last=not tries_left)
             except ChangedMeanwhile:
                 continue
-    raise ItemFailure(_KEPT_CHANGING)
+    raise ItemFailure(KEPT_CHANGING)
 
 
 class _Visit:
@@ -183,7 +182,7 @@ class _Visit:
                 return Arrival([text, *self._done], is_whole=False)
             if isinstance(error, CutShort):
                 self._done.append(Text("A part of the work was written. `ccsync undo` takes that back."))
-            reason = _KEPT_CHANGING if isinstance(error, ChangedMeanwhile) else explain(error)
+            reason = KEPT_CHANGING if isinstance(error, ChangedMeanwhile) else explain(error)
             return self._refuse(self._meet(repo), reason, advice=self._advice(can_merge=False))
 
     def _meet(self, repo: Repo) -> Meeting:
