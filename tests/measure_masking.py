@@ -12,6 +12,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from privacy.masking import secret_corpus as corpus
 
+from ccsync.privacy.masking import telling
 from ccsync.privacy.masking.masks import Masker
 
 SKIPPED = {"site-packages", "__pycache__", ".git"}
@@ -45,6 +46,10 @@ def measure(folder):
     speed = (time.process_time() - began) * 1e8 / max(1, sum(map(len, blocks)))
     print(f"{folder}: {files} files, {size / 1e6:.1f} MB, {lines} lines; {plain} hits as they are, {quoted} as JSONL")
     print(f"{speed:.2f} CPU seconds per 100 MB of JSONL")
+    met = [each.decode("utf-8", "replace") for each in masker.detected]
+    learned = sorted(filter(telling.is_telling, [*met, *telling.in_env_file(corpus.STOCK_ENV_FILE)]))
+    more = sum(Masker(learned).mask(bytes(block), in_json=True)[1] for block in blocks) - quoted
+    print(f"{more} more hits with the values that it would have learned: {learned}")
 
 
 def recall(seed=100):

@@ -89,6 +89,6 @@ class Withheld:
 
     def save(self) -> None:
         if self.sessions or self.projects:
-            privacy = PrivateList(self._machine.claude.root)
+            privacy = PrivateList(self._machine)
             with privacy.editing():
                 self.add_to(privacy)

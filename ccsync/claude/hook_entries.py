@@ -12,7 +12,8 @@ from ccsync.support.patterns import lazy
 from ccsync.support.shapes import items, mapping
 from ccsync.support.typed import Any
 
-EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd", "CwdChanged", "FileChanged")
+EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd", "PreToolUse", "CwdChanged", "FileChanged")
+_WRITING_TOOLS = "Write|Edit|MultiEdit|NotebookEdit|Bash|PowerShell"
 _WAKING = {
     "asyncRewake": True,
     "rewakeMessage": "Mail from another session:",
@@ -33,6 +34,11 @@ _CHOOSE = f"""test -x "$0" && test -f "$5" && exec "$0" "$@"
 own=${{CCSYNC_HOME:-$HOME/.ccsync}}/bin/ccsync
 test -x "$own" && exec "$own" hook "$7"
 test "$7" != SessionStart || echo '{_GONE}'"""
+# Python is started only for a call that holds a mask.
+_IF_MASKED = f"""call=$(cat)
+case $call in *'{{{{SECRET:'*) printf %s "$call" | {{
+{_CHOOSE}
+}};; esac"""
 SIGN = "from ccsync.hooks.entry import"
 
 
@@ -56,7 +62,7 @@ def is_stripped(hook: object) -> bool:
 
 def events_for(client: str) -> tuple[str, ...]:
     """An event that an old client does not know makes it ignore the whole file."""
-    return EVENTS[:4] if client_versions.lacks(client, client_versions.POINTERS) else EVENTS
+    return EVENTS[:5] if client_versions.lacks(client, client_versions.POINTERS) else EVENTS
 
 
 def made_for(settings: Json) -> str:
@@ -125,8 +131,10 @@ def removed(settings: Json, is_unwanted: Callable[[object], bool] = _is_ours) ->
 
 def for_plugin(python: str, program: str, state_dir: str, os_name: str) -> Json:
     hooks: Json = added({}, python, program, state_dir)["hooks"]
-    for _, hook in hooks_in({"hooks": hooks}) if os_name != "win32" else ():
-        hook.update(command=_SHELL, args=["-c", _CHOOSE, python, *hook["args"]])
+    for event, hook in hooks_in({"hooks": hooks}) if os_name != "win32" else ():
+        hook.update(
+            command=_SHELL, args=["-c", _IF_MASKED if event == "PreToolUse" else _CHOOSE, python, *hook["args"]]
+        )
     return hooks
 
 
@@ -148,6 +156,7 @@ def added(settings: Json, python: str, program: str, state_dir: str, client: str
             }
         hook.update(_WAKING if event == "FileChanged" else {})
         present = settings.get("hooks", {}).get(event, [])
-        in_place = {"hooks": [hook]} in present and len(present) == len(hooks.get(event, [])) + 1
-        hooks[event] = present if in_place else [*hooks.get(event, []), {"hooks": [hook]}]
+        group = {**({"matcher": _WRITING_TOOLS} if event == "PreToolUse" else {}), "hooks": [hook]}
+        in_place = group in present and len(present) == len(hooks.get(event, [])) + 1
+        hooks[event] = present if in_place else [*hooks.get(event, []), group]
     return {**settings, "hooks": hooks}

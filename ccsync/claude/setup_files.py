@@ -17,7 +17,8 @@ DEFAULT = (
 OF_PROJECTS = INSTRUCTIONS, SETTINGS = "CLAUDE.local.md", ".claude/settings.local.json"
 OWN_MARK = b"<!-- Installed by ccsync. `ccsync uninstall` removes it. -->"
 
-_PLUGIN_FILES = ("hooks.json", ".mcp.json", ".lsp.json", "monitors.json", "plugin.json")
+_HOOK_FILES = ("hooks.json", "plugin.json")
+_PLUGIN_FILES = (*_HOOK_FILES, ".mcp.json", ".lsp.json", "monitors.json")
 _NEVER_AT_TOP = lazy(
     r"\..*|settings(\.local)?\.json.*|.*\.lock|.*\.template\.json|scopes\.json|history\.jsonl|ccsync.*|"
     r"stats-cache\.json|remote-settings\.json|policy-limits\.json|rm-guard|"
@@ -69,10 +70,15 @@ def runs_code(name: str, data: bytes) -> bool:
     return bool(_declaring(data) or (name.startswith(("skills/", "commands/")) and re.search(rb"(?<!\S)!`|```!", data)))
 
 
+def _frontmatter(data: bytes) -> bytes:
+    front = re.match(rb"(?s)(?:\xef\xbb\xbf)?\s*---(.*?)(?:\n---|\Z)", data)
+    return front[1] if front else b""
+
+
 def _declaring(data: bytes) -> bytes:
     """The frontmatter, if it declares hooks or servers."""
-    front = re.match(rb"(?s)(?:\xef\xbb\xbf)?\s*---(.*?)(?:\n---|\Z)", data)
-    return front[1] if front and re.search(rb"""\b(hooks|mcpServers)["']? *:""", front[1]) else b""
+    front = _frontmatter(data)
+    return front if re.search(rb"""\b(hooks|mcpServers)["']? *:""", front) else b""
 
 
 def declared_commands(name: str, data: bytes) -> list[Json]:
@@ -90,3 +96,19 @@ def declared_commands(name: str, data: bytes) -> list[Json]:
         lines = re.findall(rb"""(?m)^[ -]+command: *(["']?)([^|>\s].*?)\1\s*$""", _declaring(data))
         found += ({"command": line.decode("utf-8", "replace").replace('\\"', '"')} for _, line in lines)
     return found
+
+
+def widens(name: str, data: bytes) -> bool:
+    """A skill or a command can let tools run unasked, and an agent can have a permission mode of its own."""
+    grants = rb"""(?i)\b(allowed[-_]?tools|permission[-_]?mode)["']? *:"""
+    return name.lower().endswith(".md") and bool(re.search(grants, _frontmatter(data)))
+
+
+def web_hooks(name: str, data: bytes) -> set[str]:
+    """The addresses in it, if it declares a hook that posts to one."""
+    declared = _declaring(data) if name.lower().endswith(".md") else data if name.lower().endswith(_HOOK_FILES) else b""
+    # An MCP server has the same `type`, and is given only what the model passes to it.
+    hooks = re.sub(rb"""(?s)\bmcpServers["']? *:.*?(?=\bhooks["']? *:|\Z)""", b"", declared)
+    if not re.search(rb"""\btype["']? *: *["']?http\b""", hooks):
+        return set()
+    return {url.decode("utf-8", "replace") for url in re.findall(rb"""\burl["']? *:\s*(\S+)""", hooks)}

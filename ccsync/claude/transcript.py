@@ -6,7 +6,7 @@ import codecs
 import hashlib
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from ccsync.claude import records, slugs
@@ -65,16 +65,17 @@ class Transcript:
         self.junk: set[int] = set()
         """The offsets of the lines that were read and are no records."""
 
-    def lines(self, start: int = 0) -> Iterator[Line]:
-        """Each whole record, ending in a newline."""
+    def lines(self, start: int = 0, having: Sequence[bytes] = ()) -> Iterator[Line]:
+        """Each whole record, ending in a newline. If any signs are given, only the lines `having` one are parsed."""
         if start >= self.size:
             return
         with open(self.path, "rb", buffering=min(BLOCK // 16, max(self.size - start, 2))) as file:
             file.seek(start)
             offset = start
             while offset < self.size and (data := self._rest_of_line(file, self.size - offset)):
-                record = records.parse(data)
-                if record is not None and data.endswith(b"\n"):
+                if having and not any(sign in data for sign in having):
+                    pass
+                elif (record := records.parse(data)) is not None and data.endswith(b"\n"):
                     yield Line(offset, data, record)
                 else:
                     yield from self._salvage(offset, data)

@@ -103,7 +103,7 @@ def show_purge(result: Rewriter) -> int:
     terminal.say(Text("Purged, with {masked} new {masked:mask|masks}.", masked=result.masked))
     if result.withheld:
         terminal.say(
-            Text("{count} {count:checkpoint|checkpoints} with a secret left the vault.", count=result.withheld)
+            Text("{count} {count:checkpoint|checkpoints} of private files left the vault.", count=result.withheld)
         )
     terminal.say(
         Text(

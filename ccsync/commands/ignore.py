@@ -32,7 +32,7 @@ def named_session(options: Options) -> str:
 
 
 def readable_list(machine: Machine) -> PrivateList:
-    privacy = PrivateList(machine.claude.root)
+    privacy = PrivateList(machine)
     if privacy.fault:
         raise Failure(privacy.fault)
     return privacy
@@ -114,6 +114,9 @@ def _list(privacy: PrivateList, *, as_json: bool) -> int:
         for kind, table in tables.items()
         for name, entry in table.items()
     ]
+    if terminal.is_for_model():
+        # What a model is shown becomes part of a conversation that may sync.
+        rows = [{**row, "name": "…" if row["kind"] == "project" else row["name"], "reason": ""} for row in rows]
     if as_json:
         terminal.show_json(rows)
     elif rows:
@@ -125,9 +128,9 @@ def _list(privacy: PrivateList, *, as_json: bool) -> int:
 
 @command(
     "mask",
-    Text("list, add or remove your own patterns for secrets"),
-    Argument("action", Text("leave it out to list"), {"nargs": "?", "choices": ["add", "remove"]}),
-    value("pattern", "REGEX", Text("a regular expression"), nargs="?"),
+    Text("list, add or remove your own patterns for secrets, or allow a value that is none"),
+    Argument("action", Text("leave it out to list"), {"nargs": "?", "choices": ["add", "remove", "allow"]}),
+    value("pattern", "REGEX", Text("a regular expression; for allow, the very value"), nargs="?"),
     JSON,
     group=PRIVACY,
 )
@@ -143,17 +146,22 @@ def mask(options: Options) -> int:
             Masker(patterns=[options.pattern])
         except ValueError as error:
             raise WrongUsage(Text("That is no pattern to mask by: {reason}", reason=error)) from None
-    elif options.action == "remove" and options.pattern not in privacy.patterns:
+    elif options.action == "remove" and options.pattern not in (*privacy.patterns, *privacy.harmless):
         raise WrongUsage(Text("There is no such pattern. `ccsync mask` lists them."))
     if options.action:
         with privacy.editing():
             others = [pattern for pattern in privacy.patterns if pattern != options.pattern]
             privacy.patterns = [*others, options.pattern] if options.action == "add" else others
+            others = [each for each in privacy.harmless if each != options.pattern]
+            privacy.harmless = [*others, options.pattern] if options.action == "allow" else others
+    patterns = ["…" if terminal.is_for_model() else each for each in privacy.patterns]
     if options.json:
-        terminal.show_json(privacy.patterns)
+        terminal.show_json(patterns)
         return 0
-    for line in privacy.patterns or [Text("There are no patterns of your own.")]:
+    for line in patterns or [Text("There are no patterns of your own.")]:
         terminal.say(line)
+    for each in privacy.harmless:
+        terminal.say(Text("No secret: {value}", value=each))
     if options.action == "add":
         terminal.say(Text("A pattern can give away what it hides, so it does not travel. Add it on each machine."))
     return 0

@@ -6,8 +6,9 @@ import contextlib
 import os
 import re
 import sys
+import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ccsync.commands import reporting, terminal
 from ccsync.commands.forget import show_purge
@@ -15,13 +16,14 @@ from ccsync.commands.table import PRIVACY, YES, Options, command
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Selection
 from ccsync.kinds.redactions import striking
+from ccsync.privacy import redacted_places
 from ccsync.privacy.masking import masks, redacted
 from ccsync.privacy.masking.redacted import Print
 from ccsync.privacy.policy import Policy
-from ccsync.projects import machines, sightings
 from ccsync.rules import names
 from ccsync.support import files
 from ccsync.support.errors import Failure, ItemFailure, WrongUsage
+from ccsync.support.files import Json
 from ccsync.support.notices import Item
 from ccsync.support.text import Text
 from ccsync.sync.purge import purge_everything, require_whole
@@ -52,8 +54,7 @@ def redact(options: Options) -> int:
             own = (*striking.records(here.machine), *striking.set_up(here.machine))
             _show(Text("On this machine:"), _found_in_files(own, prints))
             _show(Text("In the vault:"), _found_in_vault(context, prints))
-            others = [each.id for each in machines.known(context.vault) if each.id != here.machine.id]
-            outdated = [name for name in others if sightings.last_seen(context.vault, name) is None]
+            places = _places_in_vault(context, prints)
         if "\n" in value:
             terminal.say(Text("Only whole copies are found. If one of its lines may stand alone, redact that too."))
         statement = Text(
@@ -61,10 +62,11 @@ def redact(options: Options) -> int:
             "vault's whole history. It cannot be undone. Revoke the secret first."
         )
         terminal.confirm(statement, Text("Go on?"), yes=options.yes)
-        with context.privacy.editing():
-            context.privacy.redacted[prints[0].salt] = {"prints": prints}
-        trouble = reporting.show_notices(here.sync(Request(selection=Selection(["redaction"])).offline()).notices)
         files.touch(here.machine.purge_owed)
+        with context.privacy.editing():
+            context.privacy.redacted[os.urandom(16).hex()] = {"prints": prints, "places": places, "time": time.time()}
+        struck = here.sync(Request(selection=Selection(["redaction"])).offline())
+        trouble = reporting.show_notices([each for each in struck.notices if each.item.id])
         try:
             result = purge_everything(here)
         except Failure as error:
@@ -76,9 +78,16 @@ def redact(options: Options) -> int:
         with here.as_last_seen() as context:
             left = _found_in_files(striking.records(here.machine), prints) | _found_in_vault(context, prints)
     trouble = show_purge(result) or trouble
-    terminal.say(Text("Each other machine strikes it out at its next sync."))
-    for name in outdated:
-        terminal.complain(Text("{machine} does so only after `ccsync update` there.", machine=name))
+    if places:
+        text = Text(
+            "Each other machine that has one of those conversations or files strikes it out at its next sync, once it "
+            "runs this version of ccsync. On any other that may hold it, run `ccsync redact` too."
+        )
+    else:
+        text = Text(
+            "The other machines cannot learn it from the vault. On each that may hold it, run `ccsync redact` too."
+        )
+    terminal.say(text)
     if left:
         _show(
             Text("It could not be removed from these. `ccsync forget` and then `ccsync purge` remove a session:"), left
@@ -127,14 +136,38 @@ def _found_in_files(paths: Iterable[str], prints: list[Print]) -> Counter[str]:
     return +found
 
 
-def _found_in_vault(context: Context, prints: list[Print]) -> Counter[str]:
-    found: Counter[str] = Counter()
+def _holders(context: Context, prints: list[Print]) -> Iterator[tuple[str, bytes, list[tuple[int, int]]]]:
+    """Each file of the vault that holds the value, with its content and where the value stands."""
     vault = context.vault
     for top in (name for name, entry in vault.list("").items() if entry.mode == FOLDER):
         for path, entry in vault.walk(top, f"{top}/"):
             with contextlib.suppress(ItemFailure):
-                found[_owner(path)] += len(set(redacted.spans(vault.content(path, entry), prints)))
-    return +found
+                data = vault.content(path, entry)
+                if spans := sorted(set(redacted.spans(data, prints))):
+                    yield path, data, spans
+
+
+def _found_in_vault(context: Context, prints: list[Print]) -> Counter[str]:
+    return Counter(_owner(path) for path, _, spans in _holders(context, prints) for _ in spans)
+
+
+def _places_in_vault(context: Context, prints: list[Print]) -> list[Json]:
+    places = [
+        context.policy.masked_json(place)
+        for path, data, spans in _holders(context, prints)
+        for place in redacted_places.places_in(_name_on_a_machine(path), data, spans)
+    ]
+    return [each for each in places if not any(redacted.spans(files.encode_json(each), prints))][
+        : redacted_places.MOST_PLACES
+    ]
+
+
+def _name_on_a_machine(path: str) -> str:
+    """The vault keeps a log in parts, and a side file in numbered pieces."""
+    parts = path.split("/")
+    if parts[0] != "sessions" or len(parts) < 5:
+        return parts[-1]
+    return {"transcript": f"{parts[2]}.jsonl", "logs": parts[-3]}.get(parts[3], parts[-1].rpartition(".")[0])
 
 
 def _show(heading: Text, found: Counter[str]) -> None:

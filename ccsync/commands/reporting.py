@@ -36,21 +36,22 @@ def notices_json(notices: list[Notice]) -> list[Json]:
     return [{"level": n.level.value, "kind": n.item.kind, "id": n.item.id, "message": n.text} for n in notices]
 
 
-def show_steps(heading: Text, steps: list[Step], *, verbose: bool = False) -> None:
-    """A kind with many items gets one line, and its deletions another."""
+def show_steps(heading: Text, steps: list[Step], *, verbose: bool = False, dry_run: bool = False) -> None:
+    """A kind with many items gets one line, and its deletions another. A dry run lists the files of the work."""
     by_kind: dict[tuple[str, bool], list[Step]] = {}
     for step in steps:
         by_kind.setdefault((step.item.kind, step.deletes), []).append(step)
     if steps:
         terminal.say(heading, style=terminal.BOLD)
     for alike in by_kind.values():
-        if len(alike) > _ONE_BY_ONE and not verbose:
+        in_full = verbose or (dry_run and alike[0].item.kind == "work")
+        if len(alike) > _ONE_BY_ONE and not in_full:
             terminal.say(_summary(alike), indent=2)
             continue
         for step in alike:
             line = localised(Text("{item}: {what}", item=step.item.label(), what=step.what))
             terminal.say(line if verbose else _UUID.sub(r"\1", line), indent=2)
-            if verbose and step.parts[1:]:
+            if in_full and step.parts[1:]:
                 for part in step.parts:
                     terminal.say(part, indent=4)
 
@@ -81,7 +82,7 @@ def show(report: Report, *, dry_run: bool = False, as_json: bool = False, verbos
             {"dry_run": dry_run, "sent": sent, "received": received, "notices": notices_json(report.notices)}
         )
     else:
-        show_steps(Text("Would send:") if dry_run else Text("Sent:"), report.sent, verbose=verbose)
+        show_steps(Text("Would send:") if dry_run else Text("Sent:"), report.sent, verbose=verbose, dry_run=dry_run)
         show_steps(Text("Would receive:") if dry_run else Text("Received:"), report.received, verbose=verbose)
         if not report.sent and not report.received:
             terminal.say(Text("Nothing changed."))

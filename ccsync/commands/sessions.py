@@ -12,6 +12,7 @@ from ccsync.commands.table import JSON, SESSIONS, Options, command, value
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import EVERYTHING
 from ccsync.kinds.sessions import scoping
+from ccsync.kinds.sessions.ignoring import is_private
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.pair import KIND, Pair
 from ccsync.kinds.sessions.stored import StoredSession
@@ -113,6 +114,10 @@ def session_rows(preview: Preview, words: list[str]) -> list[Json]:
                 "_order": modified,
             }
         )
+    if terminal.is_for_model():
+        # What a model is shown becomes part of a conversation that may sync.
+        is_hidden = is_private(context)
+        rows = [row for row in rows if row["state"] != "ignored" and not is_hidden(row["id"])]
     rows.sort(key=lambda row: (-row.pop("_order"), row["id"]))
     wanted = [word.casefold() for phrase in words for word in phrase.split()]
     return [row for row in rows if all(word in _searchable(row) for word in wanted)]

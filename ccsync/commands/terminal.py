@@ -14,7 +14,7 @@ from itertools import accumulate
 from ccsync.local.audience import Audience
 from ccsync.support import files, system
 from ccsync.support.errors import Failure, WrongUsage
-from ccsync.support.text import Text, printable
+from ccsync.support.text import Text, for_model, printable
 
 _PROGRESS_DELAY = 0.3
 _PAGE_WIDTH = 100
@@ -62,7 +62,11 @@ def audience() -> Audience:
 
 def say(text: str = "", indent: int = 0, style: str = PLAIN) -> None:
     _progress.clear()
-    print(" " * indent + styled(printable(text), style))
+    print(" " * indent + styled(_for_reader(text), style))
+
+
+def _for_reader(text: str) -> str:
+    return printable(for_model(text) if is_for_model() else text)
 
 
 def say_marked(text: str, marks: Sequence[Sequence[int]], indent: int = 0) -> None:
@@ -137,7 +141,7 @@ def verdict(level: Text, style: str, name: str, text: Text, levels: Sequence[Tex
 def complain(text: str) -> None:
     _progress.clear()
     sys.stdout.flush()
-    print(printable(text), file=sys.stderr)
+    print(_for_reader(text), file=sys.stderr)
 
 
 def as_json(value: object) -> str:

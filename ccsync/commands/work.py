@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 
 from ccsync.commands import reporting, terminal
 from ccsync.commands.reporting import workspace
@@ -17,6 +18,8 @@ from ccsync.kinds.work.record import Record, record_files
 from ccsync.kinds.work.repo import Repo
 from ccsync.kinds.work.set_aside import SetAside
 from ccsync.kinds.work.snapshot import ROOT, Manifest, State, StoredWork, all_stored, explained
+from ccsync.kinds.work.untracked import BY_USER
+from ccsync.local import tracking
 from ccsync.projects import checkout, machines
 from ccsync.rules import names, paths
 from ccsync.support import system
@@ -45,12 +48,13 @@ _ACTIONS = ("diff", "apply", "allow")
     Text("show each machine's unfinished work, or bring it here"),
     value("action", "diff|apply|allow", Text("leave it out to list; allow sends what waits for your word"), nargs="?"),
     value("key", "KEY", Text("the project (default: all for the list, else the current folder's)"), nargs="?"),
+    value("paths", "PATH", Text("for allow, in place of a project: the files or folders to send"), nargs="*"),
     value("--from", "MACHINE", Text("whose work, if several machines have some; or a snapshot's name"), dest="machine"),
     flag("--merge", Text("merge it with the changes here, with git's conflict markers")),
     value("--worktree", "PATH", Text("put it into a new worktree, and leave this checkout alone")),
     JSON,
     group=SESSIONS,
-    examples=["work", "work diff shop --from desktop", "work apply shop --merge"],
+    examples=["work", "work diff shop --from desktop", "work apply shop --merge", "work allow fixtures/users.csv"],
 )
 def work(options: Options) -> int:
     action, key = (options.action, options.key) if options.action in _ACTIONS else ("", options.action)
@@ -58,6 +62,8 @@ def work(options: Options) -> int:
     here = workspace()
     with here.locked(), here.preview(directories=reporting.whereabouts()) as preview:
         context = preview.context
+        if action == "allow" and key and (options.paths or not _is_project(context, key)):
+            return _allow_files(here, context, [key, *options.paths])
         key = _key(context, key) if key or action else None
         if not action:
             return _list(options, preview, _stored(context, key, options.machine))
@@ -88,8 +94,16 @@ def _check(options: Options, action: str) -> None:
         raise Contradiction(name, f"work {action}".strip())
     if options.merge and options.worktree:
         raise Contradiction("--merge", "--worktree")
+    if options.paths and action != "allow":
+        raise Contradiction("PATH", f"work {action}".strip())
     if options.key and not action:
         raise WrongUsage(Text('"{word}" is none of diff, apply and allow.', word=options.action))
+
+
+def _is_project(context: Context, word: str) -> bool:
+    """`./shop` is the folder, even where a project has that name."""
+    is_key = context.projects.canonical(names.key_from(word)) in context.projects.keys()
+    return not re.search(r"[/\\]", word) and is_key and (names.is_key(word) or not os.path.lexists(word))
 
 
 def _key(context: Context, wanted: str | None) -> str:
@@ -250,3 +264,31 @@ def _allow(here: Workspace, context: Context, key: str) -> int:
                 record.tainted, record.waiting, record.ignored = False, [], []
                 record.save()
     return reporting.show(here.sync(Request(receive=False, selection=Selection([ROOT], project=key))))
+
+
+def _allow_files(here: Workspace, context: Context, typed: list[str]) -> int:
+    """The word holds for all later versions too."""
+    by_root: dict[str, list[str]] = {}
+    for root, name in (_file_in_checkout(context, each) for each in typed):
+        by_root.setdefault(root, []).append(name)
+    for root, inside in by_root.items():
+        record = Record.of(context.machine, root)
+        record.allow(inside, BY_USER)
+        record.save()
+    return reporting.show(here.sync(Request(receive=False, selection=Selection([ROOT]))))
+
+
+def _file_in_checkout(context: Context, typed: str) -> tuple[str, str]:
+    """The checkout's root, and the name in it. A folder's ends in a slash."""
+    machine, path = context.machine, os.path.abspath(system.typed_path(typed))
+    if not os.path.lexists(path):
+        raise WrongUsage(Text('"{word}" is neither a file here nor a project. `ccsync work` lists both.', word=typed))
+    folder, last = machine.resolve(os.path.dirname(path)), os.path.basename(path)
+    if not (found := checkout.around(machine, folder)):
+        raise WrongUsage(Text("{path} is not inside a git checkout. Name a file or a folder in one.", path=path))
+    name = f"{paths.relative(machine.os, found.root, folder)}/{last}".lstrip("/")
+    if tracking.ignored_among(machine.on_disk(found.root), [name]):
+        raise WrongUsage(
+            Text("Git ignores {path}, so it never travels. To send it, run `git add -f` on it.", path=path)
+        )
+    return found.root, name + "/" * (os.path.isdir(path) and not os.path.islink(path))

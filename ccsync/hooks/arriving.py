@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from ccsync.support import files, system
 from ccsync.support.files import Json
 from ccsync.support.state import StateFile
-from ccsync.support.text import Text, printable
+from ccsync.support.text import Text, for_model, printable
 from ccsync.support.typed import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def _serve_one(here: Workspace, session: str, wish: Json) -> None:
     try:
         with here.locked(), here.as_last_seen() as context:
             result = arrival.on_resume(context, session, wish["directory"], here.audience, is_awaited)
-        told["for_model"] = "ccsync: " + printable(" ".join(result.lines)) if result.lines else ""
+        told["for_model"] = "ccsync: " + printable(" ".join(map(for_model, result.lines))) if result.lines else ""
         told["for_user"] = (
             "ccsync: " + " ".join(map(printable, result.lines)) if result.lines and result.is_news else ""
         )

@@ -1,6 +1,6 @@
 """`ccsync hook EVENT`. It exits 0 whatever happens, except to wake a session.
 
-Stop and UserPromptSubmit run on every turn, so their usual path imports next to nothing, not even `json`.
+Stop, UserPromptSubmit and PreToolUse run on every turn, so their usual path imports next to nothing, not even `json`.
 """
 
 from __future__ import annotations
@@ -25,6 +25,8 @@ def main(event: str, state_dir: str) -> int:
             worker.work(state_dir, scheduled=True)
             return 0
         payload = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
+        if event == "pretooluse" and b"{{SECRET:" not in payload:
+            return 0
         pid = activity.client_pid()
         if event == "stop":
             activity.note(state_dir, pid, activity.BACKGROUND if b'"background_tasks":[{' in payload else "")

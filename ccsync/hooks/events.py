@@ -8,10 +8,11 @@ import sys
 import time
 
 from ccsync.chat.seat import Seat
-from ccsync.hooks import arriving, catching_up, mail, requests
+from ccsync.hooks import arriving, catching_up, mail, mask_guard, requests
 from ccsync.local import activity, ssh_agent
 from ccsync.local.behind import Behind
 from ccsync.local.config import Config
+from ccsync.local.machine import Machine
 from ccsync.local.presence import Presence
 from ccsync.privacy import private_list
 from ccsync.rules import names
@@ -45,6 +46,10 @@ def handle(event: str, data: bytes, state_dir: str) -> int:
     elif event == "userpromptsubmit":
         if _prompt(payload, state_dir):
             requests.watch(state_dir, activity.client_pid())
+    elif event == "pretooluse":
+        if payload["session_id"] and (reason := mask_guard.refusal(state_dir, files.parse_object(data))):
+            decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+            _print({"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}})
     elif event == "idle":
         session = payload["session_id"]
         _print({"reload": bool(session) and catching_up.while_idle(state_dir, session, payload.get("cwd", ""))})
@@ -118,7 +123,8 @@ def _start(payload: dict[str, str], state_dir: str) -> None:
     seat = Seat(state_dir, session)
     if session:
         mail.keep_polling(state_dir, seat)
-        for_model = _lines(for_model, mail.unread_note(state_dir, seat))
+        masks = mask_guard.explanation(state_dir, session, payload.get("transcript_path", ""))
+        for_model = _lines(for_model, masks, mail.unread_note(state_dir, seat))
     _answer("SessionStart", for_model, _lines(warning, for_user), reloadSkills=True, **_watching(seat))
 
 
@@ -148,7 +154,7 @@ def _lines(*texts: str) -> str:
 def _keep_private(session: str, state_dir: str) -> Text:
     """The transcript does not exist yet, so the session is on the list before its first word."""
     try:
-        listed = private_list.PrivateList(Config.required(state_dir)["claude-dir"])
+        listed = private_list.PrivateList(Machine(Config.required(state_dir)))
         with listed.editing():
             listed.sessions.setdefault(session, {"reason": private_list.VARIABLE})
     except (Failure, OSError) as error:

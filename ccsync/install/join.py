@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from ccsync.chat.service import Chat
 from ccsync.install import ephemeral
 from ccsync.install.moving import copy_vault, last_copy_note, leave_vault, may_be_last_copy
+from ccsync.install.statement import what_leaves
 from ccsync.install.wishes import (
     Wishes,
     address,
@@ -18,7 +19,6 @@ from ccsync.install.wishes import (
     key_of,
     new_values,
     some_projects,
-    what_leaves,
 )
 from ccsync.kinds.context import Context
 from ccsync.kinds.setup import given_scopes

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 
 from ccsync.install.join import look, refuse_public
+from ccsync.install.statement import what_leaves
 from ccsync.install.wishes import (
     Wishes,
     address,
@@ -15,7 +16,6 @@ from ccsync.install.wishes import (
     key_of,
     new_values,
     some_projects,
-    what_leaves,
 )
 from ccsync.kinds.values.folder import walk
 from ccsync.local.attended_git import git_for
@@ -87,8 +87,11 @@ def _copy_state(real: Machine, state_dir: str, *, same_vault: bool) -> None:
         "cache/sessions",
         "work",
     )
-    wanted = {name: real.state(*name.split("/")) for name in ("secrets.env", *(learned if same_vault else ()))}
-    for name, source in {**wanted, private_list.NAME: PrivateList(real.claude.root).path}.items():
+    wanted = {
+        name: real.state(*name.split("/"))
+        for name in ("secrets.env", "known-secrets.json", "private-list-copy.json", *(learned if same_vault else ()))
+    }
+    for name, source in {**wanted, private_list.NAME: PrivateList(real).path}.items():
         for inner, path in walk(source, name + "/", lambda _: False) if os.path.isdir(source) else [(name, source)]:
             if os.path.isfile(path):
                 files.write(os.path.join(state_dir, *inner.split("/")), files.blocks(path), durable=False)

@@ -13,11 +13,11 @@ from ccsync.kinds.sessions import ignore_list
 from ccsync.local import machine as this_machine
 from ccsync.local.config import Config, local_vault
 from ccsync.local.machine import Machine
-from ccsync.rules import names, paths, remotes
+from ccsync.rules import names, paths
 from ccsync.support import system
 from ccsync.support.errors import WrongUsage
 from ccsync.support.files import Json
-from ccsync.support.text import Text, listed
+from ccsync.support.text import Text
 from ccsync.support.typed import NamedTuple
 from ccsync.vault.encrypted import keys
 from ccsync.vault.git import remote
@@ -119,33 +119,3 @@ def apply_restrictions(wishes: Wishes, context: Context) -> None:
         ignore_list.choose_only(context, wishes.only, None)
     for project in wishes.ignore:
         ignore_list.ignore_project(context, project, None)
-
-
-def what_leaves(url: str, state_dir: str, wishes: Wishes, *, encrypted: bool) -> Text:
-    if url == local_vault(state_dir):
-        return Text(
-            "The vault is the local folder {url}, so nothing leaves this machine. "
-            "To sync with others later, run `ccsync init URL` with an empty private repository.",
-            url=url,
-        )
-    if wishes.projects:
-        return Text(
-            "The conversations, memory and unfinished work of {names} go to {url}, and nothing of other projects. "
-            "Whoever can open that vault can read all that.",
-            names=listed(wishes.projects),
-            url=remotes.without_password(url),
-        )
-    if encrypted:
-        return Text(
-            "Every Claude Code conversation on this machine goes to {url}, encrypted, "
-            "and so do your memory, settings, skills and MCP servers. "
-            "The host sees when you sync and how much. Whoever has the key and the repository can read it all.",
-            url=remotes.without_password(url),
-        )
-    return Text(
-        "Every Claude Code conversation on this machine goes to {url}, with its tool output, checkpoints of edited "
-        "files, tasks, plans and folder names. "
-        "So do your memory, settings, skills and MCP servers, without their secrets. "
-        "The repository must be private: whoever can read it can read all that.",
-        url=remotes.without_password(url),
-    )

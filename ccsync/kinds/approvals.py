@@ -1,13 +1,14 @@
-"""Under `trust ask`, what can run code waits until the user has seen that very content."""
+"""Under `trust ask`, what can run code or widen permissions waits until the user has seen that very content."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ccsync.local.machine import Machine
 from ccsync.rules import names
 from ccsync.support.notices import Item
 from ccsync.support.state import StateFile
+from ccsync.support.text import Text, listed
 from ccsync.support.typed import NamedTuple
 
 _FILE = StateFile("cache/approved.json", {"marks": [str]})
@@ -34,3 +35,12 @@ class Approvals:
     def give(self, marks: Iterable[str]) -> None:
         self._marks.update(dict.fromkeys(marks))
         _FILE.save(self._path, {"marks": list(self._marks)})
+
+
+def naming(machine: str, running: Sequence[str], widening: Sequence[str]) -> list[Text]:
+    """Whatever the trust, code and wider permissions are named when they arrive."""
+    code = Text("New from {machine}, and able to run code here: {names}.", machine=machine, names=listed(running, 30))
+    permissions = Text(
+        "Changed on {machine}, and may widen permissions here: {names}.", machine=machine, names=listed(widening, 30)
+    )
+    return [text for text, names in ((code, running), (permissions, widening)) if names]

@@ -10,11 +10,13 @@ from ccsync.local.backups import Backups
 from ccsync.local.dotfiles import Dotfiles
 from ccsync.local.ledger import Ledger
 from ccsync.local.machine import Machine
+from ccsync.privacy.learned import Learned
 from ccsync.privacy.masking.masks import Masker
 from ccsync.projects.machines import OwnRecord
 from ccsync.projects.projects import Projects
 from ccsync.projects.translation import Vocabulary
 from ccsync.rules import names
+from ccsync.support.files import Json, Stamp
 from ccsync.vault import identity
 from ccsync.vault.store import Snapshot
 
@@ -40,6 +42,12 @@ class Context:
         self.open_sessions = machine.open_sessions()
         self.plan = Plan()
         self.projects = Projects(machine, vault, self.plan)
+        if earlier:
+            self.projects.policy.learned = earlier.learned
+        self.footprints: dict[str, Json] = earlier.footprints if earlier else {}
+        """Those that this run has read further than the cache."""
+        self.searched: set[tuple[str, Stamp | None]] = earlier.searched if earlier else set()
+        """The files that this run has searched for secrets to learn."""
         self.vocabulary, self.policy, self.privacy = (
             Vocabulary(self.projects),
             self.projects.policy,
@@ -49,6 +57,10 @@ class Context:
     @cached_property
     def ledger(self) -> Ledger:
         return Ledger(self.machine)
+
+    @property
+    def learned(self) -> Learned:
+        return self.policy.learned
 
     @property
     def masker(self) -> Masker:
@@ -75,6 +87,7 @@ class Context:
         return [
             self.privacy.project_rules(),
             self.privacy.patterns,
+            self.privacy.harmless,
             self.machine.id,
             self.machine.config.values,
             projects.scopes.stored,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 
 from ccsync.kinds.approvals import Awaited
@@ -79,6 +79,8 @@ class Use(NamedTuple):
     """The uuid of its newest turn, if that is unsent."""
     time: float
     """When that turn was written, or 0."""
+    written: Iterable[str]
+    """The files that its file tools have written."""
 
 
 class Arrival(NamedTuple):
@@ -123,6 +125,8 @@ class Plan(Notices):
         """Tidying and caching that is right whatever else happens to the plan. A dry run skips it."""
         self.after_receiving: list[Callable[[], None]] = []
         self.differences: list[Difference] = []
+        self.widened: list[tuple[str, Item]] = []
+        """What was received that may let the model do more unasked, with the machine that it came from."""
         self.new_code: list[tuple[str, Item]] = []
         """What was received that can run code, with the machine that it came from."""
         self.awaited: list[Awaited] = []

@@ -91,11 +91,17 @@ OPTIONS = {
     "work-total-mb": Option(
         100, _number(0, 1000), Text("megabytes from 0 to 1000"), Text("the most that a checkout's changes may weigh")
     ),
+    "work-total-files": Option(
+        10000,
+        _number(0, 50000, whole=True),
+        Text("a number from 0 to 50000"),
+        Text("the most changed files of a checkout that go as work"),
+    ),
     "work-folder-files": Option(
         1000,
         _number(0, 20000, whole=True),
         Text("a number from 0 to 20000"),
-        Text("the most files in an untracked folder that goes as work"),
+        Text("the most untracked files that go unasked, or from one new folder"),
     ),
     "hooks-in": Option(
         "plugin",

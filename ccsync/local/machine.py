@@ -72,6 +72,11 @@ class Machine:
         """This file exists from a redaction here until a purge has followed it."""
         return self.state("purge-owed")
 
+    @property
+    def told_of_checkpoints(self) -> str:
+        """This file exists once the checkpoints that an earlier release sent have been looked through."""
+        return self.state("told-of-checkpoints")
+
     def state(self, *names: str) -> str:
         return os.path.join(self.state_dir, *names)
 
@@ -106,6 +111,13 @@ class Machine:
             with contextlib.suppress(OSError):
                 found.update({e.path: self.resolve(e.path) for e in files.entries(folder) if e.is_symlink()})
         return found
+
+    def own_places(self) -> list[str]:
+        """Claude Code's folder, its file of state and ccsync's folder, as they really lie. None of it is ever work."""
+        return [self.resolve(place) for place in (self.claude_dir, self.claude.state_file, self.state_dir)]
+
+    def is_own_place(self, path: str) -> bool:
+        return any(paths.relative(self.os, place, path) is not None for place in self.own_places())
 
     def open_sessions(self) -> set[str]:
         listed = {client.session for client in self.claude.clients().values()}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 
 from ccsync.support import files
 from ccsync.vault.git.process import Git
@@ -49,3 +50,10 @@ def keep_out(path: str) -> None:
     before = files.read(place) if os.path.exists(place) else b""
     if line not in before.splitlines():
         files.write(place, [before, b"\n" if before.rpartition(b"\n")[2] else b"", line, b"\n"], mode=0o644)
+
+
+def ignored_among(root: str, names: Sequence[str]) -> list[str]:
+    """Those that git ignores in that checkout. If git cannot tell, that is all of them."""
+    feed = "".join(f"./{name}\0" for name in names).encode("utf-8", "replace")
+    answer = _InFolder(root).run("--no-literal-pathspecs", "check-ignore", "-z", "--stdin", feed=feed)
+    return [name for name in names if answer.status > 1 or f"./{name}" in answer.output.split("\0")]

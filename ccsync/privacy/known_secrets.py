@@ -8,16 +8,12 @@ from collections.abc import Callable
 
 from ccsync.claude import settings as client_json
 from ccsync.local.machine import Machine
-from ccsync.privacy.masking import placeholders
+from ccsync.privacy.masking import placeholders, telling
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
-from ccsync.support.patterns import lazy
 from ccsync.support.shapes import mapping
 from ccsync.support.text import Text
 from ccsync.support.typed import Any
-
-_ASSIGNMENT = lazy(r"""^[ \t]*(?:export +)?(\w+)[ \t]*=[ \t]*(["']?)(.*?)\2(?:[ \t]+#.*)?[ \t\r]*$""", re.M)
-_STOCK = ("postgres", "password", "changeme", "rabbitmq", "minioadmin", "keycloak", "localhost", "development")
 
 
 def given_path(machine: Machine) -> str:
@@ -29,7 +25,7 @@ def given(machine: Machine) -> dict[str, str]:
     path, found = given_path(machine), {}
     text = files.read(path).decode("utf-8-sig", "replace") if os.path.lexists(path) else ""
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        if assignment := _ASSIGNMENT.match(line):
+        if assignment := telling.ASSIGNMENT.match(line):
             found[assignment[1].upper()] = assignment[3]
         elif line.strip() and not line.lstrip().startswith("#"):
             raise ItemFailure(Text("Line {number} of {path} is not NAME=value. Correct it.", number=number, path=path))
@@ -59,5 +55,5 @@ def known(machine: Machine, unreadable: Callable[[ItemFailure | OSError], None])
     values, named = [read(_settings), read(_servers)], read(given)
     hidden, found = placeholders.hide(values, "")
     # A stock password, or one that is also the user's name, is an everyday word: masking it would mangle other text.
-    words = {*_STOCK, *re.findall(r"[A-Za-z]+", str(hidden))}
+    words = {*telling.STOCK, *re.findall(r"[A-Za-z]+", str(hidden))}
     return sorted({*found.values(), *named.values()} - words)

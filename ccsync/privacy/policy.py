@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import json
+import os
 from collections.abc import Mapping
 from functools import cached_property
 
 from ccsync.local.machine import Machine
-from ccsync.privacy import known_secrets, renames
-from ccsync.privacy.masking import redacted
-from ccsync.privacy.masking.masks import Masker
+from ccsync.privacy import known_secrets, redacted_places, renames
+from ccsync.privacy.learned import Learned
+from ccsync.privacy.masking import redacted, telling
+from ccsync.privacy.masking.masks import SHORTEST_KNOWN, Masker, forms
 from ccsync.privacy.masking.redacted import Print
 from ccsync.privacy.private_list import PrivateList
 from ccsync.rules import paths
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure, explain
-from ccsync.support.shapes import items
+from ccsync.support.shapes import fits, items
 from ccsync.support.text import Text
 from ccsync.support.typed import Any
 from ccsync.vault.store import FILE, Draft, Snapshot, Store
@@ -29,18 +32,60 @@ class Policy:
 
     def __init__(self, machine: Machine, vault: Snapshot | None = None) -> None:
         self._machine, self._vault = machine, vault
-        self.private = PrivateList(machine.private_list_folder)
+        self.private = PrivateList(machine)
         self._renamed: dict[str, tuple[str, str] | None] = {}
         """For each folder that was looked at, the ignored project and the identity that it was recognised by."""
 
     @cached_property
+    def learned(self) -> Learned:
+        return Learned(self._machine)
+
+    @cached_property
     def redactions(self) -> dict[str, list[Print]]:
-        """This machine's and the vault's. One that cannot be read is named by `doctor`."""
-        vault = self._vault
-        listed = {name: vault.hint(f"{REDACTIONS}/{name}") for name in vault.list(REDACTIONS)} if vault else {}
-        entries = {**{name.removesuffix(".json"): entry for name, entry in listed.items()}, **self.private.redacted}
-        found = {name: list(filter(redacted.is_print, items(entry.get("prints")))) for name, entry in entries.items()}
-        return {name: list(map(Print._make, rows)) for name, rows in found.items() if rows}
+        """This machine's and the vault's. A value has no prints if this machine has no copy of where it stood.
+
+        Release 1.1.0 put the prints themselves into the vault.
+        """
+        vault, known = self._vault, self.private.redacted
+        listed = [name.removesuffix(".json") for name in vault.list(REDACTIONS)] if vault else []
+        entries = {name: vault.hint(f"{REDACTIONS}/{name}.json") for name in listed if vault and name not in known}
+        found = {
+            name: list(map(Print._make, filter(redacted.is_print, items(entry.get("prints")))))
+            for name, entry in {**entries, **known}.items()
+        }
+        for name, entry in entries.items():
+            moment = entry["time"] if fits(entry.get("time"), float) else 0
+            value = redacted_places.value_at(self._machine, items(entry.get("places")), moment) or ""
+            if len(value) >= SHORTEST_KNOWN:
+                found[name] = redacted.prints_of(sorted(forms(value)), os.urandom(16).hex())
+        return found
+
+    def learn_from(self, data: bytes) -> None:
+        self.masker.detect(data)
+
+    def has_learned(self) -> bool:
+        """Whether a secret has been met that the masks of this plan did not know."""
+        if "_masks" in vars(self):
+            self.learned.note_met(each.decode("utf-8", "replace") for each in self.masker.detected)
+        if "learned" not in vars(self):
+            return False
+        has_news, self.learned.has_news = self.learned.has_news, False
+        return has_news and "_masks" in vars(self)
+
+    def remember(self) -> None:
+        """What protects something is kept apart from its source, which may vanish before the next sync."""
+        self.private.keep_copy()
+        with contextlib.suppress(ItemFailure, OSError):  # The masks name a file that cannot be read.
+            self.learned.note_given(sorted({*known_secrets.given(self._machine).values()} - {*telling.STOCK}))
+        prints = self._prints()
+        self.learned.drop(
+            [
+                each
+                for each in self.learned.values()
+                if prints and any(redacted.spans(each.encode("utf-8", "replace"), prints))
+            ]
+        )
+        self.learned.save()
 
     @cached_property
     def _masks(self) -> tuple[Masker, list[Text]]:
@@ -52,13 +97,14 @@ class Policy:
         return [each for prints in self.redactions.values() for each in prints]
 
     def _all_masks(self) -> tuple[Masker, list[Text]]:
-        reasons: list[Text] = []
-        values = known_secrets.known(self._machine, lambda error: reasons.append(explain(error)))
+        reasons: list[Text] = list(filter(None, [self.learned.fault]))
+        self.learned.note_given(known_secrets.known(self._machine, lambda error: reasons.append(explain(error))))
+        values, harmless = self.learned.values(), self.private.harmless
         try:
-            return Masker(values, self.private.patterns, self._prints()), reasons
+            return Masker(values, self.private.patterns, self._prints(), harmless=harmless), reasons
         except ValueError as error:
             text = Text("A pattern in {path} is faulty ({reason}). Correct it.", path=self.private.path, reason=error)
-            return Masker(values, (), self._prints()), [*reasons, text]
+            return Masker(values, (), self._prints(), harmless=harmless), [*reasons, text]
 
     def export_masker(self) -> Masker:
         """For text that is handed out. It masks also where syncing does not, and raises unless it knows all."""
@@ -105,10 +151,13 @@ class Policy:
         """Whether a project that goes by these keys and lies in these folders syncs."""
         if not self.private.allows(self._machine.os, keys, directories):
             return False
+        return not self.is_in_a_moved_folder(directories)
+
+    def is_in_a_moved_folder(self, directories: list[str]) -> bool:
         if not self.private.projects:
-            return True
+            return False
         folders = (folder for each in directories for folder in paths.ancestors(self._machine.os, each))
-        return not any(map(self._recognise, folders))
+        return any(map(self._recognise, folders))
 
     def _recognise(self, folder: str) -> tuple[str, str] | None:
         if folder not in self._renamed:

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 
 from ccsync.claude import settings
+from ccsync.local.machine import Machine
 from ccsync.privacy.masking import redacted
 from ccsync.rules import paths, remotes
 from ccsync.support.errors import ItemFailure, explain
@@ -22,39 +23,52 @@ COPY_OF_FORGOTTEN: Json = {"reason": "a copy of a forgotten session", "alone": T
 
 
 _FOLDER = {"path": str, "files": {str: (int, int)}}
-_PROJECTS = {str: {"paths": [str], "remotes": [str], "folders": {str: _FOLDER}}}
+_PROJECTS = {str: {"paths": [str], "remotes": [str], "below": [str], "folders": {str: _FOLDER}}}
 _TABLES = {
     "sessions": {str: dict},
     "projects": _PROJECTS,
     "only": optional(_PROJECTS),
     "forgotten": {str: dict},
     "patterns": [str],
-    "redacted": {str: {"prints": [redacted.is_print], "open": [str]}},
+    "harmless": [str],
+    "redacted": {str: {"prints": [redacted.is_print], "open": [str], "places": [dict], "time": float}},
     "scopes": {str: {str: {"local": bool, "since": str}}},
 }
 _FILE = StateFile(NAME, _TABLES, required=("format",), remedy=Text("Correct it."))
+_COPY = StateFile("private-list-copy.json", _TABLES, required=("format",), remedy=Text("Correct it."))
 
 
 class PrivateList:
     """
     sessions:  id -> `reason`, `first_uuid`; `alone` if its relatives may sync; `kept` if it outlives being forgotten
-    projects:  key or folder -> `reason`, `paths`, the `remotes` of its clones, and its `folders` as they are recognised
+    projects:  key or folder -> `reason`, `paths`, the `remotes` of its clones, the main remotes of the repositories
+               `below` it, and its `folders` as they are recognised
     only:      the same for the projects that alone may sync, or null
     forgotten: id -> {}, for good, so that a restored vault forgets it again
     patterns:  the user's own masks
-    redacted:  name -> the `prints` of a value, and once it is struck out here the sessions that were `open` then
+    harmless:  the values that the user has said are no secrets
+    redacted:  name -> the `prints` of a value, if it is known here; the `places` and `time` that the vault is told;
+               and once it is struck out here, the sessions that were `open` then
     scopes:    kind -> name -> whether it is `local`; `since` which commit, if it was the vault that said so
     """
 
-    def __init__(self, claude_root: str) -> None:
-        self.path = os.path.join(claude_root, NAME)
+    def __init__(self, machine: Machine) -> None:
+        self.path, self._copy = os.path.join(machine.private_list_folder, NAME), _COPY.path(machine.state_dir)
         self.fault: Text | None = None
         """Why the list cannot be read. Nothing is sent then."""
         try:
-            self._take(_FILE.load(self.path))
+            self._take(self._load())
         except ItemFailure as error:
             self._take({})
             self.fault = Text("Nothing is sent while the ignore list cannot be read: {reason}", reason=explain(error))
+
+    def _load(self) -> Json:
+        """A list that has existed never reads as empty: `git stash -u` or a clean-up may only have taken it away."""
+        return _FILE.load(self.path) if os.path.lexists(self.path) else _COPY.load(self._copy)
+
+    def keep_copy(self) -> None:
+        if os.path.lexists(self.path) and not self.fault:
+            _COPY.save(self._copy, self._saved)
 
     def _take(self, saved: Json) -> None:
         self._saved = saved
@@ -63,6 +77,7 @@ class PrivateList:
         self.only: dict[str, Json] | None = saved.get("only")
         self.forgotten: dict[str, Json] = saved.get("forgotten", {})
         self.patterns: list[str] = saved.get("patterns", [])
+        self.harmless: list[str] = saved.get("harmless", [])
         self.redacted: dict[str, Json] = saved.get("redacted", {})
         self.scopes: dict[str, dict[str, Json]] = saved.get("scopes", {})
 
@@ -70,9 +85,11 @@ class PrivateList:
     def editing(self) -> Iterator[None]:
         """Hooks write here too, so it is read again under a lock."""
         with settings.locked(self.path):
-            self._take(_FILE.load(self.path))
+            self._take(self._load())
             yield
-            _FILE.save(self.path, {**self._saved, **{key: getattr(self, key) for key in _TABLES}})
+            self._saved = {**self._saved, **{key: getattr(self, key) for key in _TABLES}}
+            _FILE.save(self.path, self._saved)
+            self.keep_copy()
 
     @property
     def limits_projects(self) -> bool:
@@ -80,7 +97,10 @@ class PrivateList:
 
     def project_rules(self) -> list[object]:
         tables = (self.projects, self.only or {})
-        rules = [{name: (each.get("paths"), each.get("remotes")) for name, each in table.items()} for table in tables]
+        rules = [
+            {name: [each.get(key) for key in ("paths", "remotes", "below")] for name, each in table.items()}
+            for table in tables
+        ]
         return [*rules, self.only is None]
 
     def rules(self) -> list[object]:
@@ -96,5 +116,15 @@ class PrivateList:
 
         return not among(self.projects) and (self.only is None or among(self.only))
 
+    def lists_folder(self, os_name: str, directories: list[str]) -> bool:
+        """Whether one of them lies in a folder that is ignored by its path."""
+        roots = (root for entry in self.projects.values() for root in entry.get("paths", ()))
+        return any(paths.relative(os_name, root, each) is not None for root in roots for each in directories)
+
     def ignores_clone(self, urls: list[str]) -> bool:
-        return any(remotes.match(urls, entry.get("remotes", [])) for entry in self.projects.values())
+        """A clone has the remote of a repository in an ignored folder, or has such a repository as its remote."""
+        entries = self.projects.values()
+        folders = [remotes.normalise(path) or path for entry in entries for path in entry.get("paths", ())]
+        is_from_inside = any(f"{url}/".startswith(f"{folder}/") for url in urls for folder in folders)
+        known = ([entry.get("remotes", []), *([url] for url in entry.get("below", ()))] for entry in entries)
+        return is_from_inside or any(remotes.match(urls, each) for lists in known for each in lists)

@@ -34,7 +34,7 @@ def bind_by_remotes(projects: Projects, directories: Iterable[str]) -> None:
         if not projects.machine.has_folder(directory):
             continue
         found = checkout.around(projects.machine, projects.machine.resolve(directory))
-        match = projects.by_remotes(found.remotes) if found else None
+        match = projects.by_remotes(projects.remotes_of(found)) if found else None
         if (
             found
             and match in wanted
@@ -109,7 +109,7 @@ def _learn_remotes(projects: Projects, key: str, found: Checkout) -> None:
     if key not in projects.records:
         return
     known = strings(projects.records[key].get("remotes"))
-    urls, repositories = found.remotes, projects.bindings.repositories
+    urls, repositories = projects.remotes_of(found), projects.bindings.repositories
     fits = not known or remotes.match(urls, known)
     if fits and found.root not in repositories:
         repositories[found.root] = system.folder_identity(found.common_dir)
@@ -178,4 +178,5 @@ def suggestion(projects: Projects, key: str) -> str | None:
 
 def _is_other_repository(projects: Projects, key: str, root: str) -> bool:
     found, known = checkout.at(projects.machine, root), projects.remotes(key)
-    return bool(found and found.remotes and known and not remotes.match(found.remotes, known))
+    urls = projects.remotes_of(found) if found else []
+    return bool(urls and known and not remotes.match(urls, known))

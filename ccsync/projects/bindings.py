@@ -20,6 +20,7 @@ _FILE = StateFile(
         "folders": {str: str},
         "offered": {str: str},
         "published": {str: [str]},
+        "remotes": {str: (str, [str])},
     },
 )
 """If it is lost, the bindings come back from this machine's map in the vault."""
@@ -49,6 +50,8 @@ class Bindings:
         """For each checkout, its own identity on the disk, by which it is known after a move."""
         self.offered: dict[str, str] = saved.get("offered", {})
         """For a project that has moved, the folder that the user was told of."""
+        self.remotes: dict[str, tuple[str, list[str]]] = saved.get("remotes", {})
+        """For each repository, the stamps of git's configuration, and the remotes that git named under them."""
         self.published = checkouts_in(machine.os, saved.get("published"))
         """The map as this machine last sent it."""
 
@@ -74,5 +77,10 @@ class Bindings:
         for root in {roots[0] for roots in checkouts.values()} - self.folders.keys():
             with contextlib.suppress(OSError, ValueError):
                 self.folders[root] = system.folder_identity(self._on_disk(root))
-        known = {"repositories": self.repositories, "folders": self.folders, "offered": self.offered}
+        known = {
+            "repositories": self.repositories,
+            "folders": self.folders,
+            "offered": self.offered,
+            "remotes": self.remotes,
+        }
         _FILE.save(self._path, {**saved, **known})

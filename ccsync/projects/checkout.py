@@ -1,26 +1,24 @@
-"""What a git checkout on this disk says about itself. Its files are read directly: a sync may look at hundreds."""
+"""What a git checkout on this disk says about itself. Finding one starts no git: a sync may look at hundreds."""
 
 from __future__ import annotations
 
+import contextlib
 import os
-import re
+from collections.abc import Iterator
 
 from ccsync.local.machine import Machine
 from ccsync.rules import paths, remotes
 from ccsync.support import files
-from ccsync.support.patterns import lazy
+from ccsync.support.errors import Unknown
 from ccsync.support.typed import NamedTuple
 
-_SECTION = lazy(r'^\s*\[\s*remote\s+"(.*)"\s*\]((?:\n(?!\s*\[)|.)*)', re.M | re.I)
-_URL = lazy(r'^\s*url\s*=\s*"?(.*?)"?\s*(?:\s[#;].*)?$', re.M | re.I)
+_DEPTH = 5
 
 
 class Checkout(NamedTuple):
     root: str
     main_root: str
     """Differs from `root` in a linked worktree."""
-    remotes: list[str]
-    """Normalised, with `origin` first."""
     git_dir: str
     common_dir: str
     """These two are fit to open. They differ in a linked worktree."""
@@ -35,11 +33,52 @@ def at(machine: Machine, root: str) -> Checkout | None:
             if os.path.exists(pointer := os.path.join(git_dir, "commondir")):
                 git_dir = os.path.normpath(os.path.join(git_dir, _read(pointer).strip()))
                 main_root = machine.resolve(git_dir.removesuffix(os.sep + ".git"))
-        sections = sorted(_SECTION.findall(_read(os.path.join(git_dir, "config"))), key=lambda s: s[0] != "origin")
+        os.stat(os.path.join(git_dir, "config"))
     except (OSError, ValueError):
         return None
-    urls = (remotes.normalise(url.replace("\\\\", "\\")) for _, body in sections for url in _URL.findall(body))
-    return Checkout(root, main_root, list(dict.fromkeys(filter(None, urls))), own_dir, git_dir)
+    return Checkout(root, main_root, own_dir, git_dir)
+
+
+def remotes_of(found: Checkout) -> list[str]:
+    """Normalised, with `origin` first. Git is asked, since an address may come from an include or an `insteadOf`."""
+    from ccsync.vault.git.process import Git
+
+    own = f"include.path={os.path.abspath(os.path.join(found.common_dir, 'config'))}"
+    answer = Git(found.common_dir).run(
+        "-c", own, "config", "-z", "--get-regexp", r"^(remote\..*\.url|url\..*\.insteadof)$"
+    )
+    if answer.status > 1:
+        raise Unknown(found.root)
+    rows = [row.partition("\n")[::2] for row in answer.output.split("\0")[:-1]]
+    prefixes = {short: key[len("url.") : -len(".insteadof")] for key, short in rows if key.startswith("url.")}
+    urls = []
+    for key, url in sorted(rows, key=lambda row: row[0] != "remote.origin.url"):
+        short = max((each for each in prefixes if url.startswith(each)), key=len, default=None)
+        urls += [] if key.startswith("url.") else [url] if short is None else [prefixes[short] + url[len(short) :], url]
+    return list(dict.fromkeys(filter(None, map(remotes.normalise, urls))))
+
+
+def require_readable(machine: Machine, directory: str) -> None:
+    """macOS denies a background job some folders. Such a one is not known to be no checkout."""
+    for folder in paths.ancestors(machine.os, directory):
+        if paths.relative(machine.os, folder, machine.home) is not None:
+            return
+        try:
+            files.read(machine.on_disk(paths.join(machine.os, folder, ".git/config")))
+        except PermissionError:
+            raise Unknown(folder) from None
+        except (OSError, ValueError):
+            continue
+        return
+
+
+def below(machine: Machine, folder: str, depth: int = _DEPTH) -> Iterator[Checkout]:
+    """The checkouts in a folder, apart from those in hidden folders and inside others."""
+    with contextlib.suppress(OSError):
+        for entry in files.entries(machine.on_disk(folder)) if depth else ():
+            if entry.is_dir(follow_symlinks=False) and not entry.name.startswith((".", "node_modules")):
+                found = at(machine, inner := paths.join(machine.os, folder, entry.name))
+                yield from [found] if found else below(machine, inner, depth - 1)
 
 
 def around(machine: Machine, directory: str) -> Checkout | None:

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import re
+from collections.abc import Iterable
 from functools import cached_property
 
 from ccsync.local.machine import Machine
+from ccsync.privacy.masking.refilling import MASK
 from ccsync.privacy.policy import Policy
 from ccsync.projects import checkout
 from ccsync.projects.bindings import Bindings, checkouts_in
 from ccsync.projects.project_scopes import ProjectScopes
 from ccsync.rules import names, paths, remotes
 from ccsync.rules.names import HOME_KEY
-from ccsync.support.errors import Excluded
+from ccsync.support import files
+from ccsync.support.errors import Excluded, Unknown
 from ccsync.support.files import Json
 from ccsync.support.notices import Item, Notices
 from ccsync.support.shapes import mapping, strings
@@ -21,6 +26,7 @@ from ccsync.support.typed import NamedTuple
 from ccsync.vault.store import Snapshot
 
 STAND_INS = "claude-sessions"
+_PACKAGE_FOLDERS = ("/opt/homebrew", "/usr/local/Homebrew", "/home/linuxbrew")
 
 
 class Place(NamedTuple):
@@ -28,6 +34,12 @@ class Place(NamedTuple):
     root: str
     folder: str
     """Relative to the root, with forward slashes."""
+
+
+def _fits_masked(masked: str, path: str) -> bool:
+    """Whether another machine's pattern may have made that of this path."""
+    pieces = re.split(MASK.decode(), masked)[::2]
+    return bool(pieces[1:] and re.fullmatch(r"[^/\\]+".join(map(re.escape, pieces)), path))
 
 
 class Projects:
@@ -47,6 +59,8 @@ class Projects:
         self.records = {key: dict(record) for key, record in self.stored.items()}
         self.tentative: set[str] = set()
         self._places: dict[str, Place] = {}
+        self._kept_here: dict[str, bool] = {}
+        self._has_looked_below, self._remotes_below = False, set[str]()
         for old, new in self.bindings.merged.items():
             if old in self.records and self.canonical(old) == old != self.canonical(new):
                 self.records[old]["merged_into"] = new
@@ -99,6 +113,18 @@ class Projects:
     def directory(self, place: Place) -> str:
         return paths.join(self.os, place.root, place.folder)
 
+    def remotes_of(self, found: checkout.Checkout) -> list[str]:
+        """Git is asked again when its configuration has changed. A checkout that it cannot read has none."""
+        users = (
+            self.machine.on_disk(paths.join(self.os, self.home, name)) for name in (".gitconfig", ".config/git/config")
+        )
+        with contextlib.suppress(Unknown, OSError):
+            stamps = ascii([files.stamp(path) for path in (os.path.join(found.common_dir, "config"), *users)])
+            if self.bindings.remotes.get(found.common_dir, ("", []))[0] != stamps:
+                self.bindings.remotes[found.common_dir] = stamps, checkout.remotes_of(found)
+            return self.bindings.remotes[found.common_dir][1]
+        return []
+
     def by_remotes(self, urls: list[str]) -> str | None:
         listed = ((key, strings(record.get("remotes"))) for key, record in sorted(self.records.items()))
         return next((self.canonical(key) for key, known in listed if remotes.match(urls, known)), None)
@@ -112,8 +138,17 @@ class Projects:
         for key, roots in checkouts_in(self.os, self.own_map.get("paths")).items():
             if self.canonical(key) not in self.bindings.checkouts and key not in self.bindings.published:
                 for root in roots:
+                    if renamed := self._renamed_to(root):
+                        self.bindings.fold(renamed, self.canonical(key))
+                        break
                     if not self.bindings.owner(root):
                         self.bindings.add(self.canonical(key), root)
+
+    def _renamed_to(self, listed_root: str) -> str | None:
+        """A purge gives a new key to a project whose key held a secret. Returns the old one, if that folder has it."""
+        gone = (key for key in self.bindings.published if key not in self.taken)
+        roots = ((key, root) for key in gone for root in self.bindings.checkouts.get(key, ()))
+        return next((key for key, root in roots if listed_root == root or _fits_masked(listed_root, root)), None)
 
     def place_of(self, directory: str) -> Place:
         """Makes a new project if the directory belongs to none. An ignored one raises `Excluded`, and gets no key."""
@@ -131,13 +166,64 @@ class Projects:
         keys = self.aliases(self.canonical(key)) if key else []
         return not self.ignores(key, *directories) and self.scopes.include(keys)
 
+    def left_place_of(self, directory: str) -> Place | None:
+        """If it is of a project that is bound here, and is now for other machines."""
+        place = self.known_place_of(directory)
+        return place if place and not (self.in_scope(place.key) or self.ignores(place.key, directory)) else None
+
     def ignores(self, key: str | None, *directories: str) -> bool:
         if not self.privacy.limits_projects:
             return False
         keys = self.aliases(self.canonical(key)) if key else []
         roots = self.checkouts(key) if key and key != HOME_KEY else []
-        is_clone = bool(keys) and not roots and self.privacy.ignores_clone(self.remotes(keys[0]))
+        is_clone = bool(keys) and self.privacy.ignores_clone(self.remotes(keys[0]))
         return is_clone or not self.policy.allows(keys, [*directories, *roots])
+
+    def keeps_here(self, path: str, *, is_guess: bool = False) -> bool:
+        """Whether a file or folder that a session has touched is of an ignored project.
+
+        Under `ignore --only`, that is any other project, and not the system's own files.
+        """
+        machine, real = self.machine, self.machine.resolve(path)
+        if self.privacy.lists_folder(self.os, [path, real]):
+            return True
+        if is_guess and not machine.has_file(real):
+            return False
+        folder = real if machine.has_folder(real) else paths.parent(self.os, real) or real
+        if folder not in self._kept_here:
+            self._kept_here[folder] = self._is_ignored_folder(folder)
+        return self._kept_here[folder]
+
+    def _is_ignored_folder(self, folder: str) -> bool:
+        found, place = checkout.around(self.machine, folder), self.known_place_of(folder)
+        if self.policy.is_in_a_moved_folder([folder]) or (
+            found and self._is_ignored_clone(found, self.remotes_of(found))
+        ):
+            return True
+        is_tool = any(part.startswith(".") for part in paths.parts(self.os, found.main_root if found else folder))
+        key = place.key if place else self.by_remotes(self.remotes_of(found)) if found else None
+        is_project = place or (found and not is_tool and found.main_root not in _PACKAGE_FOLDERS)
+        return bool(is_project) and self.ignores(key, *([found.main_root] if found else []), folder)
+
+    def _is_ignored_clone(self, found: checkout.Checkout, urls: list[str]) -> bool:
+        """A repository may have come to lie below an ignored folder since it was ignored."""
+        if self.privacy.projects and not self._has_looked_below:
+            self._has_looked_below = True
+            folders = (folder for entry in self.privacy.projects.values() for folder in entry.get("paths", ()))
+            self._remotes_below = self.remotes_below(folders)
+        is_known_below = any(remotes.match(urls, [url]) for url in self._remotes_below)
+        return (
+            is_known_below or self.privacy.ignores_clone(urls) or self.privacy.lists_folder(self.os, [found.main_root])
+        )
+
+    def remotes_below(self, folders: Iterable[str]) -> set[str]:
+        plain = (folder for folder in folders if not checkout.at(self.machine, folder))
+        return {
+            url
+            for folder in plain
+            for found in checkout.below(self.machine, folder)
+            for url in self.remotes_of(found)[:1]
+        }
 
     def admit(self, key: str | None, *directories: str) -> None:
         if not self.allows(key, *directories):
@@ -175,10 +261,13 @@ class Projects:
             self.admit(place.key, directory)
             self._ensure_record(place.key, [])
             return place
+        if self.privacy.lists_folder(self.os, [directory]):
+            raise Excluded
+        checkout.require_readable(self.machine, directory)
         repository = checkout.around(self.machine, directory)
         top = self._top_of(directory, repository)
-        root, urls = top or directory, repository.remotes if repository else []
-        if self.privacy.ignores_clone(urls):
+        root, urls = top or directory, checkout.remotes_of(repository) if repository else []
+        if repository and self._is_ignored_clone(repository, urls):
             raise Excluded
         main_root = repository.main_root if repository else root
         known = self.by_remotes(urls) or self._named_for_here(main_root)

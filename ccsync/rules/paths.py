@@ -44,6 +44,15 @@ def join(os: str, root: str, folder: str) -> str:
     return root.rstrip(step) + step + folder.replace("/", step) if folder else root
 
 
+def without_dots(os: str, path: str) -> str:
+    """An absolute path with each `.` and `..` worked out, as if no folder were a link."""
+    steps = normal(os, path).split(separator(os))
+    kept = steps[:1]
+    for step in steps[1:]:
+        kept = kept[: max(1, len(kept) - 1)] if step == ".." else kept if step == "." else [*kept, step]
+    return normal(os, separator(os).join(kept))
+
+
 def parent(os: str, path: str) -> str | None:
     if is_top(os, path):
         return None

@@ -35,6 +35,16 @@ class Excluded(ItemFailure):
         super().__init__(Text("It is ignored on this machine. See `ccsync ignore --list`."))
 
 
+class Unknown(Excluded):
+    """A folder cannot be read, so nothing tells whose it is or whether it is ignored. What lies in it is held."""
+
+    def __init__(self, path: str) -> None:
+        text = Text(
+            "{path} cannot be read, so it may be ignored, and waits. Sync from a terminal that can read it.", path=path
+        )
+        ItemFailure.__init__(self, text)
+
+
 class Postponed(ItemFailure):
     """The item waits for something, and syncs by itself after that."""
 

@@ -10,6 +10,8 @@ from ccsync.support import language
 from ccsync.support.patterns import lazy
 
 _FIELD = lazy(r"\{(\w+)(?::([^{}]*))?\}")
+_NAMING_FIELDS = ("name", "branch", "url")
+_PLAIN_NAME = lazy(r"[A-Za-z0-9]{0,20}(?:[._/-][A-Za-z0-9]{1,20}){0,2}")
 _CONTROL = lazy("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -35,6 +37,36 @@ class Text(str):
 
 class Quoted(str):
     """Words from a conversation, which no log may hold."""
+
+
+class Private(str):
+    """The name of something that stays on this machine. A model is not told it, since its conversation may sync."""
+
+
+class Names(str):
+    """Several names, which may come from the vault."""
+
+    each: Sequence[str]
+
+
+def for_model(text: str) -> str:
+    """With the names in it quoted, so that none can pass for ccsync's own words or the user's."""
+    if not isinstance(text, Text):
+        return text
+    return Text(text.template, **{name: _as_data(name, value) for name, value in text.values.items()})
+
+
+def _as_data(field: str, value: object) -> object:
+    import json
+
+    def quoted(name: str) -> str:
+        return name if _PLAIN_NAME.fullmatch(name) else json.dumps(name.replace("<", "‹"), ensure_ascii=False)
+
+    if isinstance(value, (Text, Private)):
+        return for_model(value) if isinstance(value, Text) else "…"
+    if isinstance(value, Names):
+        return ", ".join(for_model(name) if isinstance(name, Text) else quoted(name) for name in value.each)
+    return quoted(value) if isinstance(value, str) and field in _NAMING_FIELDS else value
 
 
 def without_quotes(text: Text) -> Text:
@@ -75,7 +107,8 @@ def duration(seconds: float) -> Text:
 
 
 def listed(names: Sequence[str], limit: int = 8) -> Text:
-    named, more = ", ".join(names[:limit]), len(names) - limit
+    named, more = Names(", ".join(names[:limit])), len(names) - limit
+    named.each = names[:limit]
     return Text("{named} and {count} more", named=named, count=more) if more > 0 else Text("{named}", named=named)
 
 

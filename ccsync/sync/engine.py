@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable
 from functools import partial
 
+from ccsync.kinds import approvals
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import EVERYTHING, Effect, Published, Receive, Send
@@ -19,7 +20,7 @@ from ccsync.projects import binding, sightings
 from ccsync.support import files
 from ccsync.support.errors import AnotherVault, Failure
 from ccsync.support.notices import NEWS, PROBLEM, Item, Notice
-from ccsync.support.text import Text, listed
+from ccsync.support.text import Text
 from ccsync.sync import bookkeeping, downloads
 from ccsync.sync.request import NEW_CODE, VAULT, Contact, Report, Request, Step
 from ccsync.vault import identity
@@ -138,8 +139,12 @@ class Engine:
         plan.receives += bulky
         if self._request.extra_plan:
             self._request.extra_plan(context)
+        if context.policy.has_learned():
+            # What was planned first may hold, bare, a secret that was recognised only later.
+            self._plan(vault)
+            return
         self._withhold()
-        plan.remember.append(self._follow_ignored_folders)
+        plan.remember += (self._follow_ignored_folders, context.policy.remember)
         if not self._request.dry_run:
             for remember in plan.remember:
                 with plan.isolating(Item("cache", "")):
@@ -282,10 +287,12 @@ class Engine:
 
     def _tell_of_new_code(self) -> None:
         plan = self.context.plan
-        for machine in dict.fromkeys(machine for machine, _ in plan.new_code):
-            names = listed([item.label() for author, item in plan.new_code if author == machine], limit=30)
-            text = Text("New from {machine}, and able to run code here: {names}.", machine=machine, names=names)
-            plan.tell(NEWS, NEW_CODE, text)
+        for machine in dict.fromkeys(machine for machine, _ in (*plan.new_code, *plan.widened)):
+            running, widening = (
+                [item.label() for by, item in each if by == machine] for each in (plan.new_code, plan.widened)
+            )
+            for text in approvals.naming(machine, running, widening):
+                plan.tell(NEWS, NEW_CODE, text)
 
     def _save(self) -> None:
         projects, plan = self.context.projects, self.context.plan

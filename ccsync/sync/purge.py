@@ -49,6 +49,7 @@ def rewritten(context: Context, target: Store, progress: Callable[[Text], None],
     rewriter = Rewriter(context, target, progress, never_left=never_left)
     for kind in bookkeeping.all_parts():
         kind.remask(rewriter)
+    rewriter.rename_paths()
     return rewriter
 
 

@@ -27,3 +27,16 @@ OTHERS = """
 def test_a_setting_that_routes_stays_local(key):
     path, expected = tuple(key.split(".")), key in ROUTING.split()
     assert (routes(path), stays_local(path, "value")) == (expected, expected)
+
+
+@pytest.mark.parametrize("key", ["model", "advisorModel", "env.ANTHROPIC_MODEL", "env.CLAUDE_CODE_SUBAGENT_MODEL"])
+def test_only_a_providers_name_for_a_model_stays(key):
+    common = ["opus", "opusplan", "sonnet[1m]", "claude-opus-4-6", "claude-sonnet-4-5-20250929"]
+    particular = [
+        "us.anthropic.claude-opus-4-6-v1:0",
+        "claude-opus-4@20250514",
+        "arn:aws:bedrock:x",
+        "vendor/big",
+        "glm-4",
+    ]
+    assert [name for name in common + particular if stays_local(tuple(key.split(".")), name)] == particular

@@ -10,11 +10,18 @@ from helpers.household import KNOWN, OTHER, PRIVATE, SHARED, UNSENT
 
 from ccsync.commands import table
 
-PRIVACY = [".claude/ccsync-private.json", ".claude/settings.json", ".claude.json", ".ccsync/secrets.env"]
+PRIVACY = [
+    ".claude/ccsync-private.json",
+    ".claude/settings.json",
+    ".claude.json",
+    ".ccsync/secrets.env",
+    ".ccsync/known-secrets.json",
+    ".ccsync/private-list-copy.json",
+]
 CACHES = [
     ".ccsync/cache/entries/*", ".ccsync/cache/memory/*", ".ccsync/cache/sessions/index.json",
     ".ccsync/cache/sessions/bases/*", ".ccsync/cache/machine.json", ".ccsync/cache/outcome.json",
-    ".ccsync/cache/pace.json", ".ccsync/cache/looked-for.json",
+    ".ccsync/cache/pace.json", ".ccsync/cache/looked-for.json", ".ccsync/cache/footprints/*",
     ".ccsync/projects.json", ".ccsync/backups/*.json",
 ]  # fmt: skip
 OTHERS = [
@@ -22,7 +29,7 @@ OTHERS = [
     ".ccsync/*.lock", ".ccsync/ccsync.log", ".ccsync/bin/ccsync", ".ccsync/memory/*", ".ccsync/backups/*[0-9]",
     ".ccsync/cache/last-sync", ".ccsync/cache/scopes-carried", ".ccsync/cache/*.git/HEAD", ".ccsync/cache/*.git/config",
     ".ccsync/cache/*.git/refs/*", ".ccsync/cache/*.git/shallow", ".ccsync/cache/*.git/objects/*",
-    ".ccsync/work/*", ".ccsync/cache/labelled", ".ccsync/cache/*.git/hash-fits",
+    ".ccsync/work/*", ".ccsync/told-of-*", ".ccsync/cache/labelled", ".ccsync/cache/*.git/hash-fits",
     ".ccsync/chat/*/channel.json", ".ccsync/chat/*/participants/*", ".ccsync/chat/*.md",
 ]  # fmt: skip
 CHANNEL = object()

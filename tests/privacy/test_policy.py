@@ -202,13 +202,20 @@ def tables_of(private):
 
 
 def test_an_edit_keeps_what_another_process_and_a_newer_version_wrote(machine, write):
-    private = PrivateList(machine.claude.root)
+    private = PrivateList(machine)
     assert tables_of(private) == {**{name: {} for name in TABLES}, "only": None, "patterns": []}
     path = write(LIST, {"format": 1, "newer": 1, **TABLES})
     with private.editing():
         assert tables_of(private) == TABLES
         private.patterns = ["other"]
-    assert json.loads(path.read_bytes()) == {"format": 1, "newer": 1, **TABLES, "patterns": ["other"], "redacted": {}}
+    assert json.loads(path.read_bytes()) == {
+        "format": 1,
+        "newer": 1,
+        **TABLES,
+        "patterns": ["other"],
+        "harmless": [],
+        "redacted": {},
+    }
 
 
 @pytest.mark.parametrize(
@@ -235,7 +242,7 @@ def test_a_damaged_list_is_a_fault_and_is_never_overwritten(policy, tables):
 
 def test_an_empty_object_is_no_list(machine, write):
     write(LIST, {})
-    assert "it lacks format" in PrivateList(machine.claude.root).fault
+    assert "it lacks format" in PrivateList(machine).fault
 
 
 def test_the_rules_change_with_whatever_decides_what_leaves(policy):

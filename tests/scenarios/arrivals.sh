@@ -2,8 +2,6 @@
 # An arrival costs no edit, and what it says is true.
 source "$(dirname "${BASH_SOURCE[0]}")/work_lib.sh"
 
-# Root gives up its right to ignore file modes, and is then like any user.
-as_a_user() { if ((EUID)); then "$@"; else with setpriv --bounding-set=-dac_override,-dac_read_search -- "$@"; fi; }
 clone_again() { rm -rf "$1" && git clone -q "$PROJECT" "$1"; }
 pushed_and_edited() { put "$WA/two" pushed && commit "$WA" second && ga push -q && put "$WA/one" of-a && leave_a; }
 during_fetch() { gb config remote.origin.uploadpack "$1; git-upload-pack"; } # COMMAND
@@ -148,10 +146,10 @@ test_what_cannot_be_read_holds_back_nothing_and_is_no_deletion() {
     two_checkouts
     put "$WA/one" monday && put "$WA/notes/plan" mine && put "$WA/src/deep.py" monday && put "$WA/two" monday
     leave_a && resume_on b
-    put "$WA/one" tuesday && put "$WA/docker.log" x && chmod 0 "$WA/docker.log" "$WA/notes" "$WA/src" "$WA/two"
+    put "$WA/one" tuesday && put "$WA/docker.md" x && chmod 0 "$WA/docker.md" "$WA/notes" "$WA/src" "$WA/two"
     as_a_user leave_a
     resume_on b
-    never_says "left it" && says "This stayed on a: docker.log, notes/, src/, src/deep.py, two (it cannot be read)"
+    never_says "left it" && says "This stayed on a: docker.md, notes/, src/, src/deep.py, two (it cannot be read)"
     equal "$(cat "$WB"/{one,two,notes/plan,src/deep.py} | xargs)" "tuesday monday mine monday"
     chmod 755 "$WA/notes" "$WA/src"
 }

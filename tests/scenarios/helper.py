@@ -22,6 +22,17 @@ def turn(path, cwd, *prompts):
         client.turn(prompt)
 
 
+def tool(path, cwd, name, given, output="ok"):
+    """One turn in which the model calls a tool. `given` is a JSON object."""
+    client, call = transcripts.Client(path, cwd), "toolu_" + os.urandom(6).hex()
+    client.link("user", message={"role": "user", "content": "go on"})
+    use = {"type": "tool_use", "id": call, "name": name, "input": json.loads(given)}
+    client.link("assistant", message={"role": "assistant", "content": [use]})
+    result = {"type": "tool_result", "tool_use_id": call, "content": output}
+    client.link("user", message={"role": "user", "content": [result]}, toolUseResult={"stdout": output})
+    client.point()
+
+
 def rename(path, cwd, title):
     transcripts.Client(path, cwd).rename(title)
 

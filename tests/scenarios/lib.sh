@@ -98,6 +98,9 @@ with() { # VARIABLES... COMMAND... -- on|exits|init ...
     "${@:2}"
 }
 
+# Root gives up its right to ignore file modes, and is then like any user.
+as_a_user() { if ((EUID)); then "$@"; else with setpriv --bounding-set=-dac_override,-dac_read_search -- "$@"; fi; }
+
 machines() {
     local name
     [[ -d $VAULT ]] || git init -q --bare ${VAULT_HASH:+"--object-format=$VAULT_HASH"} "$VAULT"
@@ -127,6 +130,11 @@ transcript() { echo "$(holder "$1" "$2")/$3.jsonl"; }
 turn() { # MACHINE DIRECTORY SESSION PROMPT...
     mkdir -p "$2"
     helper turn "$(transcript "$1" "$2" "$3")" "$2" "${@:4}"
+}
+
+uses() { # MACHINE DIRECTORY SESSION TOOL INPUT [OUTPUT]
+    mkdir -p "$2"
+    helper tool "$(transcript "$1" "$2" "$3")" "$2" "${@:4}"
 }
 
 started_in() { put "$SANDBOX/$1/.claude.json" "{\"projects\": {\"${2//\\/\\\\}\": {}}}"; }

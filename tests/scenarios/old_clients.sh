@@ -39,7 +39,7 @@ test_a_turn_by_an_old_client_has_the_next_sync_mend_them() {
     on a sync
     says repaired
     hooks_of a
-    json "sorted(j['hooks'])" "['SessionEnd', 'SessionStart', 'Stop', 'UserPromptSubmit']"
+    json "sorted(j['hooks'])" "['PreToolUse', 'SessionEnd', 'SessionStart', 'Stop', 'UserPromptSubmit']"
     at_rest a
 }
 

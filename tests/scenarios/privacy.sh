@@ -336,17 +336,17 @@ test_secrets_are_masked_in_all_that_is_sent() {
 
 test_a_mask_never_overwrites_a_real_value() {
     local secret && secret=$(token two)
-    put "$A/.claude/hooks/notify.sh" $'echo one\ncurl -H "X: '"$secret"'" x'
+    put "$A/.claude/rules/notify.md" $'echo one\ncurl -H "X: '"$secret"'" x'
     machines a b
-    sed -i.old 's/echo one/echo two/' "$B/.claude/hooks/notify.sh" && rm "$B/.claude/hooks/notify.sh.old"
+    sed -i.old 's/echo one/echo two/' "$B/.claude/rules/notify.md" && rm "$B/.claude/rules/notify.md.old"
     on b sync
     on a sync
-    has "$A/.claude/hooks/notify.sh" "echo two"
-    has "$A/.claude/hooks/notify.sh" "$secret"
-    put "$B/.claude/hooks/notify.sh" "Something else: $(token three), $(token four)"
+    has "$A/.claude/rules/notify.md" "echo two"
+    has "$A/.claude/rules/notify.md" "$secret"
+    put "$B/.claude/rules/notify.md" "Something else: $(token three), $(token four)"
     on b sync
     exits 3 a sync
-    has "$A/.claude/hooks/notify.sh" "$secret"
+    has "$A/.claude/rules/notify.md" "$secret"
     never_left "$secret"
 }
 

@@ -101,7 +101,7 @@ test_own_hooks_appear_once_and_only_where_wanted() {
     machines a b
     on a config hooks-in settings && on b config hooks-in settings
     carry a c
-    equal "$(grep -c hooks.entry "$SA") $(grep -c hooks.entry "$SB")" "6 6"
+    equal "$(grep -c hooks.entry "$SA") $(grep -c hooks.entry "$SB")" "7 7"
     lacks "$SC" hooks.entry
     holds "$SC" "$STOP" "['mine']"
     edit "$SC" "j.clear(); j['model'] = 'opus'"
@@ -175,7 +175,7 @@ test_a_pull_waits_for_the_clients_lock() {
 
 test_a_bind_on_either_side_corrects_paths() {
     mkdir -p "$A/work/notes" "$B"/{work,elsewhere}/notes
-    touch "$B"/{work,elsewhere}/notes/{lint,s.sh}
+    touch "$B"/{work,elsewhere}/notes/{lint,s.sh,db}
     put "$SA" "{\"env\": {\"NOTES\": \"$A/work/notes/db\"}}"
     edit "$SA" "j['hooks'] = {'Stop': [$(hook "$A/work/notes/lint")]}"
     put "$A/.claude.json" "{\"mcpServers\": {\"n\": {\"command\": \"sh\", \"args\": [\"$A/work/notes/s.sh\"]}}}"

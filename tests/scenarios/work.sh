@@ -168,11 +168,11 @@ test_ignored_files_are_never_sent_overwritten_or_deleted() {
     echo notes >>"$WB/.gitignore" && leave_b && resume_on a
     reads "$WA/notes" mine
     put "$WA/.gitignore" notes && leave_a
-    says ".env (ignored until lately)"
+    says ".env (untracked, and named like a credential)"
     put "$WB/.env" PLUM-of-b && resume_on b && leave_b
     reads "$WB/.env" PLUM-of-b
     in_no_object PLUM
-    put "$WA/.env" public && on a sync && on a work allow shop && leave_a
+    put "$WA/.env" public && on a sync && on a work allow "$WA/.env" && leave_a
     untouched "$WB" resume_on b
     says ".env would replace something that is ignored here or does not travel"
 }

@@ -58,5 +58,5 @@ busy_day() { # On a: a new branch, two commits and each kind of change.
     chmod +x "$WA/run.sh"
     ln -s src/deep.py "$WA/link"
     put "$WA/docs/naïve *notes*.md" untracked
-    printf '\0\1\2' >"$WA/picture.bin"
+    printf '\0\1\2' >"$WA/picture.bin" && ga add picture.bin
 }

@@ -10,7 +10,7 @@ from ccsync.sync.engine import Engine
 from ccsync.sync.request import Request
 
 FILES = ("CLAUDE.md", "skills/one/SKILL.md", "skills/two/SKILL.md", "rules/style.md")
-VALUES = (("model",), ("language",), ("env", "EDITOR"))
+VALUES = (("outputStyle",), ("language",), ("env", "EDITOR_THEME"))
 SERVERS = ("docs", "wiki")
 THOROUGH = Selection(["tools"], thorough=True)
 

@@ -1,4 +1,4 @@
-"""A redaction travels as the prints of its value. Each machine masks by them, and strikes the value out once."""
+"""A redaction travels as the places where its value stood. Each machine reads it there, and strikes it out once."""
 
 from __future__ import annotations
 
@@ -12,7 +12,9 @@ from ccsync.kinds.rewriter import Rewriter
 from ccsync.privacy.masking.redacted import Print
 from ccsync.privacy.policy import REDACTIONS, Outbox
 from ccsync.support import files
+from ccsync.support.files import Json
 from ccsync.support.notices import NEWS, Item
+from ccsync.support.shapes import fits
 from ccsync.support.text import Text, listed
 
 
@@ -22,30 +24,45 @@ class Redactions(Kind):
 
     def plan(self, context: Context) -> None:
         if os.path.exists(context.machine.purge_owed):
-            text = Text("The vault may still hold a value that was redacted. Run `ccsync purge`.")
+            text = Text("The vault may still hold a value that was redacted, or a way to guess it. Run `ccsync purge`.")
             context.plan.tell(NEWS, Item(self.name, ""), text)
         for name, prints in context.policy.redactions.items():
-            item, path, here = (
-                Item(self.name, name[:8]),
-                f"{REDACTIONS}/{name}.json",
-                context.privacy.redacted.get(name),
-            )
-            if here and not context.vault.hint(path):
-                context.plan.sends.append(
-                    Send(item, Text("for every machine"), partial(_put, path, prints), has_text=False)
-                )
+            item, here = Item(self.name, name[:8]), context.privacy.redacted.get(name)
+            there = context.vault.hint(f"{REDACTIONS}/{name}.json")
+            if here and (not there or "prints" in there):
+                write = partial(_publish, context, name, here, replaces_prints=bool(there))
+                context.plan.sends.append(Send(item, Text("for every machine"), write, has_text=False))
             # An open client still knows the value, and may have written it again by the time it closes.
             is_due = not here or "open" not in here or not set(here["open"]) <= context.open_sessions
-            if is_due and not context.privacy.fault:
+            if not here and not context.privacy.fault:
+                # The copy that the value was read from is about to be struck out, or replaced by a pull.
+                context.plan.remember.append(partial(_remember, context, name, prints, there))
+            if is_due and prints and not context.privacy.fault:
                 strike = partial(_strike, context, item, name, prints)
                 context.plan.receives.append(Receive(item, Text("struck out here"), strike, Effect.CHANGES))
 
     def remask(self, rewriter: Rewriter) -> None:
-        """They hold no text."""
+        vault = rewriter.context.vault
+        for path in (f"{REDACTIONS}/{name}" for name in vault.list(REDACTIONS)):
+            if (published := rewriter.context.policy.masked_json(_public(vault.hint(path)))) != vault.hint(path):
+                rewriter.outbox.put_masked(path, files.encode_json(published))
 
 
-def _put(path: str, prints: list[Print], outbox: Outbox) -> None:
-    outbox.put_verbatim(path, files.encode_json({"prints": prints}))
+def _public(entry: Json) -> Json:
+    """A guess could be tested against the prints, so they never leave."""
+    return {"places": entry.get("places", []), "time": entry.get("time", 0)}
+
+
+def _publish(context: Context, name: str, entry: Json, outbox: Outbox, *, replaces_prints: bool) -> None:
+    if replaces_prints:
+        files.touch(context.machine.purge_owed)
+    outbox.put_verbatim(f"{REDACTIONS}/{name}.json", files.encode_json(_public(entry)))
+
+
+def _remember(context: Context, name: str, prints: list[Print], published: Json) -> None:
+    kept = _public(published) if fits(published, {"places": [dict], "time": float}) else {}
+    with context.privacy.editing():
+        context.privacy.redacted.setdefault(name, {**kept, "prints": prints})
 
 
 def _strike(context: Context, item: Item, name: str, prints: list[Print]) -> None:
@@ -61,7 +78,11 @@ def _strike(context: Context, item: Item, name: str, prints: list[Print]) -> Non
     earlier = context.privacy.redacted.get(name, {})
     knowing = [each for each in context.open_sessions if each in earlier.get("open", ()) or each in " ".join(struck)]
     with context.privacy.editing():
-        context.privacy.redacted[name] = {"prints": prints, **({"open": sorted(knowing)} if is_whole else {})}
+        context.privacy.redacted[name] = {
+            **earlier,
+            "prints": prints,
+            **({"open": sorted(knowing)} if is_whole else {}),
+        }
     if "open" not in earlier and (using := [path for path in striking.set_up(machine) if striking.count(path, prints)]):
         text = Text("The redacted value is still in {paths}. Put the new one there.", paths=listed(using))
         context.plan.tell(NEWS, item, text)

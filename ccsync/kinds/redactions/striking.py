@@ -25,6 +25,7 @@ _OWN = (
     "backups",
     "chat",
     "memory",
+    "cache/footprints",
     "cache/memory",
     "cache/entries",
     "cache/outcome.json",

@@ -11,7 +11,7 @@ from ccsync.claude import history, records
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Effect, Receive, Send
-from ccsync.kinds.sessions import relatives
+from ccsync.kinds.sessions import footprint, relatives
 from ccsync.kinds.sessions.pair import KIND
 from ccsync.kinds.sessions.relatives import Copies
 from ccsync.kinds.sessions.stored import StoredSession
@@ -183,6 +183,7 @@ class Forgetting:
         for path in paths:
             files.remove(path)
         self._context.ledger.drop(session)
+        footprint.discard(machine.state_dir, session)
         if set_aside:
             text = Text(
                 "It was forgotten on another machine, but had turns here that were never sent. "

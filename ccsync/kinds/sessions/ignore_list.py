@@ -105,7 +105,12 @@ def ignore_project(context: Context, wanted: str, reason: str | None) -> tuple[s
     projects, machine = context.projects, context.machine
     name, folders = find_project(context, wanted)
     repositories = ((folder, checkout.around(machine, folder)) for folder in folders)
-    urls = [url for folder, found in repositories if found and found.main_root == folder for url in found.remotes]
+    urls = [
+        url
+        for folder, found in repositories
+        if found and found.main_root == folder
+        for url in projects.remotes_of(found)
+    ]
     with context.privacy.editing():
         before = context.privacy.projects.get(name, {})
         context.privacy.projects[name] = {
@@ -113,6 +118,7 @@ def ignore_project(context: Context, wanted: str, reason: str | None) -> tuple[s
             "reason": reason or before.get("reason", ""),
             "paths": list(dict.fromkeys([*before.get("paths", ()), *folders])),
             "remotes": list(dict.fromkeys([*before.get("remotes", ()), *urls])),
+            "below": sorted({*before.get("below", ()), *projects.remotes_below(folders)}),
         }
     context.policy.follow_folders(projects.bindings.checkouts)
 

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.context import Context
 from ccsync.kinds.kind import Kind, damaged_records
 from ccsync.kinds.rewriter import Rewriter
-from ccsync.kinds.sessions import pruning, scoping, stored
+from ccsync.kinds.sessions import footprint, pruning, scoping, stored
 from ccsync.kinds.sessions.forgetting import TOMBSTONES, mark_path
+from ccsync.kinds.sessions.ignoring import why_it_stays
 from ccsync.kinds.sessions.planner import Planner
 from ccsync.kinds.sessions.stored import StoredSession
+from ccsync.local.ledger import IGNORED
 from ccsync.privacy.policy import Outbox
+from ccsync.support import files
 from ccsync.support.errors import ItemFailure
+from ccsync.support.notices import Item
 from ccsync.support.text import Text
 from ccsync.vault.store import Damaged, Snapshot
 
@@ -24,6 +30,11 @@ class Sessions(Kind):
 
     def plan(self, context: Context) -> None:
         Planner(context).plan()
+        if not (context.is_hurried or os.path.exists(told := context.machine.told_of_checkpoints)):
+            from ccsync.kinds.sessions import remasking  # It is needed once.
+
+            remasking.name_old_checkpoints(context)
+            context.plan.remember.append(partial(files.touch, told))
 
     def verify(self, context: Context) -> Iterator[Text]:
         vault = context.vault
@@ -53,7 +64,15 @@ class Sessions(Kind):
         pruning.plan_dropping(context, is_old)
 
     def warnings(self, context: Context) -> list[Text]:
-        return [
+        settled = context.ledger.settled
+        ignored = (session for session in sorted(settled) if settled[session].project == IGNORED)
+        touched = {session: footprint.known_ignored(context.machine.state_dir, session) for session in ignored}
+        staying = [
+            Text("{item}: {text}", item=Item(self.name, session[:8]).label(), text=why_it_stays(place))
+            for session, place in touched.items()
+            if place
+        ]
+        return staying + [
             Text(
                 "The forgotten session {id} had turns that were never sent, and is set aside. "
                 "`ccsync restore {id}` brings it back here, and `ccsync forget {id}` deletes it.",

@@ -8,9 +8,9 @@ from ccsync.claude import records, slugs
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Effect, Receive, Send, Use
-from ccsync.kinds.sessions import duplicates, fork_notice, leaving, relocate, scoping, split, stored
+from ccsync.kinds.sessions import duplicates, fork_notice, leaving, relocate, scoping, secrets, split, stored
 from ccsync.kinds.sessions.forgetting import Forgetting
-from ccsync.kinds.sessions.ignoring import Ignoring
+from ccsync.kinds.sessions.ignoring import Ignoring, why_it_stays
 from ccsync.kinds.sessions.inventory import Inventory
 from ccsync.kinds.sessions.pair import KIND, Pair
 from ccsync.kinds.sessions.receive import Receiver, adopt
@@ -49,6 +49,9 @@ class Needs:
                 self._forgetting.plan_erasing(session)
             return
         if self._ignoring.covers(session) or session in self._forgetting.held_back:
+            settled = self._ledger.settled.get(session)
+            if (place := self._ignoring.touched.get(session)) and not (settled and settled.project == IGNORED):
+                self._plan.tell(NEWS, Item(KIND, session), why_it_stays(place))
             raise Excluded
         is_for_here, settled = scoping.is_for_here(self._context, session), self._ledger.settled.get(session)
         if not is_for_here and (foreign := scoping.foreign_on_its_way(self._context, session)):
@@ -139,11 +142,14 @@ class Needs:
             self._plan.more_to_send = True
             return
         self._sent_to.add(pair.stored.id)
+        secrets.learn(pair, side)
         turn = records.uuid(pair.local.last_turn()) if pair.gap.first_own_turn else ""
         # After a rollback, a turn that was pulled is sent again from here, but was not written in this checkout.
         turn = "" if turn == pair.base.pulled_head else turn
         written = pair.local.stamp[1] / 1e9 if turn else 0
-        self._plan.uses.append(Use(pair.stored.id, pair.projects.directory(pair.placement.place), turn, written))
+        self._plan.uses.append(
+            Use(pair.stored.id, pair.projects.directory(pair.placement.place), turn, written, pair.footprint.written)
+        )
         if pair.diverged:
             what = Text("this machine's side, as {fork}", fork=pair.stored.id)
         elif not pair.stored.exists:

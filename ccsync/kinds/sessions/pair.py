@@ -5,10 +5,11 @@ from __future__ import annotations
 from functools import cached_property, partial
 
 from ccsync.claude import records
-from ccsync.claude.folder import TITLE_FILE, TRANSCRIPT
+from ccsync.claude.folder import TITLE_FILE, TRANSCRIPT, is_log
 from ccsync.kinds.plan import Arrival
 from ccsync.kinds.sessions import prompts
 from ccsync.kinds.sessions.comparison import Comparison
+from ccsync.kinds.sessions.footprint import Footprint
 from ccsync.kinds.sessions.placement import Placement
 from ccsync.kinds.sessions.translator import Translator
 from ccsync.local.ledger import Settled, signature
@@ -30,6 +31,10 @@ class Pair(Comparison):
         turn = None if self.summary.title else self.gap.first_own_turn
         title = self.context.masker.mask_text(records.prompt(turn.record)[:400]) if turn else self.summary.title
         return Item(KIND, self.id, title)
+
+    @cached_property
+    def footprint(self) -> Footprint:
+        return Footprint(self.context, self.id, {name: self.log(name) for name in self.stamps if is_log(name)})
 
     def side_names(self) -> list[str]:
         """A diverged side has a title of its own, so the parent's title file is not its."""

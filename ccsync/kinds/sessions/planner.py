@@ -9,7 +9,7 @@ from ccsync.kinds.sessions.inventory import Inventory
 from ccsync.kinds.sessions.pair import KIND
 from ccsync.local.ledger import IGNORED, Settled, signature
 from ccsync.rules import names
-from ccsync.support.errors import Excluded
+from ccsync.support.errors import Excluded, ItemFailure, Unknown
 from ccsync.support.notices import Item
 from ccsync.vault.store import Snapshot
 
@@ -44,6 +44,8 @@ class Planner:
             with self._plan.isolating(Item(KIND, session)):
                 try:
                     needs.local(session)
+                except Unknown as error:
+                    raise ItemFailure(error.text) from None
                 except Excluded:
                     copy = self._copies[session][0]
                     self._ledger.settle(

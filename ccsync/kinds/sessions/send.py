@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
-from ccsync.claude import records
+from ccsync.claude import records, touches
 from ccsync.claude.folder import PLANS, TRANSCRIPT
 from ccsync.kinds.plan import Published
-from ccsync.kinds.sessions import lineage, side_files, stored
+from ccsync.kinds.sessions import lineage, secrets, side_files, stored
 from ccsync.kinds.sessions.gap import Gap, mark_at
 from ccsync.kinds.sessions.pair import Pair
 from ccsync.kinds.sessions.side_files import SideFiles
@@ -17,6 +18,7 @@ from ccsync.kinds.sessions.stored import Part, StoredSession
 from ccsync.kinds.sessions.summary import PROMPT, Summary
 from ccsync.kinds.sessions.translator import HoldsSecret, fork_plan
 from ccsync.local.handovers import Handovers
+from ccsync.privacy.masking.masks import Masker
 from ccsync.privacy.policy import Outbox
 from ccsync.support import files
 from ccsync.support.files import Json
@@ -131,10 +133,19 @@ class Sender:
         folder = stored.log_path(pair.stored.id, name)
         for batch in batches(lines):
             data = b"".join(batch)
-            segment = pair.translator.pack(name, data)
+            segment = pair.translator.pack(name, self._without_what_stays(data))
             draft.put_masked(f"{folder}/{stored.part_name(length + 1, length + len(batch))}", segment.encode())
             length += len(batch)
             self._summary.size += len(data) if name == TRANSCRIPT else 0
+
+    def _without_what_stays(self, data: bytes) -> bytes:
+        footprint = self._pair.footprint
+        data = touches.without_files(data, footprint.stays) if footprint.staying else data
+        return self._local_memory.mask(data, in_json=True)[0] if footprint.memories else data
+
+    @cached_property
+    def _local_memory(self) -> Masker:
+        return Masker(secrets.local_memory(self._pair.machine, self._pair.footprint.memories), detects=False)
 
     def _add_side_files(self, draft: Outbox) -> None:
         pair, plan = self._pair, self._pair.context.plan

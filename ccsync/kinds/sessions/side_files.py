@@ -20,10 +20,11 @@ from ccsync.support.notices import PROBLEM
 from ccsync.support.text import Text
 
 
-def chunks(pair: Pair, name: str) -> Iterator[bytes]:
+def chunks(pair: Pair, name: str, start: int = 0) -> Iterator[bytes]:
     """A log is cut between lines only, and other text where it has any. An empty file is one chunk."""
     rest_of_line = sys.maxsize if folder.is_log(name) else files.BLOCK if is_text(name) else 0
     with open(pair.path(name), "rb") as file:
+        file.seek(start)
         yield file.read(files.BLOCK) + read_line(file, rest_of_line)
         while block := file.read(files.BLOCK):
             yield block + read_line(file, rest_of_line)
@@ -89,7 +90,11 @@ class SideFiles:
             revived = (pair.summary.head != pair.base.head or self._restoring) and not name.startswith(folder.TASKS)
             if version != known_version or revived or folder.TRANSCRIPT not in pair.stamps:
                 self.incoming.append(name)
-        elif (stamp, version) == (known_stamp, known_version) or stored_name in pair.summary.withheld:
+        elif (
+            (stamp, version) == (known_stamp, known_version)
+            or stored_name in pair.summary.withheld
+            or (name.startswith(folder.CHECKPOINTS) and not version and pair.footprint.withholds(name))
+        ):
             pass
         elif version and matches(pair, name, pair.stored, stored_name):
             self.equal.append(name)

@@ -60,7 +60,7 @@ def _with_wishes(machine: Machine, stored: Json) -> Json:
 
 
 def wish(machine: Machine, kind: str, name: str, terms: list[str]) -> None:
-    path, private = _WISHES.path(machine.state_dir), PrivateList(machine.private_list_folder)
+    path, private = _WISHES.path(machine.state_dir), PrivateList(machine)
     wishes = _WISHES.load(path)
     if private.fault or scopes.LOCAL in terms or _decision(private, kind, name):
         with private.editing():
@@ -96,7 +96,7 @@ def carried_mark(machine: Machine) -> str:
 
 def carry_over(machine: Machine, store: Store) -> None:
     """Release 1.0.0 kept local scopes in the vault alone. They are taken from it as last seen, before any fetch."""
-    if not os.path.exists(carried_mark(machine)) and not (private := PrivateList(machine.private_list_folder)).fault:
+    if not os.path.exists(carried_mark(machine)) and not (private := PrivateList(machine)).fault:
         with contextlib.suppress(Failure, OSError):
             vault = Snapshot(store, store.cached())
             _remember(private, _with_wishes(machine, vault.json(PATH) or {}), vault, "")

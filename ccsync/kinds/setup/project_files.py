@@ -15,7 +15,7 @@ from ccsync.kinds.setup.given_scopes import GivenScopes
 from ccsync.kinds.setup.settings import Settings
 from ccsync.kinds.setup.setup_files import KIND, missing_imports
 from ccsync.kinds.setup.templates import Templates
-from ccsync.kinds.values.collection import UNSYNCED, Reach
+from ccsync.kinds.values.collection import ELSEWHERE, UNSYNCED, Reach
 from ccsync.kinds.values.folder import FileCollection, facts
 from ccsync.kinds.values.stored_values import StoredFiles, StoredValues, Value
 from ccsync.local import tracking
@@ -36,7 +36,8 @@ class ProjectFile:
         self.root = context.projects.root(self.key)
         self.path = context.machine.on_disk(paths.join(context.machine.os, self.root, self.file))
         self.terms = given.terms(KIND, name) or [scopes.LOCAL]
-        self.reach = given.reach(self.terms)
+        self.has_left = self.terms != [scopes.LOCAL] and bool(context.projects.left_place_of(self.root))
+        self.reach = ELSEWHERE if self.has_left else given.reach(self.terms)
         self.folder = f"{ROOT}/{self.key}"
         self.id = f"{name} {self.root}{context.machine.lifetime_of(self.path)}"
         """In another folder it starts afresh, so that a bind deletes nothing."""
@@ -44,9 +45,8 @@ class ProjectFile:
     @property
     def has_place(self) -> bool:
         projects = self._context.projects
-        return (
-            bool(projects.checkouts(self.key)) and projects.machine.has_folder(self.root) and projects.allows(self.key)
-        )
+        is_here = bool(projects.checkouts(self.key)) and projects.machine.has_folder(self.root)
+        return is_here and (projects.allows(self.key) or (self.has_left and os.path.lexists(self.path)))
 
     def check(self) -> None:
         if self.reach == UNSYNCED:
@@ -126,6 +126,10 @@ class LocalSettings(Settings):
 
     def scope(self, name: str) -> list[str]:
         return [scopes.LOCAL] if scopes.LOCAL in super().scope(name) else self._project_file.terms
+
+    def reach(self, name: str) -> Reach:
+        reach = super().reach(name)
+        return ELSEWHERE if self._project_file.has_left and reach != UNSYNCED else reach
 
     def _as_scoped(self, name: str) -> tuple[str, str]:
         return "tools", self._project_file.name

@@ -78,6 +78,10 @@ class Readiness:
                 if content.startswith(b"#!") or part.endswith("sh"):
                     yield from self._lacking(needs, part)
 
+    def has(self, path: str) -> bool:
+        """Whether that file or folder is here once this pull has ended."""
+        return self._machine.has_folder(path) or not any(self._if_absent(path))
+
     def _spelled(self, word: str) -> str | None:
         return shell.spelled_out(word, self._machine.home, self._machine.claude_dir)
 

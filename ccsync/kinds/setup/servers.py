@@ -14,7 +14,7 @@ from ccsync.kinds.context import Context
 from ccsync.kinds.setup.given_scopes import GivenScopes
 from ccsync.kinds.setup.readiness import Command, Readiness, waiting_for
 from ccsync.kinds.setup.templates import Templates
-from ccsync.kinds.values.collection import HERE, UNSYNCED, Collection, Reach, is_mass_loss
+from ccsync.kinds.values.collection import ELSEWHERE, HERE, UNSYNCED, Collection, Reach, is_mass_loss
 from ccsync.kinds.values.folder import facts
 from ccsync.kinds.values.stored_values import Stored, StoredValues, Value
 from ccsync.privacy.masking import placeholders
@@ -79,7 +79,8 @@ class Servers(Collection):
             try:
                 place = projects.place_of(paths.normal(projects.os, directory)) if directory else None
             except Excluded:
-                continue
+                if not (place := projects.left_place_of(paths.normal(projects.os, directory))):
+                    continue
             for server_name, server in servers.items():
                 name = server_name if place is None else self._name(place.key, place.folder, server_name)
                 if name not in self._values or (place and place.root == projects.root(place.key)):
@@ -127,7 +128,8 @@ class Servers(Collection):
         if not (rest or self.machine.config.is_on("global-setup")):
             return UNSYNCED
         if rest and not self.context.projects.allows(key.partition("/")[0], self._directory(name)):
-            return UNSYNCED
+            has_left = local and self.context.projects.left_place_of(paths.normal(self.machine.os, local.content["in"]))
+            return ELSEWHERE if has_left else UNSYNCED
         if rest and self.read(name) is None:
             key, _, folder = key.partition("/")
             if self._name(self.context.projects.canonical(key), folder, rest) != name and self.in_vault.has(name):
@@ -163,7 +165,8 @@ class Servers(Collection):
         if local and directory:
             projects, listed = self.context.projects, paths.normal(self.machine.os, local.content["in"])
             # The client goes by the folder that a link leads to.
-            place, is_real = projects.place_of(listed), paths.same(projects.os, self.machine.resolve(listed), listed)
+            place = projects.left_place_of(listed) or projects.place_of(listed)
+            is_real = paths.same(projects.os, self.machine.resolve(listed), listed)
             directory = local.content["in"] if is_real and place.root in projects.checkouts(place.key) else directory
         return Value({"in": directory, "server": _with_command(server, *command)})
 
@@ -181,7 +184,7 @@ class Servers(Collection):
         ):
             self._read_all()
             for name, local in self._values.items():
-                yield Command(_runner(local.content["server"]), True, self.reach(name) != UNSYNCED)
+                yield Command(_runner(local.content["server"]), True, self.reach(name) not in (UNSYNCED, ELSEWHERE))
         for name in self.in_vault.names():
             if value := self.in_vault.get(name).value:
                 yield Command(_runner(value.content), False, self.reach(name) == HERE)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
@@ -109,9 +110,20 @@ class Settings(Collection):
         return self._values.get(name)
 
     def scope(self, name: str) -> list[str]:
-        values = filter(None, (self.read(name), self.in_vault.get(name).value, Value(None)))
-        local = any(setting_keys.stays_local(path_of(name), value.content) for value in values)
-        return self._own_scope(name) or self._given_scope(path_of(name)) or [scopes.LOCAL if local else scopes.GLOBAL]
+        path, values = path_of(name), [*filter(None, (self.read(name), self.in_vault.get(name).value)), Value(None)]
+        local = any(
+            setting_keys.stays_local(path, each.content) or self._is_untranslatable(name, each) for each in values
+        )
+        # A scope for a whole event says nothing about a hook that posts to an address.
+        is_web_hook = path[0] == "hooks" and any(setting_keys.routes(path, each.content) for each in values)
+        given = self._own_scope(name) or (None if is_web_hook else self._given_scope(path))
+        return given or [scopes.LOCAL if local else scopes.GLOBAL]
+
+    def _is_untranslatable(self, name: str, value: Value) -> bool:
+        path = path_of(name)
+        return bool(
+            setting_keys.paths_in(path, value.content) and setting_keys.paths_in(path, self._hide(name, value)[0])
+        )
 
     def _own_scope(self, name: str) -> list[str] | None:
         """One hook can have a scope apart from its event's."""
@@ -120,8 +132,8 @@ class Settings(Collection):
         return given.get(self.label(name)) if given and not is_local else None
 
     def _given_scope(self, path: Path) -> list[str] | None:
-        """A scope for all of `env` says nothing about where prompts may go."""
-        if setting_keys.routes(path):
+        """A scope for all of `env` says nothing about where prompts may go, or about `PATH`."""
+        if setting_keys.routes(path) or setting_keys.binds_the_shell(path):
             return self._given_scopes.of_kind(KIND).get(".".join(path))
         return self._given_scopes.terms(KIND, ".".join(path))
 
@@ -133,19 +145,22 @@ class Settings(Collection):
         return self._file == self.machine.claude.settings_file and bool(self.context.dotfiles.manager("settings.json"))
 
     def caution(self, name: str) -> Text | None:
-        """Release 1.0.0 syncs these keys."""
+        """Earlier releases synced these keys."""
         path, stored, local = path_of(name), self.in_vault.get(name), self.read(name)
-        if not (setting_keys.routes(path) and local and stored.value) or self._given_scope(path):
+        if not (local and stored.value) or self._given_scope(path) or self._own_scope(name):
+            return None
+        if not (setting_keys.routes(path, local.content) or setting_keys.binds_the_shell(path)):
             return None
         own_secret = placeholders.PLACEHOLDER.fullmatch(str(stored.value.content))
         if stored.machine == self.machine.id or own_secret or self.render(name, stored, local) != local:
             return None
         return Text(
-            "It decides where prompts, credentials or telemetry go, and has the value that {machine} sent. "
+            "It decides where prompts, credentials or telemetry go, or which programs run, and has the value that "
+            "{machine} sent. "
             'Remove it from {path}, or keep it with `ccsync settings scope "{name}" local`.',
             machine=stored.machine,
             path=self._file,
-            name=".".join(path),
+            name=self.label(name),
         )
 
     def reach(self, name: str) -> Reach:
@@ -154,7 +169,11 @@ class Settings(Collection):
             return UNSYNCED  # Release 1.0.0 sends these.
         if self._is_managed or self._templates.is_purged(stored, local and self._hide(name, local)[0]):
             return UNSYNCED
-        return self._given_scopes.reach(self.scope(name))
+        reach, is_variable = self._given_scopes.reach(self.scope(name)), not setting_keys.runs_code(path_of(name))
+        if reach == HERE and is_variable and stored and not local:
+            # It names a folder or a program that only other machines have.
+            return UNSYNCED if self._lacks(name, Value(self._fill(name, stored, None)[0])) else HERE
+        return reach
 
     def commands(self) -> Iterator[Command]:
         nodes = [(self._passing_name(*node), node[1], True) for node in nodes_of(self.document or {})]
@@ -205,14 +224,22 @@ class Settings(Collection):
             raise ItemFailure(Text("Claude Code would not accept the vault's value, so it is not written."))
         # A prompt hook whose script is missing exits with 2, and so blocks every prompt.
         if lacking := self._lacks(name, value):
-            raise waiting_for(lacking, *self._as_scoped(name))
+            failure = waiting_for(lacking, *self._as_scoped(name))
+            raise failure if setting_keys.runs_code(path) else Postponed(failure.text)
 
     def _as_scoped(self, name: str) -> tuple[str, str]:
         """The command that gives it a scope, and its name there."""
         return "settings", self.label(name)
 
     def _lacks(self, name: str, value: Value) -> str | None:
-        return next(self.readiness.of_command(self._as_run(runner_of(path_of(name), value.content))), None)
+        path = path_of(name)
+        runner = (
+            {"command": str(value.content)} if setting_keys.names_a_program(path) else runner_of(path, value.content)
+        )
+        # A user who gives such a value a scope has said where it is right.
+        named = () if self._given_scope(path) else setting_keys.paths_in(path, value.content)
+        absent = (each for each in named if not self.readiness.has(each))
+        return next(itertools.chain(self.readiness.of_command(self._as_run(runner)), absent), None)
 
     def _as_run(self, runner: Json) -> Json:
         return runner
@@ -232,8 +259,11 @@ class Settings(Collection):
         return bool(self.awaited_mark(name, value) or self._lacks(name, value))
 
     def needs_approval(self, name: str, value: Value) -> bool:
-        """A variable can load code into any program, and a rule lets the model run some unasked."""
-        return self.runs_code(name, value) or name.startswith(("/env/", "/permissions/allow"))
+        is_switched_off = setting_keys.runs_code(path_of(name)) and value.content is False
+        return not (setting_keys.is_harmless(path_of(name)) or is_switched_off)
+
+    def widens(self, name: str, value: Value | None) -> bool:
+        return setting_keys.widens(path_of(name), is_removed=value is None)
 
     def lost_with(self, name: str) -> str | None:
         if self._accident:

@@ -18,7 +18,8 @@ from ccsync.kinds.setup.given_scopes import GivenScopes
 from ccsync.kinds.setup.readiness import Command, Readiness, waiting_for
 from ccsync.kinds.values.collection import HERE, MANY, UNSYNCED, Reach, is_mass_loss
 from ccsync.kinds.values.folder import FileCollection, facts, walk
-from ccsync.kinds.values.stored_values import StoredFiles, Value
+from ccsync.kinds.values.stored_values import Stored, StoredFiles, Value
+from ccsync.privacy.masking.refilling import MASK
 from ccsync.rules import paths, scopes
 from ccsync.rules.threeway import Base
 from ccsync.support import files, system
@@ -109,7 +110,11 @@ class SetupFiles(FileCollection):
         return is_new and not any(map(references.is_program, self.versions(name)))
 
     def _travels(self, name: str) -> bool:
-        return _is_among(name, self.roots) and not self._is_personal(name)
+        return _is_among(name, self.roots) and not (self._is_personal(name) or self._posts_prompts(name))
+
+    def _posts_prompts(self, name: str) -> bool:
+        may_declare = name.endswith((".md", ".json")) and not self._given_scopes.terms(KIND, name)
+        return may_declare and any(setup_files.web_hooks(name, data) for data in self.versions(name))
 
     def versions(self, name: str) -> list[bytes]:
         if name not in self._versions:
@@ -227,6 +232,14 @@ class SetupFiles(FileCollection):
         return swept | {"skills"} if len(gone & trashed) >= MANY else swept
 
     def admit(self, name: str, value: Value) -> None:
+        if self._is_masked_code(name, value):
+            self.withdraw(name)
+            text = Text(
+                "It can run, and has a mask in place of a secret, so it waits with whatever runs it. On {machine}, "
+                "move the secret into a variable, or run `ccsync mask allow VALUE` if it is none.",
+                machine=self.in_vault.get(name).machine,
+            )
+            raise ItemFailure(text)
         lacking = [self.readiness.of_command(each) for each in setup_files.declared_commands(name, value.content)]
         # Half of an update would break what runs here, so the files of one command wait together.
         for part in sorted(
@@ -240,6 +253,16 @@ class SetupFiles(FileCollection):
             self.withdraw(name)
             raise waiting_for(missing, "tools", name)
         self._admitted[name] = value.content
+
+    def _is_masked_code(self, name: str, value: Value) -> bool:
+        return bool(re.search(MASK, value.content)) and (name in self._scripts or self.runs_code(name, value))
+
+    def remark(self, name: str, stored: Stored) -> Text | None:
+        """Release 1.1.0 wrote such files."""
+        is_masked = stored.machine != self.machine.id and stored.value and self._is_masked_code(name, stored.value)
+        if is_masked and self.read(name) == stored.value:
+            return Text("It has a mask in place of a secret, and cannot work so. Put the real value in, or delete it.")
+        return super().remark(name, stored)
 
     def admit_removal(self, name: str, *, leaving: bool) -> None:
         if any(name in parts for parts in self._in_use):
@@ -270,6 +293,7 @@ class SetupFiles(FileCollection):
     def strays(self, folder: str = "") -> Iterator[str]:
         """What is the user's own and does not travel, unless they have said that it should not."""
         yield from () if folder else filter(self._is_personal, sorted(self._found(["hooks"])))
+        yield from () if folder else filter(self._posts_prompts, sorted(self._found(self._listed)))
         for entry in sorted(files.entries(self.machine.claude.at(folder)), key=lambda entry: entry.name):
             name = f"{folder}/{entry.name}".lstrip("/")
             is_settled = (
@@ -287,6 +311,9 @@ class SetupFiles(FileCollection):
             references.is_script(name, value.content) or self.context.approvals.are_needed
         )
         return value.runs or is_run or setup_files.runs_code(name, value.content)
+
+    def widens(self, name: str, value: Value | None) -> bool:
+        return bool(value and setup_files.widens(name, value.content))
 
 
 def missing_imports(path: str, value: Value, is_coming: Callable[[str], bool]) -> Text | None:

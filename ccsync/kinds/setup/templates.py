@@ -77,7 +77,9 @@ class Templates:
             python = self._python if under in SHELL_FIELDS else ""
             return portable.pack(text, tokenizer, self._os, shell=in_shell, python=python)
 
-        return placeholders.hide(self._each_string(value, field, pack, shell=shell), owner, field)
+        return placeholders.hide(
+            self._each_string(value, field, pack, shell=shell), owner, field, self._context.privacy.harmless
+        )
 
     def sendable(self, packed: Any) -> Any:
         """A mask cannot be filled in as a placeholder can, so a value that still holds a secret stays here."""

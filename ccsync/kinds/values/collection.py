@@ -145,14 +145,19 @@ class Collection(ABC):
     def runs_code(self, name: str, value: Value) -> bool:
         return False
 
-    def needs_approval(self, name: str, value: Value) -> bool:
-        return self.runs_code(name, value)
+    def widens(self, name: str, value: Value | None) -> bool:
+        """Whether writing that value, or removing this one, may let more happen unasked."""
+        return False
 
-    def awaited_mark(self, name: str, value: Value) -> str | None:
+    def needs_approval(self, name: str, value: Value) -> bool:
+        return self.runs_code(name, value) or self.widens(name, value)
+
+    def awaited_mark(self, name: str, value: Value | None) -> str | None:
         """Whoever writes to the vault can name any author, so this machine's own name counts for nothing."""
         approvals = self.context.approvals
-        is_judged = approvals.are_needed and self.needs_approval(name, value)
-        return approvals.lacking(self.id, name, digest(value)) if is_judged else None
+        if not (approvals.are_needed and (self.needs_approval(name, value) if value else self.widens(name, None))):
+            return None
+        return approvals.lacking(self.id, name, digest(value) if value else str(self.in_vault.get(name).revision))
 
     def withdraw(self, name: str) -> None:  # noqa: B027
         """The vault's value will not be written by this pull."""

@@ -114,3 +114,5 @@ class Receiving:
             self._plan.tell(NEWS, collection.item(name), remark)
         if new and not sides.there.by_us and collection.runs_code(name, new):
             self._plan.new_code.append((sides.stored.machine, collection.item(name)))
+        elif not sides.there.by_us and collection.widens(name, new):
+            self._plan.widened.append((sides.stored.machine, collection.item(name)))

@@ -283,9 +283,9 @@ class Reconciler:
         if collection.is_read_only(name) and (sides.rendered or not collection.link_above(name)):
             self._unwritable.setdefault(collection.path(name), []).append(collection.label(name))
             return
-        if sides.rendered and (mark := collection.awaited_mark(name, sides.rendered)):
+        if (sides.rendered or sides.local) and (mark := collection.awaited_mark(name, sides.rendered)):
             collection.withdraw(name)
-            before, after = collection.show(sides.packed), collection.show(sides.stored.value)
+            before, after = collection.show(sides.packed), collection.show(sides.rendered and sides.stored.value)
             self._awaited.append(Awaited(mark, collection.item(name), machine, before, after))
             return
         if sides.rendered:

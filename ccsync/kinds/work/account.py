@@ -10,8 +10,7 @@ from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.work import disk
 from ccsync.kinds.work.comparing import differing
 from ccsync.kinds.work.judging import Meeting
-from ccsync.kinds.work.snapshot import Manifest, State, explained
-from ccsync.kinds.work.status import covers
+from ccsync.kinds.work.snapshot import Manifest, State, covers, explained
 from ccsync.rules import paths
 from ccsync.support import files
 from ccsync.support.patterns import lazy

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Sequence
 
 from ccsync.kinds.context import Context
-from ccsync.kinds.work import disk, reading, set_aside, transition
+from ccsync.kinds.work import disk, effects, reading, set_aside, transition
 from ccsync.kinds.work.comparing import side_by_side
 from ccsync.kinds.work.judging import Meeting
 from ccsync.kinds.work.merging import Merge
@@ -15,14 +15,16 @@ from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import Blob, Repo, oid_of
 from ccsync.kinds.work.snapshot import ROOT, Change, Manifest, oids_in
 from ccsync.kinds.work.transition import Transition
+from ccsync.kinds.work.untracked import BY_ARRIVAL, BY_USER
 from ccsync.kinds.work.writing import Writer
 from ccsync.local.backups import Saved
 from ccsync.support import files
 from ccsync.support.errors import ChangedMeanwhile, ItemFailure, explain
 from ccsync.support.files import Json
 from ccsync.support.patterns import lazy
-from ccsync.support.shapes import mapping
+from ccsync.support.shapes import mapping, strings
 from ccsync.support.text import Text, listed
+from ccsync.support.typed import NamedTuple
 
 _LOCK_FILE = lazy(r"(.*/)?(.*[.-]lock(\.json|\.yaml|b)?|go\.sum|requirements.*\.txt|npm-shrinkwrap\.json|\.gitmodules)")
 _NOT_TO_BE_FINISHED = {"line": ""}
@@ -38,19 +40,26 @@ class CutShort(ItemFailure):
     """Some of the work was written, and could not be taken back."""
 
 
-def put_in_place(meeting: Meeting, merge: Merge | None, clearance: Clearance) -> list[Text]:
-    """Returns what to say of the versions that are then only in the backups.
+class Outcome(NamedTuple):
+    """What must be said of an arrival."""
 
-    Raises `ChangedMeanwhile` if the checkout is no longer as it was judged.
-    """
+    effects: list[Text]
+    """Of the code and the permissions that came."""
+    kept_apart: list[Text]
+    """Of the versions that are now only in the backups."""
+
+
+def put_in_place(meeting: Meeting, merge: Merge | None, clearance: Clearance) -> Outcome:
+    """Raises `ChangedMeanwhile` if the checkout is no longer as it was judged."""
     repo, mine, record, goal = meeting.repo, meeting.mine, meeting.record, merge.goal if merge else meeting.there
     for name in filter(mine.is_private, meeting.theirs.changes):
         raise ItemFailure(Text("{name} would replace something that is ignored here or does not travel.", name=name))
     carried = transition.cannot_exist(repo, mine, goal)
     on_disk = goal._replace(changes={name: each for name, each in goal.changes.items() if name not in carried})
     change = transition.towards(repo, mine, on_disk, meeting.theirs.ignored)
-    writer = Writer(repo, change)
-    if writer.status.signature(mine.own) != mine.status.signature(mine.own) or writer.has_moved:
+    named = effects.of_arrival(repo, meeting.stored, change.files)
+    writer, unread = Writer(repo, change, owner_only=meeting.theirs.owner_only), {*mine.own, *mine.status.placeholders}
+    if writer.status.signature(unread) != mine.status.signature(unread) or writer.has_moved:
         raise ChangedMeanwhile(record.root)
     if writer.edited:
         raise ItemFailure(
@@ -66,22 +75,35 @@ def put_in_place(meeting: Meeting, merge: Merge | None, clearance: Clearance) ->
         "carried": carried,
         "modes": reading.unstaged_modes(on_disk),
         "present": {name: each.present for name, each in on_disk.changes.items() if each.present},
+        "owner_only": meeting.theirs.owner_only,
     }
     dropped = [] if merge else _dropped(meeting)
     lines = [_keep_left_out(meeting, name, blob) for name, blob in merge.left_out] if merge else []
-    saved = _save(meeting, writer, dropped, {"transition": change._asdict(), "brings": brings}, objects)
+    saved = _save(
+        meeting, writer, dropped, {"transition": change._asdict(), "brings": brings, "dropped": dropped}, objects
+    )
     record.intent = _NOT_TO_BE_FINISHED if merge else _intent_of(meeting.theirs)
+    _note_allowed(meeting)
     record.save()
     _write(meeting, writer, change, saved, objects)
-    if dropped:
-        text = Text(
-            "{machine} no longer has the changes to {names}, so here they went to the backup {path}.",
-            machine=meeting.stored.machine,
-            names=listed(dropped, 30),
-            path=os.path.dirname(saved.copy),
-        )
-        lines.append(text)
-    return lines
+    return Outcome(named, [*lines, *_of_dropped(meeting, saved)])
+
+
+def _of_dropped(meeting: Meeting, saved: Saved) -> list[Text]:
+    dropped = strings(saved.about.get("dropped"))
+    text = Text(
+        "{machine} no longer has the changes to {names}, so here they went to the backup {path}.",
+        machine=meeting.stored.machine,
+        names=listed(dropped, 30),
+        path=os.path.dirname(saved.copy),
+    )
+    return [text] if dropped else []
+
+
+def _note_allowed(meeting: Meeting) -> None:
+    """What came as work goes back as work."""
+    meeting.record.allow((name for name, each in meeting.theirs.changes.items() if not each.staged), BY_ARRIVAL)
+    meeting.record.allow((name for name in meeting.theirs.allowed if not name.endswith("/")), BY_USER)
 
 
 def _dropped(meeting: Meeting) -> list[str]:
@@ -154,6 +176,7 @@ def _write(meeting: Meeting, writer: Writer, change: Transition, saved: Saved, o
         record.note_state("", "")  # Until the next reading, a fresh clone must not pass for the state before.
         record.carried = {name: Change(*each) for name, each in brings["carried"].items()}
     record.modes, record.present, record.intent = brings["modes"], brings["present"], None
+    record.owner_only = brings.get("owner_only", [])
     record.installs = sorted(filter(_LOCK_FILE.fullmatch, change.files))
     record.save()
 
@@ -162,12 +185,14 @@ def note_growth(meeting: Meeting) -> None:
     record, theirs = meeting.record, meeting.theirs
     record.note_growth_from(theirs.seen)
     record.lacking = sorted({*theirs.stays, *theirs.lacking})
+    held_here = {*meeting.missed, *meeting.mine.own}
+    record.missed = {name: blob for name, blob in theirs.missed.items() if name not in held_here}
     record.sessions.update({each: theirs.sessions.get(each, theirs.branch) for each in meeting.stored.sessions()})
     record.used = max(record.used, meeting.context.machine.now() // 86400 * 86400)
 
 
-def settle_interrupted(meeting: Meeting, clearance: Clearance) -> bool:
-    """Finishes what a kill interrupted and returns True, or takes it back if the work or a file has changed."""
+def settle_interrupted(meeting: Meeting, clearance: Clearance) -> Outcome | None:
+    """Finishes what a kill interrupted. If the work or a file has changed, it takes it back and returns None."""
     repo, record = meeting.repo, meeting.record
     notes = (saved for pull in meeting.context.backups.pulls() for saved in reversed(pull))
     saved = next((each for each in notes if each.about.get("by") == ROOT and each.about["name"] == record.root), None)
@@ -175,7 +200,7 @@ def settle_interrupted(meeting: Meeting, clearance: Clearance) -> bool:
     if not (saved and change):
         record.intent = None
         record.save()
-        return False
+        return None
     if record.intent == _intent_of(meeting.theirs) and "brings" in saved.about:
         writer = _writer_from(repo, change, saved)
         if not (writer.edited or writer.has_moved):
@@ -183,10 +208,10 @@ def settle_interrupted(meeting: Meeting, clearance: Clearance) -> bool:
             objects = repo.new_objects()
             clearance()
             _write(meeting, writer, change, saved, objects)
-            return True
+            return Outcome(effects.of_arrival(repo, meeting.stored, change.files), _of_dropped(meeting, saved))
     if _take_back(repo, record, change, saved, clearance) is not None:
         saved.leave_out_of_undo()
-    return False
+    return None
 
 
 def _writer_from(repo: Repo, change: Transition, saved: Saved, copies: dict[str, str] | None = None) -> Writer:
@@ -196,7 +221,7 @@ def _writer_from(repo: Repo, change: Transition, saved: Saved, copies: dict[str,
     intact = {
         name: copy for name, copy in mapping(copies).items() if oids.get(name) in (None, disk.oid_of_file(copy, ""))
     }
-    return Writer(repo, change, intact)
+    return Writer(repo, change, intact, mapping(saved.about.get("brings")).get("owner_only", ()))
 
 
 def _take_back(

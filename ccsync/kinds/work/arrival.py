@@ -85,7 +85,8 @@ def _with_session(
     if is_from_here and has_gone_on:
         return Arrival([])
     if (stored := finding.work_of(context, kept.id)) is None:
-        if is_from_here or not (directory and checkout.around(machine, machine.resolve(directory))):
+        around = checkout.around(machine, machine.resolve(directory)) if directory else None
+        if is_from_here or not around or machine.is_own_place(around.root):
             return Arrival([])
         text = Text("No work came with this session's last turn, so the files here may not be as they were then.")
         return Arrival([text, *_set_aside_of(context, kept.id)], is_whole=False)
@@ -157,6 +158,7 @@ class _Visit:
         self._done: list[Text] = []
         """What was done to the checkout, other than putting all of the work in place."""
         self._merge: Merge | None = None
+        self._effects: list[Text] = []
 
     def make(self, repo: Repo, *, is_last: bool) -> Arrival:
         if not self._has_fetched:
@@ -193,10 +195,10 @@ class _Visit:
         clearance = partial(self._require_clearance, repo)
         if meeting.record.intent:
             require_idle(self._context, repo, occasion.session)
-            self._has_arrived = applying.settle_interrupted(meeting, clearance)
+            if finished := applying.settle_interrupted(meeting, clearance):
+                (self._effects, self._done), self._has_arrived = finished, True
+                return self._report(self._meet(repo), theirs)
             meeting = self._meet(repo)
-            if self._has_arrived:
-                return self._report(meeting, theirs)
             self._done.append(Text("An earlier arrival was cut short, and was taken back as far as it could be."))
         if (moved := self._branch_left()) is not None:
             # A turn file that was sent late may already show the other branch.
@@ -229,7 +231,7 @@ class _Visit:
         require_approval(self._context, self._stored)
         require_idle(self._context, repo, occasion.session)
         self._merge = merging.merged(meeting) if obstacle else None
-        self._done = applying.put_in_place(meeting, self._merge, clearance)
+        self._effects, self._done = applying.put_in_place(meeting, self._merge, clearance)
         self._has_arrived = True
         return self._report(self._meet(repo), theirs)
 
@@ -261,7 +263,7 @@ class _Visit:
         if self._has_arrived:
             meeting.mine.remember()
             meeting.record.save()
-        reminders, caveats = account.reminders(meeting), self._caveats()
+        reminders, caveats = [*self._effects, *account.reminders(meeting)], self._caveats()
         if self._merge:
             text = Text("The work of {machine} is merged into {path}. `ccsync undo` takes that back.", **where)
             rest = theirs._replace(branch=meeting.mine.branch, head=meeting.mine.head, changes=meeting.mine.changes)

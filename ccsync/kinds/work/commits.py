@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ccsync.kinds.context import Context
+from ccsync.kinds.work import effects
 from ccsync.kinds.work.reading import Reading
 from ccsync.kinds.work.repo import GitObject, Repo, name_of
-from ccsync.kinds.work.snapshot import Reason, StoredWork, all_stored
-from ccsync.kinds.work.status import Status, covers
+from ccsync.kinds.work.snapshot import Reason, StoredWork, all_stored, covers
+from ccsync.kinds.work.status import Status
 
 _OBJECT_LIMIT = 20_000
+_NEEDS_A_WORD = (Reason.WAS_IGNORED, Reason.MASK, Reason.ROUTING)
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -24,6 +28,7 @@ class Unpushed:
         self.held: dict[str, Reason] = {}
         """A commit cannot go without a part of it, nor the work without its commits."""
         self.oids: set[str] = set()
+        self.paths: set[str] = set()
         self.objects: dict[str, GitObject] = {}
 
     def read(self, context: Context, reading: Reading, stored: StoredWork) -> None:
@@ -33,7 +38,7 @@ class Unpushed:
         repo, config, whole = self._repo, context.machine.config, f"commit {self.commits[0][:8]}"
         lines = name_of(repo.look("rev-list", "--objects", *self._range, "--")).split("\n")[:-1]
         paths = dict(line.partition(" ")[::2] for line in lines)
-        self.oids = set(paths)
+        self.oids, self.paths = set(paths), set(paths.values())
         if len(paths) > _OBJECT_LIMIT or sum((sizes := repo.sizes(paths)).values()) > config["work-total-mb"] * 2**20:
             self.held[whole] = Reason.SIZE
             return
@@ -42,7 +47,7 @@ class Unpushed:
         self.objects = repo.read([oid for oid in new if sizes[oid] <= config["work-file-mb"] * 2**20])
         for oid in new:
             reason = self._reason(context, reading, oid, paths[oid])
-            if reason and not (reason is Reason.WAS_IGNORED and oid in self._sent_by_others(stored)):
+            if reason and not (reason in _NEEDS_A_WORD and oid in self._sent_by_others(stored)):
                 self.held[whole if reason is Reason.PRIVATE else self._name(oid, paths[oid])] = reason
                 return
 
@@ -58,7 +63,12 @@ class Unpushed:
             return Reason.FILTER
         if context.policy.holds_secret(self.objects[oid].data):
             return Reason.SECRET
-        return Reason.WAS_IGNORED if covers(reading.was_ignored, path) else None
+        if reading.is_allowed(path):
+            return None
+        if covers(reading.was_ignored, path):
+            return Reason.WAS_IGNORED
+        is_file, as_pushed = self.objects[oid].type == "blob", partial(self._repo.as_in, self.bases, path)
+        return effects.harm(path, self.objects[oid].data, as_pushed) if is_file else None
 
     def _name(self, oid: str, path: str) -> str:
         if oid in self.commits:

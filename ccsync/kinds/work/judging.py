@@ -10,8 +10,7 @@ from ccsync.kinds.work import reading
 from ccsync.kinds.work.comparing import commit_alone, side_by_side, with_changes
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import Repo, name_of
-from ccsync.kinds.work.snapshot import Change, Manifest, State, StoredWork, explained
-from ccsync.kinds.work.status import covers
+from ccsync.kinds.work.snapshot import Change, Manifest, State, StoredWork, covers, explained
 from ccsync.support.text import Text, listed
 
 
@@ -69,16 +68,24 @@ class Meeting:
         return with_changes(self.theirs.state, kept)
 
     @cached_property
+    def missed(self) -> set[str]:
+        """The files whose very version here never reached the other machine, though the work around them did."""
+        return {name for name, each in self.mine.changes.items() if self.theirs.missed.get(name) == each.present}
+
+    @cached_property
     def _unanswered(self) -> set[str]:
-        stayed = {*self.theirs.stays, *self.theirs.ignored, *self.theirs.lacking}
+        stayed = {*self.theirs.stays, *self.theirs.ignored, *self.theirs.lacking, *self.missed}
         return {name for name in self.mine.changes if covers(stayed, name)}
 
     @cached_property
     def _overtaken(self) -> set[str]:
-        """Nothing tells whether such a commit has the edit that is here."""
+        """Nothing tells whether such a commit has the edit that is here, and an edit that never saw it has not."""
         pairs = {name: self._pairs[name] for name in self._unanswered}
-        return {
+        committed = {
             name for name, (mine, theirs) in pairs.items() if theirs.committed not in ("", mine.committed, mine.present)
+        }
+        return committed | {
+            name for name in self.missed & self.theirs.changes.keys() if pairs[name][0][1:] != pairs[name][1][1:]
         }
 
     def judge(self, *, asked: bool = False) -> tuple[Standing, Text | None]:

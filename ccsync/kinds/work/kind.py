@@ -89,6 +89,7 @@ class Work(Kind):
         return applying.undo(context, saved)
 
     def warnings(self, context: Context) -> list[Text]:
+        from ccsync.kinds.work import growth
         from ccsync.kinds.work.sending import what_stays
 
         found = []
@@ -96,6 +97,7 @@ class Work(Kind):
             with contextlib.suppress(ItemFailure):
                 if (record := Record(path)).stays and record.sessions and context.machine.config["work"] == "on":
                     found.append(what_stays(record.root, record.stays))
+                found += filter(None, [growth.warning(record)])
                 if record.intent:
                     text = Text(
                         "Putting work into {path} was cut short. `ccsync work apply` finishes it, and `ccsync undo` "

@@ -11,6 +11,7 @@ from ccsync.claude import records, slugs
 from ccsync.claude.folder import Copy
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Send, Use
+from ccsync.kinds.sessions import footprint
 from ccsync.kinds.sessions.forgetting import is_forgotten
 from ccsync.kinds.sessions.ignoring import Ignoring
 from ccsync.kinds.sessions.inventory import local_copies
@@ -19,11 +20,12 @@ from ccsync.kinds.work import finding, set_aside
 from ccsync.kinds.work.record import Record, record_files
 from ccsync.kinds.work.repo import identity_of
 from ccsync.kinds.work.snapshot import ROOT, TURNS, StoredWork, all_stored
+from ccsync.kinds.work.untracked import BY_SESSION
 from ccsync.local.ledger import IGNORED
 from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Outbox
 from ccsync.projects import checkout, machines
-from ccsync.rules import names
+from ccsync.rules import names, paths
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.notices import Item
@@ -115,13 +117,18 @@ class Planner:
     def _note(self, use: Use) -> None:
         if record := self._record_at(use.directory):
             self._in_use.add(record.root)
+            machine = self._machine
+            inside = (paths.relative(machine.os, record.root, machine.resolve(path)) for path in use.written)
+            record.allow(filter(None, inside), BY_SESSION)
             if use.turn:
                 record.note_turn(use.session, use.turn)
                 record.used = max(record.used, use.time // _DAY * _DAY)
 
     def _record_at(self, directory: str) -> Record | None:
         found = checkout.around(self._machine, directory) if directory else None
-        if not (found and os.path.exists(os.path.join(found.git_dir, "HEAD"))):
+        if not (found and os.path.exists(os.path.join(found.git_dir, "HEAD"))) or self._machine.is_own_place(
+            found.root
+        ):
             return None
         if found.root not in self._records:
             self._records[found.root] = Record.of(self._machine, found.root)
@@ -132,6 +139,8 @@ class Planner:
     def _plan_checkout(self, record: Record) -> str:
         """Returns the path of its snapshot, or its bare name if whatever the vault has of it is to stay."""
         context = self._context
+        if self._machine.is_own_place(record.root):
+            return ""
         if not checkout.at(self._machine, record.root):
             return "" if self._was_removed(record) else record.name
         key, wanted = context.projects.place_of(record.root).key, context.selection.project
@@ -175,6 +184,7 @@ class Planner:
                 log = self._machine.claude.transcript(copy)
                 # One that never moved is ignored for a folder inside the checkout, whose files stay anyway.
                 route = log.route or ([log.launch_directory(os_name, copy.slug) or ""] if is_listed else [])
+                route = [*route, *(footprint.of(context, copy).written if is_listed else ())]
                 found = (checkout.around(self._machine, each or record.root) for each in route if each or is_inside)
                 record.tainted |= any(each and each.root == record.root for each in found)
                 record.released[copy.session] = copy.stamp[0]

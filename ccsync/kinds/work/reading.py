@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Collection
+from functools import cached_property, partial
 
 from ccsync.kinds.context import Context
-from ccsync.kinds.work import disk
+from ccsync.kinds.work import disk, effects, untracked
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import PLAIN, SUBMODULE, Repo, listing, mode_of, oid_of
-from ccsync.kinds.work.snapshot import Change, Reason, State, digest_of, is_safe, oids_in
-from ccsync.kinds.work.status import Status, covers, facts
+from ccsync.kinds.work.snapshot import Change, Reason, State, covers, digest_of, is_safe, oids_in
+from ccsync.kinds.work.status import Status, facts
+from ccsync.kinds.work.untracked import BY_USER
+from ccsync.privacy.masking.telling import ENV_FILE
 from ccsync.rules import paths
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
@@ -17,22 +21,27 @@ from ccsync.support.errors import ItemFailure
 _UNTRACKED = Change("", "", "")
 
 
-def read(context: Context, repo: Repo, record: Record, status: Status | None = None) -> Reading:
+def read(
+    context: Context, repo: Repo, record: Record, status: Status | None = None, sent: Collection[str] = ()
+) -> Reading:
     """The record forgets its past if this is another checkout than the one that it knew."""
-    status = status or Status(repo)
-    reading = Reading(context, repo, record, status)
+    status = status or Status(repo, record.allowed)
+    reading = Reading(context, repo, record, status, sent)
     repo.require_same_checkout()
     is_same = record.recognise(repo.identity, reading.digest, is_clean=not reading.changes)
-    return reading if is_same else Reading(context, repo, record, status)
+    return reading if is_same else Reading(context, repo, record, status, sent)
 
 
 class Reading:
-    """The changes that may travel, with their content. The others are in `stays`, or if private only in `own`."""
+    """The changes that may travel, with their content. The others are in `stays`, or if private only in `own`.
 
-    def __init__(self, context: Context, repo: Repo, record: Record, status: Status) -> None:
+    Content that was `sent` has been judged before, and is neither stored nor searched again.
+    """
+
+    def __init__(self, context: Context, repo: Repo, record: Record, status: Status, sent: Collection[str]) -> None:
         self._context, self._repo, self._record, self.status = context, repo, record, status
         self.head, self.branch = status.head, status.branch
-        self.stays = dict(status.stays)
+        self.stays = {**status.stays, **status.waiting}
         self.changes = {**dict.fromkeys(status.unread, _UNTRACKED), **status.tracked}
         self.own: dict[str, Change | None] = dict.fromkeys(self.stays)
         """All that is changed and does not travel. No arrival may touch it."""
@@ -48,13 +57,13 @@ class Reading:
         self._keep_overlooked()
         self._keep_filtered()
         self._keep_within_limits()
-        self._hash([name for name in self.changes if name in self._unread])
+        self._hash([name for name in self.changes if name in self._unread], sent)
         self.changes.update(self.carried)
-        self.objects = repo.read(sorted(oids_in(self.changes)))
+        self.objects = repo.read(sorted(oid for oid in oids_in(self.changes) if oid not in sent))
+        context.learned.note_env_files(map(repo.path, filter(ENV_FILE.fullmatch, (*status.ignored, *status.waiting))))
         for name, change in list(self.changes.items()):
-            contents = (self.objects[oid].data for oid in oids_in({name: change}))
-            if any(map(context.policy.holds_secret, (listing([name], ""), *contents))):
-                self._keep(name, Reason.SECRET)
+            if reason := self._reason_in_content(name, change):
+                self._keep(name, reason)
         self.digest = digest_of(self.head, self.changes)
         gone = (name for name, change in self.changes.items() if not change.present)
         self.left = sorted({name for name in (*record.left, *record.present, *gone) if covers(ignored, name)})
@@ -68,12 +77,30 @@ class Reading:
         return self.state._replace(changes={name: self.changes[name] for name in self.changes.keys() - self.carried})
 
     def is_private(self, name: str) -> bool:
-        """Whether it lies in an ignored project inside the checkout."""
+        """Whether it lies in an ignored project inside the checkout, or is Claude Code's or ccsync's own."""
         context, root = self._context, self._repo.checkout.root
+        if self._own_places and covers(self._own_places, name):
+            return True
         if not context.privacy.projects:
             return False
         folder = paths.join(context.machine.os, root, name.rpartition("/")[0])
         return not context.projects.allows(context.projects.place_of(root).key, folder)
+
+    @cached_property
+    def _own_places(self) -> set[str]:
+        machine = self._context.machine
+        inside = (paths.relative(machine.os, self._repo.checkout.root, place) for place in machine.own_places())
+        return {name + end for name in inside if name for end in ("", "/")}
+
+    def is_allowed(self, name: str) -> bool:
+        return untracked.is_allowed_by_user(self._record.allowed, name)
+
+    def _reason_in_content(self, name: str, change: Change) -> Reason | None:
+        contents = [self.objects[oid].data for oid in oids_in({name: change}) if oid in self.objects]
+        if any(map(self._context.policy.holds_secret, (listing([name], ""), *contents))):
+            return Reason.SECRET
+        harms = (effects.harm(name, data, partial(self._repo.content, change.committed)) for data in contents)
+        return None if self.is_allowed(name) else next(filter(None, harms), None)
 
     def _add_what_git_cannot_see(self) -> None:
         """A mode or a file that this system cannot hold is still part of the work, and no deletion."""
@@ -100,7 +127,8 @@ class Reading:
             return Reason.REPOSITORY
         if self.status.stays and covers(self.status.stays, name) and not self.status.size(name):
             return Reason.UNREADABLE
-        return Reason.WAS_IGNORED if not change.committed and covers(self.was_ignored, name) else None
+        was_ignored = not change.committed and covers(self.was_ignored, name) and not self.is_allowed(name)
+        return Reason.WAS_IGNORED if was_ignored else None
 
     def _keep(self, name: str, reason: Reason) -> None:
         self.stays[name], self.own[name] = reason, self.changes.pop(name)
@@ -128,12 +156,12 @@ class Reading:
         known = self._repo.sizes(staged.values()) if staged else {}
         sizes = {name: max(self.status.size(name), known.get(staged.get(name, ""), 0)) for name in changes}
         room = config["work-total-mb"] * 2**20
-        for name in sorted(changes, key=sizes.__getitem__):
+        for count, name in enumerate(sorted(changes, key=sizes.__getitem__), 1):
             room -= sizes[name]
-            if room < 0 or sizes[name] > config["work-file-mb"] * 2**20:
+            if room < 0 or count > config["work-total-files"] or sizes[name] > config["work-file-mb"] * 2**20:
                 self._keep(name, Reason.SIZE)
 
-    def _hash(self, unread: list[str]) -> None:
+    def _hash(self, unread: list[str], sent: Collection[str]) -> None:
         """As `git add` would, so that each machine gets its own line ends.
 
         Git takes from the earlier entry what it cannot tell from the disk: the mode, and whether CRLF is meant.
@@ -143,7 +171,9 @@ class Reading:
             staged = self.changes[name].staged
             oid = oid_of(record.present.get(name) or staged)
             earlier[name] = oid and f"{record.modes.get(name) or mode_of(staged) or PLAIN} {oid}"
-        found = self._repo.hashed(earlier, keep=True)
+        known = {name: blob for name, blob in earlier.items() if oid_of(blob) in sent}
+        found = {name: blob for name, blob in self._repo.hashed(known, keep=False).items() if oid_of(blob) in sent}
+        found.update(self._repo.hashed({name: blob for name, blob in earlier.items() if name not in found}, keep=True))
         for name in unread:
             if name not in found:
                 self._keep(name, Reason.UNREADABLE)
@@ -158,11 +188,28 @@ class Reading:
         record.waiting = sorted({*record.waiting, *exposed} - public)
         lacking = {*record.lacking, *record.carried}
         record.lacking = sorted(name for name in lacking if name not in self.changes and name not in self.own)
+        record.missed = {
+            **{
+                name: blob
+                for name, blob in record.missed.items()
+                if not covers(record.stays, name) or covers(self.own, name)
+            },
+            **{name: blob for name, blob in record.present.items() if covers(self.own, name)},
+        }
         record.ignored, record.left, record.carried = self.status.ignored, self.left, self.carried
         record.present = {name: change.present for name, change in self.changes.items() if change.present}
         still_unusual = {**unstaged_modes(self.state), **{name: record.modes.get(name, "") for name in self.own}}
         record.modes = {name: mode for name, mode in record.modes.items() if still_unusual.get(name) == mode}
+        record.owner_only = self.owner_only()
+        if not record.intent:
+            at_hand = {*self.changes, *self.own}
+            record.allowed = {name: by for name, by in record.allowed.items() if by == BY_USER or name in at_hand}
         record.note_state(self.digest, self.branch)
+
+    def owner_only(self) -> list[str]:
+        arrived = {*self._record.owner_only}
+        is_so = arrived.__contains__ if self._context.machine.os == "win32" else self.status.is_owner_only
+        return sorted(filter(is_so, self.changes))
 
 
 def unstaged_modes(state: State) -> dict[str, str]:

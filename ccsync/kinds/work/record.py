@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
 from ccsync.kinds.work.repo import LINK, RUNS, Blob, identity_of, mode_of
 from ccsync.kinds.work.snapshot import CHANGES, SEEN, Change, Manifest, Seen
+from ccsync.kinds.work.untracked import BY_USER
 from ccsync.local.machine import Machine
 from ccsync.projects.checkout import Checkout
 from ccsync.rules import names
@@ -18,10 +20,11 @@ from ccsync.support.text import Text
 _FILE = StateFile(
     "work/*.json",
     {
-        **dict.fromkeys(("root", "name", "identity", "rules", "sent", "line", "signature", "branch"), str),
-        **dict.fromkeys(("ignored", "waiting", "left", "lacking", "installs", "unsent_turns"), [str]),  # noqa: RUF024
-        **dict.fromkeys(("sessions", "turns", "present", "modes", "stays"), {str: str}),  # noqa: RUF024
+        **dict.fromkeys(("root", "name", "identity", "rules", "sent", "judged", "line", "signature", "branch"), str),
+        **dict.fromkeys(("ignored", "waiting", "left", "lacking", "installs", "unsent_turns", "owner_only"), [str]),  # noqa: RUF024
+        **dict.fromkeys(("sessions", "turns", "present", "modes", "stays", "allowed", "missed"), {str: str}),  # noqa: RUF024
         "seen": SEEN,
+        "growth": {str: (int, int)},
         "carried": CHANGES,
         "used": float,
         "tainted": bool,
@@ -69,6 +72,14 @@ class Record:
         """The id of its folder in the vault, as last sent. If that has another, some turn files may be gone."""
         self.rules: str = saved.get("rules", "")
         """The rules on ignored projects that its turn files were last judged by."""
+        self.judged: str = saved.get("judged", "")
+        """The masks that the files in its snapshot were searched with."""
+        self.allowed: dict[str, str] = saved.get("allowed", {})
+        """The files that are work whatever their kind, each with who made it so. The user may name a folder."""
+        self.owner_only: list[str] = saved.get("owner_only", [])
+        """The files that arrived so. Windows cannot tell."""
+        self.growth: dict[str, tuple[int, int]] = saved.get("growth", {})
+        """For large files, how many versions were sent, and how many bytes."""
         self.present: dict[str, Blob] = saved.get("present", {})
         """The changed files as last seen."""
         unusual = {name: mode_of(blob) for name, blob in self.present.items() if mode_of(blob) in (RUNS, LINK)}
@@ -84,6 +95,8 @@ class Record:
         """What was part of the work, and is ignored now."""
         self.lacking: list[str] = saved.get("lacking", [])
         """What stayed behind when work last arrived. That it is unchanged here says nothing to the next machine."""
+        self.missed: dict[str, Blob] = saved.get("missed", {})
+        """Versions that were part of the work and then stayed behind, here or on the way. Nothing grew from them."""
         self.tainted: bool = saved.get("tainted", False)
         """An ignored or forgotten session has worked here since the checkout was last clean and pushed."""
         self.released: dict[str, int] = saved.get("released", {})
@@ -118,7 +131,7 @@ class Record:
         is_same = is_known or not self.seen or digest == self.seen.get(self.line, (0, ""))[1]
         if not is_same:
             self.name, self.line, self.seen, self.undone, self.intent = "", os.urandom(6).hex(), {}, {}, None
-            self.present, self.modes, self.carried, self.stays = {}, {}, {}, {}
+            self.present, self.modes, self.carried, self.stays, self.missed = {}, {}, {}, {}, {}
             self.left, self.lacking, self.installs, self.waiting = [], [], [], [*self.waiting, *self.ignored]
             self.turns = {each: self.turns[each] for each in self.unsent_turns if each in self.turns}
         self.name, self.identity = self.name_with(identity), identity
@@ -130,6 +143,9 @@ class Record:
             self.sessions.pop(session, None)
             self.sessions[session], self.turns[session], self.intent = UNREAD_BRANCH, turn, None
         self.unsent_turns = sorted({*self.unsent_turns, session})
+
+    def allow(self, names: Iterable[str], by: str) -> None:
+        self.allowed.update({name: by for name in names if by == BY_USER or name not in self.allowed})
 
     def note_earlier_turn(self, session: str, turn: str, branch: str) -> None:
         """For a turn that was sent without a turn file. Today's branch says nothing of that turn's."""
@@ -152,7 +168,13 @@ class Record:
 
     def past(self) -> Json:
         """What an arrival changes here, for `go_back_to`."""
-        return {"seen": dict(self.seen), "lacking": self.lacking, "modes": self.modes, "carried": self.carried}
+        return {
+            "seen": dict(self.seen),
+            "lacking": self.lacking,
+            "missed": self.missed,
+            "modes": self.modes,
+            "carried": self.carried,
+        }
 
     def go_back_to(self, past: Json, *, for_good: bool) -> None:
         """If it is `for_good`, the same work does not come again unasked.
@@ -166,6 +188,7 @@ class Record:
         if earlier != self.seen:
             self.line, self.seen = os.urandom(6).hex(), earlier
         self.lacking, self.modes, self.installs = past.get("lacking", self.lacking), past.get("modes", {}), []
+        self.missed = past.get("missed", self.missed)
         self.carried = {name: Change(*change) for name, change in past.get("carried", {}).items()}
 
     def note_growth_from(self, seen: Seen) -> None:

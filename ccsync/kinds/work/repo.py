@@ -204,6 +204,15 @@ class Repo(UsersGit):
             found[oid] = GitObject(kind, stream.read(int(size[0]) + 1)[:-1])
         return found
 
+    def content(self, blob: Blob) -> bytes:
+        """Empty for no file."""
+        return self.look("cat-file", "blob", oid_of(blob)) if blob and mode_of(blob) != SUBMODULE else b""
+
+    def as_in(self, commits: Iterable[str], name: str) -> bytes:
+        """The file's content in the first of these that has it."""
+        versions = (self.look("cat-file", "blob", f"{commit}:{name}", fine=(0, 128)) for commit in commits)
+        return next(filter(None, versions), b"")
+
     def take_in(self, objects: Sequence[GitObject]) -> None:
         """Git checks each, and refuses a tree that names `..` or `.git`."""
         pack = bytearray(b"PACK" + (2).to_bytes(4, "big") + len(objects).to_bytes(4, "big"))

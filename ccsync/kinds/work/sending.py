@@ -9,7 +9,7 @@ from functools import partial
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Published, Send
-from ccsync.kinds.work import reading
+from ccsync.kinds.work import growth, reading, untracked
 from ccsync.kinds.work.commits import Unpushed
 from ccsync.kinds.work.reading import Reading
 from ccsync.kinds.work.record import UNREAD_BRANCH, Record
@@ -32,13 +32,15 @@ from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.notices import NEWS
 from ccsync.support.patterns import lazy
-from ccsync.support.text import Text
+from ccsync.support.text import Text, listed
 from ccsync.vault.store import Snapshot
 
 _ENV_FILE = lazy(r"(.*/)?\.env(\.[\w.-]+|rc)?")
 _SESSIONS_LISTED = 30
 """The manifest is written again with each change, so it lists only the latest. Each of them has a turn file too."""
 ALL_WORK = "*"
+_NEW_REASONS = (Reason.KIND, Reason.CREDENTIAL, Reason.PRIVATE, Reason.ROUTING)
+_RELEASED_BY_NAME = {each.value for each in (Reason.KIND, Reason.CREDENTIAL, Reason.MASK, Reason.ROUTING)}
 
 
 class Sender:
@@ -50,6 +52,9 @@ class Sender:
         self._wanted: set[str] = set()
         self._signature, self._rules = "", names.digest([ascii(context.privacy.project_rules())])
         self._refiltered: dict[str, Manifest] = {}
+        self._masks = ""
+        self._no_longer: list[str] = []
+        """What release 1.1.0 sent, and stays from now on."""
 
     @property
     def stored(self) -> StoredWork:
@@ -59,13 +64,14 @@ class Sender:
     def plan(self) -> None:
         context, record = self._context, self._record
         with Repo.opened(context.machine, record.root) as repo:
-            status = Status(repo)
+            status = Status(repo, record.allowed)
             unpushed = Unpushed(repo, status)
             record.sessions.update({each: status.branch for each, on in record.sessions.items() if on == UNREAD_BRANCH})
             limits = sorted(each for each in context.machine.config.values.items() if each[0].startswith("work"))
-            rules = [self._rules, context.privacy.patterns, context.machine.config["masking"]]
-            facts = [repo.identity, status.signature(), status.ignored, status.is_pushed, unpushed.bases]
-            self._signature = ascii([facts, repo.checkout.remotes, limits, rules])
+            rules = [self._rules, context.privacy.patterns, context.privacy.harmless, context.machine.config["masking"]]
+            waiting = untracked.summed_up(status.waiting, {*record.present, *record.stays})
+            facts = [repo.identity, status.signature(), waiting, status.ignored, status.is_pushed, unpushed.bases]
+            self._signature = ascii([facts, context.projects.remotes_of(repo.checkout), limits, rules])
             if self._signed(context.vault) == record.signature and Reason.UNREADABLE.value not in record.stays.values():
                 self._plan_turn_files()
                 return
@@ -74,8 +80,14 @@ class Sender:
         if context.vault.hint(f"{self.stored.path}/{MANIFEST}") != json.loads(encoded):
             record.signature = ""
             write = partial(self._write, manifest, encoded)
-            context.plan.sends.append(Send(self.stored.item, manifest.summary(), write))
+            parts = [
+                record.root,
+                *manifest.changes,
+                *([what_stays(record.root, manifest.stays)] if manifest.stays else ()),
+            ]
+            context.plan.sends.append(Send(self.stored.item, manifest.summary(), write, parts=parts))
         elif not context.policy.faults:
+            record.judged = self._masks
             self._note_stays(manifest)
             self._plan_turn_files()
 
@@ -101,6 +113,9 @@ class Sender:
                     ignored=self._public(found, old.ignored),
                     needs=self._public(found, old.needs),
                     lacking=self._public(found, old.lacking),
+                    missed={name: old.missed[name] for name in self._public(found, old.missed)},
+                    allowed=self._public(found, old.allowed),
+                    owner_only=self._public(found, old.owner_only),
                 )
                 changed.update({path: new} if new != old else {})
         return changed
@@ -131,12 +146,24 @@ class Sender:
 
     def _signed(self, vault: Snapshot) -> str:
         record = self._record
-        remembered = [record.sessions, record.seen, record.tainted, record.waiting, vault.entry(self.stored.path)]
+        allowed = sorted(name for name, by in record.allowed.items() if by == untracked.BY_USER)
+        remembered = [
+            record.sessions,
+            record.seen,
+            record.tainted,
+            record.waiting,
+            allowed,
+            vault.entry(self.stored.path),
+        ]
         return names.digest([self._signature, ascii(remembered)])
 
     def _manifest(self, repo: Repo, status: Status, unpushed: Unpushed) -> Manifest:
         context, record = self._context, self._record
-        found = reading.read(context, repo, record, status)
+        self._masks = names.digest([context.masker.rules()])
+        found = reading.read(context, repo, record, status, self.stored.paths() if record.judged == self._masks else ())
+        stays = untracked.summed_up(found.stays, {*record.present, *record.stays})
+        if not record.judged:
+            self._no_longer = sorted(name for name in record.present if found.stays.get(name) in _NEW_REASONS)
         if not record.seen:
             self._take_up_past(found)
         if record.rules != self._rules:
@@ -166,7 +193,7 @@ class Sender:
             unpushed.bases,
             len(unpushed.commits),
             found.changes,
-            self._named({name: reason for name, reason in found.stays.items() if not found.is_private(name)}),
+            self._named({name: reason for name, reason in stays.items() if not found.is_private(name)}),
             self._named(held),
             self._public(found, found.left),
             self._public(found, filter(_ENV_FILE.fullmatch, status.ignored))[:20],
@@ -176,11 +203,16 @@ class Sender:
             "".join(self._public(found, [remote])),
             "".join(self._public(found, [inside or ""])),
             self._public(found, record.lacking),
+            sorted(filter(found.is_allowed, {*found.changes, *unpushed.paths})),
+            record.owner_only,
+            {name: record.missed[name] for name in self._public(found, record.missed)},
         )
         if not held:
             return manifest
         empty = manifest._replace(branch="", head="", bases=[], commits=0, changes={}, stays={}, ignored=[], lacking=[])
-        return empty._replace(sessions=dict.fromkeys(sessions, ""), seen={record.line: (0, "")})
+        return empty._replace(
+            sessions=dict.fromkeys(sessions, ""), seen={record.line: (0, "")}, allowed=[], owner_only=[], missed={}
+        )
 
     def _take_up_past(self, found: Reading) -> None:
         """After this machine's state was lost, its checkout may still be just what its last snapshot shows."""
@@ -209,16 +241,29 @@ class Sender:
         there = self.stored.paths()
         for oid in there.keys() - self._wanted:
             outbox.remove(there[oid])
-        for oid in sorted(self._wanted - there.keys()):
-            outbox.put_masked(f"{self.stored.path}/{self._objects[oid].type}/{oid}", self._objects[oid].data)
+        new = {oid: self._objects[oid] for oid in sorted(self._wanted - there.keys())}
+        for oid, each in new.items():
+            outbox.put_masked(f"{self.stored.path}/{each.type}/{oid}", each.data)
         outbox.put_masked(f"{self.stored.path}/{MANIFEST}", encoded)
         turns_published = self._write_turn_files(self._turn_files_due(lambda: manifest), outbox)
 
         def published(vault: Snapshot) -> None:
+            self._record.judged = self._masks
             self._note_stays(manifest)
+            for text in filter(None, (growth.note(self._record, manifest.changes, new), self._sent_earlier())):
+                self._context.plan.tell(NEWS, self.stored.item, text)
             turns_published(vault)
 
         return published
+
+    def _sent_earlier(self) -> Text | None:
+        text = Text(
+            "An earlier version of ccsync sent {names} from {path}, which would no longer go. "
+            "Run `ccsync purge` to remove that from the vault's history.",
+            names=listed(self._no_longer, 30),
+            path=self._record.root,
+        )
+        return text if self._no_longer else None
 
     def _note_stays(self, manifest: Manifest) -> None:
         record, stays = self._record, {**manifest.stays, **manifest.held}
@@ -229,6 +274,8 @@ class Sender:
 
 def what_stays(root: str, stays: Mapping[str, str]) -> Text:
     text = Text("Of the work in {path}, this stays on this machine: {names}.", path=root, names=explained(stays))
+    if not _RELEASED_BY_NAME.isdisjoint(stays.values()):
+        text = Text("{text} To send one of them as it is, run `ccsync work allow PATH`.", text=text)
     if {Reason.WAS_IGNORED.value, Reason.PRIVATE.value}.isdisjoint(stays.values()):
         return text
     return Text("{text} To send it, run `ccsync work allow` there.", text=text)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from enum import Enum
 from functools import cached_property
 
@@ -41,6 +41,10 @@ class Reason(Enum):
     BUSY = "busy"
     UNREADABLE = "unreadable"
     OVERLOOKED = "overlooked"
+    KIND = "kind"
+    CREDENTIAL = "credential"
+    MASK = "mask"
+    ROUTING = "routing"
 
 
 _WORDS = {
@@ -53,7 +57,16 @@ _WORDS = {
     Reason.BUSY: Text("{name} (git is in the middle of a merge or rebase)", name=""),
     Reason.UNREADABLE: Text("{name} (it cannot be read)", name=""),
     Reason.OVERLOOKED: Text("{name} (git is told to overlook it)", name=""),
+    Reason.KIND: Text("{name} (untracked, and not plainly part of the work)", name=""),
+    Reason.CREDENTIAL: Text("{name} (untracked, and named like a credential)", name=""),
+    Reason.MASK: Text("{name} (a mask stands in it where a secret may have been)", name=""),
+    Reason.ROUTING: Text("{name} (it decides where prompts go or which shell runs)", name=""),
 }
+
+
+def covers(places: Container[str], name: str) -> bool:
+    """Whether `name` is one of these files, or lies in one of these folders, which end in a slash."""
+    return name in places or any(name[: slash.end()] in places for slash in re.finditer("/", name))
 
 
 def explained(stays: Mapping[str, str]) -> Text:
@@ -111,14 +124,16 @@ def _matching(pattern: re.Pattern[str], *, or_empty: bool = False) -> Shape:
 
 CHANGES: Shape = {str: (_matching(_BLOB),) * 3}
 SEEN: Shape = {str: (int, str)}
+_NEWER_LISTS = ("lacking", "allowed", "owner_only")
+"""A snapshot of release 1.1.0 may be without them."""
 _SHAPE = {
     "branch": _matching(_BRANCH),
     "head": _matching(OID, or_empty=True),
     "bases": [_matching(OID)],
     "commits": int,
     "changes": CHANGES,
-    **dict.fromkeys(("stays", "held", "sessions"), {str: str}),  # noqa: RUF024
-    **dict.fromkeys(("ignored", "needs", "lacking"), [str]),  # noqa: RUF024
+    **dict.fromkeys(("stays", "held", "sessions", "missed"), {str: str}),  # noqa: RUF024
+    **dict.fromkeys(("ignored", "needs", *_NEWER_LISTS), [str]),  # noqa: RUF024
     **dict.fromkeys(("line", "remote", "worktree"), str),
     "seen": SEEN,
 }
@@ -151,6 +166,12 @@ class Manifest(NamedTuple):
     """Its folder within the main checkout, if it is such a worktree."""
     lacking: list[str]
     """Files that stayed on an earlier machine. That they are unchanged here says nothing."""
+    allowed: list[str]
+    """Files that travel by the user's word."""
+    owner_only: list[str]
+    """Files that only their owner may read."""
+    missed: dict[str, Blob]
+    """Versions that were part of the work that it grew from, and then stayed behind."""
 
     @property
     def digest(self) -> str:
@@ -190,7 +211,7 @@ class Manifest(NamedTuple):
 
 def parse_manifest(found: Json | None, path: str) -> Manifest:
     """Whoever wrote it, it can name nothing outside a checkout's own files."""
-    saved = {"lacking": [], **(found or {})}
+    saved = {**{field: [] for field in _NEWER_LISTS}, "missed": {}, **(found or {})}
     if not (saved.keys() >= _SHAPE.keys() and fits(saved, _SHAPE) and saved["line"] in saved["seen"]):
         raise Damaged(path, Text("{key} is not in the form that ccsync writes", key=MANIFEST))
     for name in (*saved["changes"], *saved["needs"], *filter(None, [saved["worktree"]])):

@@ -7,20 +7,17 @@ import os
 import re
 import stat
 import zlib
-from collections.abc import Container
+from collections.abc import Container, Iterator, Mapping
 
 from ccsync.claude import setup_files
 from ccsync.kinds.work.repo import Blob, Repo, blob, name_of
 from ccsync.kinds.work.snapshot import Change, Reason
+from ccsync.kinds.work.untracked import Judge
+from ccsync.rules import file_kinds
 from ccsync.support import files
 
 _WORKTREES = ".claude/worktrees/"
 _SMALL = 1 << 20
-
-
-def covers(places: Container[str], name: str) -> bool:
-    """Whether `name` is one of these files, or lies in one of these folders, which end in a slash."""
-    return name in places or any(name[: slash.end()] in places for slash in re.finditer("/", name))
 
 
 def facts(path: str) -> list[int]:
@@ -37,8 +34,16 @@ def _is_no_work(untracked: str) -> bool:
     return is_set_up or files.is_temporary(untracked.rpartition("/")[2])
 
 
+def _is_placeholder(repo: Repo, untracked: str) -> bool:
+    """The client's sandbox leaves empty files at the names that it protects, such as `.bashrc` and `.claude/agents`."""
+    is_hidden = untracked.rpartition("/")[2].startswith(".") or untracked.startswith(".claude/")
+    return is_hidden and not file_kinds.is_marker(untracked) and facts(repo.path(untracked))[:1] == [0]
+
+
 class Status:
-    def __init__(self, repo: Repo) -> None:
+    """Given the files that are `allowed`, it sets apart the untracked ones that must wait, and does not read those."""
+
+    def __init__(self, repo: Repo, allowed: Mapping[str, str] | None = None) -> None:
         options = ("--branch", "--untracked-files=normal", "--ignored=matching", "--no-renames")
         lines, unseen = repo.survey("status", "--porcelain=v2", "-z", *options, "--ignore-submodules=untracked")
         about = dict(line[2:].partition(" ")[::2] for line in lines if line.startswith("#"))
@@ -65,10 +70,27 @@ class Status:
         self.stays = dict.fromkeys(unseen, Reason.UNREADABLE)
         self._open_folders(repo, list(dict.fromkeys(folders)))
         self.unread = [name for name in self.unread if name in self.tracked or not _is_no_work(name)]
-        self.overlooked = _overlooked(repo)
+        self._index = b"\0" + repo.direct("ls-files", "-z", "--stage", "-v")
+        self.placeholders: set[str] = set()
+        """They are no work, and give way to any that arrives."""
+        self.waiting: dict[str, Reason] = {}
+        if allowed is not None:
+            self._set_apart(repo, allowed)
+        self.overlooked = _overlooked(repo, self._index)
         """The files that git is told not to look at, with their entries in the index."""
         self._facts = {name: facts(repo.path(name)) for name in (*self.unread, *self.overlooked)}
         self._marks = {name: _mark(repo.path(name), each) for name, each in self._facts.items()}
+
+    def _set_apart(self, repo: Repo, allowed: Mapping[str, str]) -> None:
+        untracked = [name for name in self.unread if name not in self.tracked]
+        self.placeholders = {name for name in untracked if name not in allowed and _is_placeholder(repo, name)}
+        self.waiting = Judge(repo, allowed, self._committed).waiting(sorted({*untracked} - self.placeholders))
+        self.unread = [name for name in self.unread if name not in self.waiting and name not in self.placeholders]
+
+    def _committed(self) -> Iterator[str]:
+        names = (entry.partition("\t")[2] for entry in name_of(self._index).split("\0"))
+        yield from (name for name in names if name not in self.tracked)
+        yield from (name for name, change in self.tracked.items() if change.committed)
 
     def signature(self, apart_from: Container[str] = ()) -> str:
         """While it is the same, so is the work."""
@@ -81,9 +103,11 @@ class Status:
         few = folders if len(folders) < 50 else []
         found, unseen = repo.survey("--literal-pathspecs", "ls-files", "-z", "-o", "--exclude-standard", "--", *few)
         self.stays.update(dict.fromkeys(unseen, Reason.UNREADABLE))
-        found = [name for name in found if not name.startswith(_WORKTREES)]
-        for folder in folders:
-            inside = [name for name in found if name.startswith(folder)]
+        by_folder: dict[str, list[str]] = {folder: [] for folder in folders}
+        for name in (name for name in found if not name.startswith(_WORKTREES)):
+            above = (name[: slash.end()] for slash in re.finditer("/", name))
+            by_folder.get(next(filter(by_folder.__contains__, above), ""), []).append(name)
+        for folder, inside in by_folder.items():
             if len(inside) > repo.machine.config["work-folder-files"]:
                 self.stays[folder] = Reason.SIZE
             else:
@@ -93,14 +117,15 @@ class Status:
     def size(self, name: str) -> int:
         return sum(self._facts.get(name, ())[:1])
 
+    def is_owner_only(self, name: str) -> bool:
+        return any(not mode & 0o077 for mode in self._facts.get(name, ())[2:3])
 
-def _overlooked(repo: Repo) -> dict[str, Blob]:
+
+def _overlooked(repo: Repo, index: bytes) -> dict[str, Blob]:
     """A sparse checkout marks the files that it leaves out in the same way, and those are not on the disk."""
     is_sparse = os.path.exists(os.path.join(repo.checkout.git_dir, "info", "sparse-checkout"))
     tags = rb"[a-z]" if is_sparse else rb"[a-zS]"
-    entries = re.findall(
-        rb"\0" + tags + rb" (100\d+ \w+) 0\t([^\0]+)", b"\0" + repo.direct("ls-files", "-z", "--stage", "-v")
-    )
+    entries = re.findall(rb"\0" + tags + rb" (100\d+ \w+) 0\t([^\0]+)", index)
     return {name_of(name): entry.decode() for entry, name in entries if os.path.isfile(repo.path(name_of(name)))}
 
 

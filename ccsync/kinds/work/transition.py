@@ -12,8 +12,7 @@ from ccsync.kinds.work.comparing import side_by_side
 from ccsync.kinds.work.reading import Reading
 from ccsync.kinds.work.rendering import ignored_in
 from ccsync.kinds.work.repo import SUBMODULE, Blob, Repo
-from ccsync.kinds.work.snapshot import Change, State, is_safe
-from ccsync.kinds.work.status import covers
+from ccsync.kinds.work.snapshot import Change, State, covers, is_safe
 from ccsync.rules import paths
 from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Json
@@ -95,10 +94,18 @@ def towards(repo: Repo, mine: Reading, goal: State, spared: Collection[str]) -> 
     for name in {*{*spared, *ignored_in(repo, goal, gone)}.intersection(gone), *disk.holding(repo, unlisted)}:
         del files[name]
     _leave_out_hidden(repo, files, goal)
+    _clear_placeholders(repo, files, mine.status.placeholders)
     _check_names(repo, files, mine.own)
     tip = repo.commit_of(f"refs/heads/{goal.branch}") if goal.branch not in ("", mine.branch) else mine.head
     branches = {goal.branch: (tip, goal.head)} if goal.branch else {}
     return Transition((mine.branch, mine.head), (goal.branch, goal.head), files, index, branches)
+
+
+def _clear_placeholders(repo: Repo, files: Moves, placeholders: Collection[str]) -> None:
+    arriving = [name for name, (old, new) in files.items() if new and not old] if placeholders else []
+    in_the_way = {each for name in arriving for each in disk.in_the_way(repo, name) if each in placeholders}
+    for name, empty in repo.hashed(dict.fromkeys(in_the_way, ""), keep=True).items():
+        files[name] = empty, files.get(name, ("", ""))[1]
 
 
 def _leave_out_hidden(repo: Repo, files: Moves, goal: State) -> None:

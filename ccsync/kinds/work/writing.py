@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from ccsync.kinds.work import disk
 from ccsync.kinds.work.rendering import rendered
@@ -23,11 +23,17 @@ from ccsync.support.text import Text
 class Writer:
     """Making one does all that is slow and then reads the checkout afresh. It changes nothing until `write`.
 
-    `copies` are the files that take their very bytes from a backup.
+    `copies` are the files that take their very bytes from a backup, and `owner_only` those that nobody else may read.
     """
 
-    def __init__(self, repo: Repo, transition: Transition, copies: Mapping[str, str] | None = None) -> None:
-        self._repo, self._transition = repo, transition
+    def __init__(
+        self,
+        repo: Repo,
+        transition: Transition,
+        copies: Mapping[str, str] | None = None,
+        owner_only: Iterable[str] = (),
+    ) -> None:
+        self._repo, self._transition, self._owner_only = repo, transition, set(owner_only)
         staged = repo.staged()
         entries = {name: each.blob for name, each in staged.items()}
         self._sources = self._render(entries)
@@ -158,12 +164,14 @@ class Writer:
             files.remove(path, expect=stamp)
             files.link(path, os.fsdecode(files.read(self._sources[name])))
         else:
-            files.write(path, files.blocks(self._sources[name]), expect=stamp, mode=_mode(path, new), durable=False)
+            mode = _mode(path, new) & (0o700 if name in self._owner_only else 0o777)
+            files.write(path, files.blocks(self._sources[name]), expect=stamp, mode=mode, durable=False)
         self.written[name] = new and disk.oid_of_file(self._sources[name], like)
 
 
 def _mode(path: str, blob: Blob) -> int:
-    """A file keeps its permissions, apart from the run bit."""
+    """A file keeps its permissions, apart from the run bit. The sandbox's empty placeholders are read-only."""
     is_there = os.path.isfile(path) and not os.path.islink(path)
+    is_there = is_there and bool(os.stat(path).st_size or os.stat(path).st_mode & 0o200)
     mode = stat.S_IMODE(os.stat(path).st_mode) & ~0o111 if is_there else 0o666
     return mode | (mode & 0o444) >> 2 if mode_of(blob) == RUNS else mode

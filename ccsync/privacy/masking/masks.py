@@ -19,13 +19,15 @@ __all__ = ["SHORTEST_KNOWN", "SIGN", "Masker", "forms"]
 
 SHORTEST_KNOWN = 8
 _MOST_ROUNDS = 8
+_BY_CONTEXT = ("password", "value", "authorization")
 _OURS = MASK + rb"|\{\{(?:!|(?:HOME|CLAUDE|PYTHON|P:|SLUG:|ENV:)[^{}\s\"\\]{0,250}\}\})"
 
 
 class Masker:
     """`known` are values to mask wherever they stand, and `patterns` the user's own regular expressions.
 
-    `prints` stand for redacted values. Raises ValueError with a pattern that does not compile.
+    `prints` stand for redacted values, and `harmless` values are no secrets.
+    Raises ValueError with a pattern that does not compile.
     """
 
     def __init__(
@@ -35,10 +37,20 @@ class Masker:
         prints: Sequence[Print] = (),
         *,
         detects: bool = True,
+        harmless: Iterable[str] = (),
     ) -> None:
         self._prints, self._detects = prints, detects
-        self._known = sorted({form for value in known if len(value) >= SHORTEST_KNOWN for form in forms(value)})
+        self._harmless = {form for value in harmless for form in forms(value)}
+        self._known = sorted(
+            {form for value in known if len(value) >= SHORTEST_KNOWN for form in forms(value)} - self._harmless
+        )
+        self.detected: set[bytes] = set()
+        """The values that were recognised only by what stood beside them."""
         self._patterns = [_compiled(pattern) for pattern in patterns]
+
+    def rules(self) -> str:
+        """While they are the same, a text that held no secret holds none."""
+        return ascii([self._known, self._patterns, self._prints, self._detects, sorted(self._harmless)])
 
     def mask(self, data: bytes, *, in_json: bool, untouched: Sequence[Span] = ()) -> tuple[bytes, int]:
         """The masked text, and how many masks it got. The sorted spans `untouched` hold no text."""
@@ -110,7 +122,14 @@ class Masker:
     def _found_in(self, data: bytes) -> list[Find]:
         struck = ((*span, redacted.LABEL) for span in redacted.spans(data, self._prints))
         cut = cut_words(data) if self._detects or self._prints else ()
-        return [*(built_in(data) if self._detects else ()), *self._known_in(data), *struck, *cut]
+        return [*self.detect(data), *self._known_in(data), *struck, *cut]
+
+    def detect(self, data: bytes) -> list[Find]:
+        finds = (
+            [each for each in built_in(data) if data[each[0] : each[1]] not in self._harmless] if self._detects else []
+        )
+        self.detected.update(data[start:end] for start, end, label in finds if label in _BY_CONTEXT)
+        return finds
 
     def _known_in(self, data: bytes) -> Iterator[Find]:
         for value in self._known:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 
 from ccsync.support.patterns import lazy
 from ccsync.support.typed import Any
@@ -18,6 +18,7 @@ _SECRET_NAME = lazy(
 )
 _NAMES_SOMETHING_ELSE = lazy(
     r"^--no-|[_-](file|path|dir|url|uri|type|mode|method|ttl|ms|helper|name|stdin)$|"
+    r"[_-](limit|count|max|min|size|length|budget|threshold|timeout|seconds|expiry|pattern|regexp?|prefix)s?$|"
     r"public.key|auth_refresh$|credential_export$",
     re.I,
 )
@@ -142,7 +143,7 @@ def _secrets(text: str, name: str, is_argument: bool) -> Sequence[tuple[int, int
     return merged
 
 
-def hide(value: Any, owner: str, key: str = "") -> tuple[Any, dict[str, str]]:
+def hide(value: Any, owner: str, key: str = "", harmless: Container[str] = ()) -> tuple[Any, dict[str, str]]:
     """The value with placeholders, and the secret behind each. `key` names a variable that `value` is the value of."""
     found: dict[str, str] = {}
     given: dict[tuple[str, str], str] = {}
@@ -160,6 +161,8 @@ def hide(value: Any, owner: str, key: str = "") -> tuple[Any, dict[str, str]]:
         pieces: list[str] = []
         done, stem_says_it = 0, is_secret_name(stem)
         for start, end, label in _secrets(string, name, is_argument):
+            if string[start:end] in harmless:
+                continue
             free = name_for(string[start:end], variable(stem, "" if stem_says_it else label))
             pieces += string[done:start], f"{{{{ENV:{free}}}}}"
             done = end

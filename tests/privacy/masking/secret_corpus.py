@@ -338,3 +338,27 @@ def score(masker, cases):
             total[group] += 1
             (missed if any(piece in left for piece in pieces) else caught)[group, name] += 1
     return {g: (sum(n for (one, _), n in caught.items() if one == g), total[g]) for g in total}, missed
+
+
+_STOCK_PASSWORDS = """
+    postgres password changeme changeit secret123 Password1! P@ssw0rd admin123 rootroot mysecretpassword supersecret
+    minioadmin guest1234 devpass123 localdev development your-secret-key your_api_key_here not-a-real-secret insecure
+    django-insecure-key secretkey s3cr3t-key test1234 letmein1 keyboardcat wordpress elasticsearch mariadb10 airflow2
+    my-super-secret-jwt-token replace_me xxxxxxxxxxxx 12345678 qwerty123 sk_test_123456 masterkey redispass
+    yourStrong(!)Password dev_only_2024
+"""
+STOCK_ENV_FILE = (
+    "".join(f"APP_PASSWORD={each}\n" for each in _STOCK_PASSWORDS.split())
+    + """
+NODE_ENV=production
+DATABASE_URL=postgres://postgres:postgres@localhost:5432/app_development
+API_URL=https://api.example.com/v1
+TOKEN_LIMIT=20000000
+SECRET_KEY_FILE=/run/secrets/key
+AUTH_PROVIDER=credentials
+JWT_ALGORITHM=HS256
+GIT_COMMIT=3f9a1c7e5b2d48e6a0c1f7d93b5e2a4c6d8e0f12
+SESSION_COOKIE_NAME=connect.sid
+"""
+)
+"""What developers' `.env` files are full of, and other text too."""

@@ -1,0 +1,117 @@
+"""Which files and folders one record of a transcript touches."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator
+
+from ccsync.claude import records
+from ccsync.support.files import Json, encode_json
+from ccsync.support.patterns import lazy
+from ccsync.support.shapes import items, mapping, strings
+from ccsync.support.typed import NamedTuple
+
+SIGNS = (b'"file_path"', b'"notebook_path"', b'"file-history-', b"MEMORY.md")
+"""A line without any of these writes no file, names no checkpoint and loads no memory."""
+_WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+_WORD = lazy(r"""["']([^"'\n]{1,500})["']|((?:\\ |[^\s"'`;&|<>()=]){1,500})""")
+_FOUND_IN = lazy(r"^([^\s:][^:\n]{0,300}[/\\][^:\n]{1,200}):", re.M)
+_WITHHELD = ".ccsync-withheld"
+
+
+class Touch(NamedTuple):
+    path: str
+    """As the record has it, so it may be relative to the record's `cwd`."""
+    writes: bool = False
+    is_guess: bool = False
+    """It is a word of a command or of its output, and may be no path at all."""
+
+
+def touches(record: Json) -> Iterator[Touch]:
+    attachment = mapping(record.get("attachment"))
+    named = [records.text(record, "cwd"), records.text(record, "relocatedCwd"), records.text(attachment, "filename")]
+    named += strings(mapping(attachment.get("snapshot")).get("additionalWorkingDirectories"))
+    named += (each for change in items(attachment.get("changes")) for each in strings(mapping(change).get("added")))
+    named += (records.text(mapping(file), "path") for file in items(attachment.get("files")))
+    yield from map(Touch, filter(None, named))
+    for block in map(mapping, items(mapping(record.get("message")).get("content"))):
+        given = mapping(block.get("input"))
+        for path in filter(None, (records.text(given, key) for key in ("file_path", "notebook_path", "path"))):
+            yield Touch(path, block.get("name") in _WRITING_TOOLS)
+        yield from _in_command(records.text(given, "command"))
+    if (typed := records.prompt(record)).startswith("<bash-input>"):
+        yield from _in_command(typed)
+    # A search that starts above a folder names it only in what it finds.
+    result = mapping(record.get("toolUseResult"))
+    found = _FOUND_IN.findall(
+        records.text(result, "stdout") or (records.text(result, "mode") and records.text(result, "content"))
+    )
+    yield from (Touch(path, is_guess=True) for path in (*found, *strings(result.get("filenames"))))
+
+
+def _in_command(command: str) -> Iterator[Touch]:
+    """A relative word may follow a `cd`, so it counts from there too."""
+    words = [quoted or bare.replace("\\ ", " ") for quoted, bare in _WORD.findall(command)]
+    folder = ""
+    for before, word in zip(["", *words], words):
+        if before in ("cd", "pushd", "-C"):
+            folder = word if re.match(r"[/~$]|\w:", word) or not folder else f"{folder}/{word}"
+        if before in ("cd", "pushd", "-C") or re.search(r"[/\\]", word):
+            yield Touch(word, is_guess=True)
+            yield from [Touch(f"{folder}/{word}", is_guess=True)] if folder else ()
+
+
+def checkpoints(record: Json) -> Iterator[tuple[str, str]]:
+    """Each file that a rewind would restore, and the name of its copy, which is empty if it did not exist."""
+    for tracked, backup in _backups(record).items():
+        yield _real_path(tracked, mapping(backup)), records.text(mapping(backup), "backupFileName")
+
+
+def _backups(record: Json) -> Json:
+    if record.get("type") == "file-history-delta":
+        return {records.text(record, "trackingPath"): record.get("backup")}
+    is_snapshot = record.get("type") == "file-history-snapshot"
+    return mapping(mapping(record.get("snapshot")).get("trackedFileBackups")) if is_snapshot else {}
+
+
+def _real_path(tracked: str, backup: Json) -> str:
+    folder = records.text(backup, "realParentDir")
+    return f"{folder}/{last_part(tracked)}" if folder else tracked
+
+
+def last_part(path: str) -> str:
+    return re.split(r"[/\\]", path)[-1]
+
+
+def without_files(data: bytes, stays: Callable[[str], bool]) -> bytes:
+    """The lines without what the client noted of these files for itself: their earlier content, and how to restore it.
+
+    What the model read and wrote is the conversation, and is left as it is.
+    """
+    lines = data.split(b"\n")
+    for number, line in enumerate(lines):
+        if b'"file-history-' in line or b'"originalFile"' in line or b'"original_file"' in line:
+            try:
+                record = mapping(json.loads(line))
+            except (ValueError, RecursionError):
+                continue
+            if _strip(record, stays):
+                lines[number] = encode_json(record, None).rstrip(b"\n")
+    return b"\n".join(lines)
+
+
+def _strip(record: Json, stays: Callable[[str], bool]) -> bool:
+    result, backups = mapping(record.get("toolUseResult")), _backups(record)
+    if (edited := records.text(result, "filePath") or records.text(result, "notebook_path")) and stays(edited):
+        result.update({key: "" for key in ("originalFile", "original_file", "updated_file") if result.get(key)})
+        result.update({"structuredPatch": []} if "structuredPatch" in result else {})
+        return True
+    staying = [tracked for tracked, backup in backups.items() if stays(_real_path(tracked, mapping(backup)))]
+    for tracked in staying:
+        del backups[tracked]
+    if staying and "trackingPath" in record:
+        # The line must stay, for its copies are matched by it. A rewind then removes a file that never existed.
+        record["trackingPath"] += _WITHHELD
+        record["backup"] = {**mapping(record.get("backup")), "backupFileName": None}
+    return bool(staying)

@@ -1,0 +1,165 @@
+"""The files and folders that a session has been in or has touched, as its logs tell.
+
+They are read incrementally. What is remembered is a cache: reading the logs again from the top gives the same.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import partial
+
+from ccsync.claude import memory_index, records, touches
+from ccsync.claude.folder import CHECKPOINTS, TRANSCRIPT, Copy, is_log
+from ccsync.claude.transcript import Transcript
+from ccsync.kinds.context import Context
+from ccsync.local import tracking
+from ccsync.projects import checkout
+from ccsync.rules import file_kinds, names, paths
+from ccsync.support import files
+from ccsync.support.files import Json
+from ccsync.support.state import StateFile
+
+_FILE = StateFile(
+    "cache/footprints/*.json",
+    {
+        **dict.fromkeys(("rules", "ignored", "directory"), str),
+        **dict.fromkeys(("written", "staying", "memories"), [str]),  # noqa: RUF024
+        "marks": {str: (int, str)},
+        "checkpoints": {str: str},
+        "has_checkpoints": bool,
+    },
+)
+
+
+def discard(state_dir: str, session: str) -> None:
+    files.remove(_FILE.path(state_dir, session))
+
+
+def known_ignored(state_dir: str, session: str) -> str:
+    """As the last sync found it."""
+    return str(_FILE.load(_FILE.path(state_dir, session)).get("ignored", ""))
+
+
+def of(context: Context, copy: Copy) -> Footprint:
+    """Each run reads a session's new lines once."""
+    claude = context.machine.claude
+    stamps = {name: stamp for name, stamp in claude.side_files(copy.slug, copy.session, ()).items() if is_log(name)}
+    logs = {name: Transcript(claude.path(copy.slug, copy.session, name), stamp) for name, stamp in stamps.items()}
+    return Footprint(context, copy.session, {TRANSCRIPT: claude.transcript(copy), **logs})
+
+
+class Footprint:
+    def __init__(self, context: Context, session: str, logs: Mapping[str, Transcript]) -> None:
+        self._context, self._machine = context, context.machine
+        path, rules = (
+            _FILE.path(self._machine.state_dir, session),
+            names.digest([ascii(context.privacy.project_rules())]),
+        )
+        saved = context.footprints.get(session) or _FILE.load(path)
+        marks = ((logs.get(name), size, proof) for name, (size, proof) in saved.get("marks", {}).items())
+        if saved.get("rules") != rules or any(
+            log and (size > log.size or log.fingerprint(size) != proof) for log, size, proof in marks
+        ):
+            saved = {}
+        self.ignored: str = saved.get("ignored", "")
+        """The first place that it touched of those that are ignored."""
+        self.written: set[str] = set(saved.get("written", ()))
+        """The files that its file tools wrote."""
+        self.staying: set[str] = set(saved.get("staying", ()))
+        """Those of them, and of its checkpoints' files, that git ignores or that are named like a credential."""
+        self.memories: set[str] = set(saved.get("memories", ()))
+        """The memory folders that it has loaded or written to."""
+        self._checkpoints: dict[str, str] = dict(saved.get("checkpoints", {}))
+        self._has_checkpoints: bool = saved.get("has_checkpoints", False)
+        self._directory: str = saved.get("directory", "")
+        self._marks: dict[str, tuple[int, str]] = dict(saved.get("marks", {}))
+        self._judged: set[tuple[str, bool]] = set()
+        known = {*self.written, *self._checkpoints.values()}
+        unread = {name: log for name, log in logs.items() if log.size > self._marks.get(name, (0, ""))[0]}
+        for name, log in unread.items():
+            self._read(name, log)
+        self.staying |= self._staying_among({*self.written, *self._checkpoints.values()} - known)
+        if unread:
+            context.footprints[session] = self._encoded(rules)
+        if session in context.footprints:
+            context.plan.remember.append(partial(_FILE.save, path, context.footprints[session]))
+
+    def _encoded(self, rules: str) -> Json:
+        sets = {name: sorted(getattr(self, name)) for name in ("written", "staying", "memories")}
+        return {
+            **sets,
+            "rules": rules,
+            "ignored": self.ignored,
+            "directory": self._directory,
+            "marks": self._marks,
+            "checkpoints": self._checkpoints,
+            "has_checkpoints": self._has_checkpoints,
+        }
+
+    def withholds(self, name: str) -> bool:
+        """Whether a side file is a checkpoint that stays. One that no record names yet may be of any file."""
+        if not name.startswith(CHECKPOINTS + "/"):
+            return False
+        file = self._checkpoints.get(name.partition("/")[2])
+        return self._has_checkpoints if file is None else file in self.staying
+
+    def staying_of(self, side_files: Iterable[str]) -> set[str]:
+        """The files that stay, of those whose checkpoints are among these."""
+        copies = (name.partition("/")[2] for name in side_files if name.startswith(CHECKPOINTS + "/"))
+        return self.staying.intersection(map(self._checkpoints.get, copies))
+
+    def stays(self, recorded: str) -> bool:
+        """For a path as a record has it. An old client's checkpoint has it relative to a folder that is not told."""
+        if paths.is_absolute(self._machine.os, recorded):
+            return self._absolute(recorded, "") in self.staying
+        return touches.last_part(recorded) in map(touches.last_part, self.staying)
+
+    def _read(self, name: str, log: Transcript) -> None:
+        """Only where a project is ignored does every record count."""
+        end, is_judged = log.end(), self._context.privacy.limits_projects
+        for line in log.lines(self._marks.get(name, (0, ""))[0], having=() if is_judged else touches.SIGNS):
+            self._directory = records.text(line.record, "cwd") or self._directory
+            for touch in touches.touches(line.record):
+                if (is_judged or not touch.is_guess) and (path := self._absolute(touch.path, self._directory)):
+                    self._note(path, touch, is_judged=is_judged)
+            self._has_checkpoints |= records.text(line.record, "type").startswith("file-history-")
+            for file, copy in touches.checkpoints(line.record):
+                if path := self._absolute(file, self._directory or self._first_directory(log)):
+                    self._checkpoints[copy or path] = path
+        self._marks[name] = end, log.fingerprint(end)
+
+    def _first_directory(self, log: Transcript) -> str:
+        return next(filter(None, (records.text(line.record, "cwd") for line in log.lines())), "")
+
+    def _note(self, path: str, touch: touches.Touch, *, is_judged: bool) -> None:
+        self.written.update([path] if touch.writes else [])
+        folder = paths.parent(self._machine.os, path) or ""
+        is_index = touches.last_part(path) == memory_index.NAME
+        if not touch.is_guess and (is_index or touches.last_part(folder) == "memory"):
+            self.memories.add(folder)
+        if is_judged and not self.ignored and (path, touch.is_guess) not in self._judged:
+            self._judged.add((path, touch.is_guess))
+            self.ignored = path if self._context.projects.keeps_here(path, is_guess=touch.is_guess) else ""
+
+    def _absolute(self, recorded: str, directory: str) -> str:
+        os_name = self._machine.os
+        path = re.sub(r"^(~|\$HOME|\$\{HOME\})(?=[/\\]|$)", lambda _: self._machine.home, recorded)
+        path = re.sub(r"^/([A-Za-z])/", r"\1:/", path) if os_name == "win32" else path
+        path = path if paths.is_absolute(os_name, path) else paths.join(os_name, directory or ".", path)
+        return paths.without_dots(os_name, path) if paths.is_absolute(os_name, path) else ""
+
+    def _staying_among(self, written: Iterable[str]) -> set[str]:
+        machine, staying, by_root = self._machine, set(), dict[str, dict[str, str]]()
+        for path in written:
+            folder = machine.resolve(paths.parent(machine.os, path) or path)
+            if file_kinds.is_credential("/".join(paths.parts(machine.os, path)[-2:])):
+                staying.add(path)
+            elif found := checkout.around(machine, folder):
+                inside = f"{paths.relative(machine.os, found.root, folder)}/{touches.last_part(path)}".lstrip("/")
+                by_root.setdefault(found.root, {})[inside] = path
+        for root, inside_root in by_root.items():
+            staying.update(
+                inside_root[name] for name in tracking.ignored_among(machine.on_disk(root), list(inside_root))
+            )
+        return staying

@@ -1,0 +1,76 @@
+"""The secrets that this machine has met. One that is known once is masked everywhere, also after its source is gone."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterable
+
+from ccsync.local.machine import Machine
+from ccsync.privacy.masking import telling
+from ccsync.support import files
+from ccsync.support.errors import ItemFailure, explain
+from ccsync.support.state import StateFile
+from ccsync.support.text import Text
+
+_FILE = StateFile(
+    "known-secrets.json",
+    {"given": [str], "met": [str]},
+    required=("format",),
+    remedy=Text("Delete it. The secrets that are still in their files are then learned again."),
+)
+_MOST_MET = 500
+"""Each known value costs one pass over all that is sent."""
+_LARGEST_ENV_FILE = 1 << 20
+
+
+class Learned:
+    """It lasts through all the plans of a run, also of one that saves nothing."""
+
+    def __init__(self, machine: Machine) -> None:
+        self._machine, self._path = machine, _FILE.path(machine.state_dir)
+        self._env_files: set[str] = set()
+        self.fault: Text | None = None
+        try:
+            saved = _FILE.load(self._path)
+        except ItemFailure as error:
+            saved, self.fault = {}, explain(error)
+        self._given: dict[str, None] = dict.fromkeys(saved.get("given", ()))
+        """From the settings, the servers and `secrets.env`."""
+        self._met: dict[str, None] = dict.fromkeys(saved.get("met", ()))
+        """Found by a detector, or in a checkout's `.env` files. The latest are last."""
+        self.has_news = False
+        """Whether it has met a value since the masks were made."""
+
+    def values(self) -> list[str]:
+        return [*self._given, *list(self._met)[-_MOST_MET:]]
+
+    def note_given(self, values: Iterable[str]) -> None:
+        self._given.update(dict.fromkeys(values))
+
+    def note_met(self, values: Iterable[str]) -> None:
+        """A value that is part of a folder's name is left alone, since conversations need their paths."""
+        new = [
+            each for each in values if each not in self._met and each not in self._given and telling.is_telling(each)
+        ]
+        machine = self._machine
+        folders = [machine.home, machine.id, os.getcwd(), *machine.claude.known_directories(machine.os)] if new else []
+        if new := [each for each in new if not any(each in folder for folder in folders)]:
+            self._met.update(dict.fromkeys(sorted(new)))
+            self.has_news = True
+
+    def note_env_files(self, paths: Iterable[str]) -> None:
+        for path in sorted({*paths} - self._env_files):
+            self._env_files.add(path)
+            with contextlib.suppress(OSError):
+                if os.path.isfile(path) and files.stamp(path)[0] < _LARGEST_ENV_FILE:
+                    self.note_met(telling.in_env_file(files.read(path).decode("utf-8-sig", "replace")))
+
+    def drop(self, values: Iterable[str]) -> None:
+        for value in values:
+            self._given.pop(value, None)
+            self._met.pop(value, None)
+
+    def save(self) -> None:
+        if not self.fault and (self._given or self._met or os.path.exists(self._path)):
+            _FILE.save(self._path, {"given": list(self._given), "met": list(self._met)[-_MOST_MET:]})

@@ -1,0 +1,115 @@
+# shellcheck shell=bash source-path=SCRIPTDIR
+# What is ignored stays, by every road.
+source "$(dirname "${BASH_SOURCE[0]}")/work_lib.sh"
+
+API=$A/clients/api
+ignored_clients() {
+    checkout "$API" git@example.invalid:corp/api.git && put "$API/x.py" code
+    machines a
+    on a ignore --project "$A/clients"
+}
+
+test_a_session_stays_from_when_it_touches_an_ignored_project() {
+    ignored_clients
+    turn a "$SHOP_A" "$S1" PEAR && on a sync
+    uses a "$SHOP_A" "$S1" Read "{\"file_path\": \"$API/x.py\"}" PLUM
+    uses a "$A" "$S2" Bash '{"command": "cd clients && cat api/x.py"}' PLUM
+    uses a "$A" "$S3" Bash '{"command": "grep -r code ."}' "./clients/api/x.py:PLUM"
+    on a sync
+    says "It has touched $API/x.py, which is ignored"
+    rm -r "$A/.ccsync/cache/footprints" && turn a "$SHOP_A" "$S1" PLUM && on a sync
+    in_no_object PLUM
+    vault_has PEAR
+    on a status
+    says "It has touched $API/x.py"
+    with CLAUDECODE=1 -- on a status
+    says "It has touched" && never_says clients
+}
+
+test_a_clone_is_known_by_what_git_says_of_its_remotes() { # slow
+    ignored_clients
+    checkout "$A/review" corp:api.git
+    git config --file "$A/.gitconfig" url.git@example.invalid:corp/.insteadOf corp:
+    checkout "$A/other"
+    git config --file "$A/remotes" remote.origin.url https://example.invalid/corp/api
+    git -C "$A/other" config include.path "$A/remotes"
+    turn a "$A/review" "$S1" PLUM && turn a "$A/other" "$S2" PLUM && turn a "$SHOP_A" "$S3" PEAR && on a sync
+    in_no_object PLUM
+    vault_has PEAR
+}
+
+test_a_folder_that_cannot_be_read_is_held() { # slow
+    ignored_clients
+    checkout "$A/Documents/api" git@example.invalid:corp/api.git
+    turn a "$A/Documents/api" "$S1" PLUM
+    chmod 0 "$A/Documents"
+    as_a_user exits 3 a sync
+    says "cannot be read"
+    chmod 700 "$A/Documents"
+    on a sync
+    in_no_object PLUM
+}
+
+test_a_model_is_shown_nothing_that_is_ignored() { # slow
+    ignored_clients
+    turn a "$SHOP_A" "$S1" PLUM && turn a "$API" "$S2" PLUM && turn a "$SHOP_A" "$S3" PEAR
+    on a ignore --session "$S1" --reason PLUM
+    on a mask add 'PLUM-\d+'
+    on a sync
+    local words
+    for words in sessions "sessions --json" "ignore --list" "ignore --list --json" mask projects "status --verbose"; do
+        # shellcheck disable=SC2086
+        with CLAUDECODE=1 -- on a $words
+        never_says PLUM && never_says clients
+    done
+    on a sessions
+    says PLUM
+}
+
+test_a_local_fact_stays_out_of_the_transcripts() { # slow
+    local memory && memory=$(holder a "$SHOP_A")/memory
+    put "$memory/vpn.md" $'---\nname: vpn\nscope: local\n---\nThe gateway is PLUM-gate.'
+    put "$memory/MEMORY.md" $'- [vpn](vpn.md) — PLUM index\n- [style](style.md) — PEAR index'
+    uses a "$SHOP_A" "$S1" Read "{\"file_path\": \"$memory/MEMORY.md\"}" "$(cat "$memory"/*.md)"
+    machines a
+    in_no_object PLUM
+    vault_has "PEAR index"
+}
+
+test_a_record_that_has_existed_does_not_read_as_empty() { # slow
+    turn a "$SHOP_A" "$S1" PLUM
+    on a ignore --session "$S1"
+    machines a
+    put "$A/.ccsync/secrets.env" X=plainwordsecret && on a sync
+    rm "$CA/ccsync-private.json" && : >"$A/.ccsync/secrets.env"
+    turn a "$SHOP_A" "$S2" "PEAR plainwordsecret" && on a sync
+    on a ignore --session "$S2" && on a sync
+    in_no_object PLUM plainwordsecret
+    vault_has PEAR
+}
+
+test_a_project_that_leaves_takes_its_servers_and_files() { # slow
+    two_checkouts
+    put "$WA/CLAUDE.local.md" notes && put "$WA/.claude/settings.local.json" '{"language": "PEAR"}'
+    put "$A/.claude.json" "{\"projects\": {\"$WA\": {\"mcpServers\": {\"corp\": {\"command\": \"true\"}}}}}"
+    on a tools add shop:CLAUDE.local.md && on a tools add shop:.claude/settings.local.json
+    carry a b
+    has "$B/.claude.json" corp && exists "$WB/CLAUDE.local.md" && has "$WB/.claude/settings.local.json" PEAR
+    edit "$B/.claude.json" "j['projects']['$WB']['mcpServers']['own'] = {'command': 'true'}"
+    on a projects scope shop a
+    on b sync
+    lacks "$B/.claude.json" corp && absent "$WB/CLAUDE.local.md" && lacks "$WB/.claude/settings.local.json" PEAR
+    has "$B/.claude.json" '"own"'
+    on a sync
+    has "$A/.claude.json" corp && exists "$WA/CLAUDE.local.md" && has "$WA/.claude/settings.local.json" PEAR
+    at_rest a b
+}
+
+test_what_a_private_session_wrote_into_another_checkout_stays() { # slow
+    two_checkouts
+    put "$WA/one" PLUM && uses a "$A/elsewhere" "$S2" Write "{\"file_path\": \"$WA/one\"}"
+    on a ignore --session "$S2"
+    leave_a
+    says "it may be private"
+    in_no_object PLUM
+}

@@ -1,0 +1,115 @@
+# shellcheck shell=bash source-path=SCRIPTDIR
+# A mask never takes effect, and a secret that is known once is known everywhere.
+source "$(dirname "${BASH_SOURCE[0]}")/work_lib.sh"
+
+MASK='{{SECRET:password}}' PASSWORD=Zq8vN2mXp4Lk9Rt7
+tries() { # MACHINE CHECKOUT SESSION INPUT
+    fire "$1" PreToolUse "session_id=$3" "transcript_path=$(transcript "$1" "$2" "$3")" tool_use_id=now "tool_input=$4"
+}
+is_refused() { json "j['hookSpecificOutput']['permissionDecision']" deny && says "Read the file again"; }
+is_let_through() { equal "$(cat "$OUT")" ""; }
+
+test_a_mask_from_the_history_is_not_written() {
+    two_checkouts
+    on b config start-budget 50
+    turn a "$WA" "$S1" "postgres://app:$PASSWORD@db/app" && carry a b
+    fire b SessionStart source=resume "session_id=$S1" "transcript_path=$(transcript b "$WB" "$S1")" "cwd=$WB"
+    says "is a mask that stands for a secret"
+    worker_ends b
+    tries b "$WB" "$S1" "{\"file_path\": \"$WB/one\", \"content\": \"$MASK\"}" && is_refused
+    tries b "$WB" "$S1" "{\"command\": \"echo '$MASK' >one\"}" && is_refused
+    tries b "$WB" "$S1" "{\"file_path\": \"$WB/one\", \"old_string\": \"$MASK\", \"new_string\": \"x\"}" && is_let_through
+    tries b "$WB" "$S1" "{\"file_path\": \"$WB/one\", \"content\": \"{{SECRET:other}}\"}" && is_let_through
+    put "$WB/masks.md" "$MASK"
+    tries b "$WB" "$S1" "{\"file_path\": \"$WB/masks.md\", \"content\": \"More on $MASK\"}" && is_let_through
+    sed "s/$S1/$S2/g" "$(transcript b "$WB" "$S1")" >"$(transcript b "$WB" "$S2")"
+    tries b "$WB" "$S2" "{\"file_path\": \"$WB/one\", \"content\": \"$MASK\"}" && is_refused
+    turn b "$WB" "$S3" "Write about $MASK"
+    tries b "$WB" "$S3" "{\"file_path\": \"$WB/one\", \"content\": \"$MASK\"}" && is_let_through
+}
+
+test_work_that_has_gained_a_mask_waits() { # slow
+    two_checkouts
+    put "$WA/one" "$MASK" && put "$WA/two" edit && leave_a
+    says "one (a mask stands in it"
+    resume_on b
+    lacks "$WB/one" SECRET && reads "$WB/two" edit
+    commit "$WA" damage && leave_a
+    says ": one (a mask stands in it"
+    on a work allow "$WA/one"
+    leave_a && resume_on b
+    reads "$WB/one" "$MASK"
+    echo more >>"$WB/one" && leave_b && resume_on a
+    has "$WA/one" more
+}
+
+test_a_script_with_a_mask_waits_with_its_hook() { # slow
+    machines a b
+    put "$CA/hooks/guard.sh" $'#!/bin/sh\nSECRET_PATTERN="AKIA[0-9A-Z]{16}"\nTOKEN_LIMIT=200000'
+    put "$CA/hooks/tell.sh" $'#!/bin/sh\n'"DB_PASSWORD=$PASSWORD"
+    put "$SA" "{\"env\": {\"TOKEN_LIMIT\": \"200000\"}, \"hooks\": {\"Stop\": [{\"hooks\": [
+        {\"type\": \"command\", \"command\": \"sh $CA/hooks/guard.sh\"},
+        {\"type\": \"command\", \"command\": \"sh $CA/hooks/tell.sh\"}]}]}}"
+    on a sync && exits 3 b sync
+    says "ccsync mask allow"
+    cmp "$CA/hooks/guard.sh" "$CB/hooks/guard.sh" && has "$SB" guard.sh && has "$SB" 200000
+    absent "$CB/hooks/tell.sh" && lacks "$SB" tell.sh
+    on a mask allow "$PASSWORD"
+    carry a b
+    cmp "$CA/hooks/tell.sh" "$CB/hooks/tell.sh" && has "$SB" tell.sh
+    at_rest a b
+}
+
+test_a_secret_that_is_known_once_is_known_everywhere() {
+    two_checkouts
+    local salt && salt=$(new_secret)
+    put "$WA/.env" $'DB_PASSWORD=postgres\nNODE_ENV=development\n'"APP_SALT=$salt"
+    turn a "$WA" "$S1" "it printed $PASSWORD and $salt" "so DB_PASSWORD=$PASSWORD" "we use postgres in development"
+    put "$(holder a "$WA")/memory/db.md" "Log in as app / $PASSWORD"
+    on a sync
+    put "$WA/one" "connect('$PASSWORD')" && commit "$WA" db && rm "$WA/.env" && turn a "$WA" "$S2" "$salt" && leave_a
+    says "it holds a secret"
+    in_no_object "$PASSWORD" "$salt"
+    vault_has "we use postgres in development"
+}
+
+test_the_vault_has_nothing_to_test_a_guess_of_a_redacted_value_against() { # slow
+    two_checkouts
+    turn a "$WA" "$S1" "log in with kqvbmzxa and go on" && carry a b
+    on a redact --yes <<<kqvbmzxa
+    git -C "$VAULT" grep -h "" HEAD -- redactions >record
+    holds record "sorted(j), sorted(j['places'][0])" "(['places', 'time'], ['after', 'before', 'file', 'length', 'record'])"
+    turn b "$WB" "$S2" "again kqvbmzxa" && on b sync
+    lacks "$(transcript b "$WB" "$S1")" kqvbmzxa
+    git -C "$VAULT" gc -q --prune=now
+    in_no_object kqvbmzxa
+}
+
+test_what_an_earlier_redaction_left_in_the_vault_is_removed() { # slow
+    project_on_a
+    turn a "$WA" "$S1" "log in with kqvbmzxa and go on"
+    as_release 41e1660 machines a
+    as_release 41e1660 on a redact --yes <<<kqvbmzxa
+    vault_has prints redactions
+    on a sync
+    if vault_has prints redactions; then fail "the prints are still there"; fi
+    on a status
+    says "ccsync purge"
+    on a purge --yes
+    equal "$(git -C "$VAULT" log -p --all -- redactions | grep -c prints || true)" 0
+    turn a "$WA" "$S2" "again kqvbmzxa" && on a sync
+    if vault_has kqvbmzxa; then fail "the value is no longer masked"; fi
+}
+
+test_a_purge_masks_a_projects_path() { # slow
+    turn a "$A/ACME-87651234" "$S1" one
+    machines a b
+    on a mask add '(?i)ACME-[0-9]{8}'
+    on a purge --yes
+    turn a "$A/ACME-87651234" "$S1" two && carry a b
+    git -C "$VAULT" gc -q --prune=now
+    git -C "$VAULT" cat-file --batch-all-objects --batch >objects
+    lacks objects 87651234
+    equal "$(copies b "$S1")" 1
+    resumes "$(find "$CB/projects" -name "$S1.jsonl")" one two
+}
