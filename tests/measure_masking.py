@@ -47,7 +47,7 @@ def measure(folder):
     print(f"{folder}: {files} files, {size / 1e6:.1f} MB, {lines} lines; {plain} hits as they are, {quoted} as JSONL")
     print(f"{speed:.2f} CPU seconds per 100 MB of JSONL")
     met = [each.decode("utf-8", "replace") for each in masker.detected]
-    learned = sorted(filter(telling.is_telling, [*met, *telling.in_env_file(corpus.STOCK_ENV_FILE)]))
+    learned = sorted([*filter(telling.is_telling, met), *telling.in_env_file(corpus.STOCK_ENV_FILE)])
     more = sum(Masker(learned).mask(bytes(block), in_json=True)[1] for block in blocks) - quoted
     print(f"{more} more hits with the values that it would have learned: {learned}")
 

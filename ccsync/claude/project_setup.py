@@ -44,7 +44,7 @@ def routes(name: str, data: bytes) -> set[str]:
     """All in it that decides where prompts go, or that ties the client to one machine's shell."""
     inside = _inside(name)
     if inside not in _SETTINGS:
-        return setup_files.web_hooks(inside, data) if inside else set()
+        return setup_files.routes(inside, data) if inside else set()
     return {
         text
         for text, (path, value) in _spelled(data).items()

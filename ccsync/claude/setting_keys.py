@@ -50,13 +50,15 @@ _SHELL_VARIABLES = lazy(
     r"PATH|PATHEXT|HOME|USERPROFILE|COMSPEC|(LD|DYLD|XDG|CCSYNC)_\w*|GIT_(DIR|EXEC_PATH|WORK_TREE|SSH\w*)|SSH_AUTH_SOCK",
     re.I,
 )
-_PROGRAM_VARIABLES = lazy(r"(CLAUDE_CODE_)?SHELL(_PREFIX)?|(\w+_)?(EDITOR|VISUAL|PAGER|BROWSER|ASKPASS)", re.I)
+_PROGRAM_VARIABLES = lazy(r"(CLAUDE_CODE_)?SHELL(_PREFIX)?|(\w+_)?(EDITOR|VISUAL|PAGER|BROWSER|ASKPASS)|CC|CXX", re.I)
 _LOADING_VARIABLES = lazy(r"(BASH_)?ENV|CLAUDE_ENV_FILE|NODE_OPTIONS|PYTHON(STARTUP|PATH)|PERL5OPT|RUBYOPT", re.I)
 _MODEL_KEYS = ("model", "fallbackModel", "advisorModel", "availableModels")
 _MODEL_VARIABLES = lazy(r"(ANTHROPIC|CLAUDE)_\w*MODEL(_OPTION)?", re.I)
 # Any other name is one provider's or one gateway's, and fails or redirects a prompt elsewhere.
 _COMMON_MODEL = lazy(r"([a-z]*|(claude|opus|sonnet|haiku)[\w.-]*)(\[\w+\])?", re.I)
 _ABSOLUTE_PATH = lazy(r"""(?:^|[\s=:;,"'])(/[\w.@+-][^\s:;,"']*/[^\s:;,"']*|[A-Za-z]:[\\/](?!/)[^;,"']*)""")
+_IN_HOME = lazy(r"""(?:^|[\s=:;,"'])((?:~|\$HOME|\$\{HOME\})/[^\s:;,"']+)""")
+_OF_ONE_SYSTEM = lazy(r"%\w+%\\|^(unix|npipe)://")
 _MARKETPLACES = ("extraKnownMarketplaces", "additionalMarketplaces")
 _COMMAND_OBJECTS = ("statusLine", "subagentStatusLine", "fileSuggestion")
 _RUN_CODE = (
@@ -184,10 +186,20 @@ def paths_in(path: Path, value: object) -> list[str]:
     return _ABSOLUTE_PATH.findall(str(value)) if is_option else []
 
 
+def paths_in_home(path: Path, value: object) -> list[str]:
+    """Those that a variable names from `~`, which need no translation."""
+    return _IN_HOME.findall(value) if path[0] == "env" and isinstance(value, str) else []
+
+
+def is_common_model(name: str) -> bool:
+    return bool(_COMMON_MODEL.fullmatch(name))
+
+
 def stays_local(path: Path, value: object) -> bool:
     """Unless the user gives it a scope."""
     if path[0] in _MARKETPLACES and isinstance(value, dict) and isinstance(value.get("source"), dict):
         return value["source"].get("source") in ("directory", "file")
     absolute_rule = path[0] == "permissions" and isinstance(value, str) and re.match(r"\w+\(//", value)
-    is_bound = binds_the_shell(path) or _among(path, _MACHINE_BOUND + _CONSENT, or_below=True)
+    is_of_one_system = path[0] == "env" and bool(_OF_ONE_SYSTEM.search(str(value)))
+    is_bound = is_of_one_system or binds_the_shell(path) or _among(path, _MACHINE_BOUND + _CONSENT, or_below=True)
     return bool(absolute_rule) or routes(path, value) or is_bound

@@ -6,6 +6,7 @@ import contextlib
 import json
 import re
 
+from ccsync.claude import setting_keys
 from ccsync.rules import names, portable
 from ccsync.support.files import Json
 from ccsync.support.patterns import lazy
@@ -104,7 +105,18 @@ def widens(name: str, data: bytes) -> bool:
     return name.lower().endswith(".md") and bool(re.search(grants, _frontmatter(data)))
 
 
-def web_hooks(name: str, data: bytes) -> set[str]:
+def routes(name: str, data: bytes) -> set[str]:
+    """What in it decides where prompts go: a provider's name for a model, and hooks that post to an address."""
+    front = (
+        _frontmatter(data).decode("utf-8", "replace")
+        if name.lower().startswith(("agents/", "skills/", "commands/"))
+        else ""
+    )
+    models = re.findall(r"""(?m)^model: *["']?([^\s"']+)""", front)
+    return {*(each for each in models if not setting_keys.is_common_model(each)), *_web_hooks(name, data)}
+
+
+def _web_hooks(name: str, data: bytes) -> set[str]:
     """The addresses in it, if it declares a hook that posts to one."""
     declared = _declaring(data) if name.lower().endswith(".md") else data if name.lower().endswith(_HOOK_FILES) else b""
     # An MCP server has the same `type`, and is given only what the model passes to it.

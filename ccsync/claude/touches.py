@@ -12,10 +12,11 @@ from ccsync.support.patterns import lazy
 from ccsync.support.shapes import items, mapping, strings
 from ccsync.support.typed import NamedTuple
 
-SIGNS = (b'"file_path"', b'"notebook_path"', b'"file-history-', b"MEMORY.md")
-"""A line without any of these writes no file, names no checkpoint and loads no memory."""
+SIGNS = (b'"file_path"', b'"notebook_path"', b'"file-history-', b"MEMORY.md", b".jsonl")
+"""A line without any of these writes no file, names no checkpoint, loads no memory and reads no conversation."""
 _WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
-_WORD = lazy(r"""["']([^"'\n]{1,500})["']|((?:\\ |[^\s"'`;&|<>()=]){1,500})""")
+_WORD = lazy(r"""(?:"[^"\n]{0,500}"|'[^'\n]{0,500}'|\\ |[^\s"'`;&|<>()=]){1,500}""")
+_FULL_PATH = lazy(r"(?:[/~]|[A-Za-z]:[/\\])[^\n]{1,500}")
 _FOUND_IN = lazy(r"^([^\s:][^:\n]{0,300}[/\\][^:\n]{1,200}):", re.M)
 _WITHHELD = ".ccsync-withheld"
 
@@ -23,9 +24,12 @@ _WITHHELD = ".ccsync-withheld"
 class Touch(NamedTuple):
     path: str
     """As the record has it, so it may be relative to the record's `cwd`."""
-    writes: bool = False
+    written_by: str = ""
+    """The id of the call that is to write it."""
     is_guess: bool = False
     """It is a word of a command or of its output, and may be no path at all."""
+    is_found: bool = False
+    """It is in a search's result, and so relative to wherever that search began."""
 
 
 def touches(record: Json) -> Iterator[Touch]:
@@ -38,7 +42,9 @@ def touches(record: Json) -> Iterator[Touch]:
     for block in map(mapping, items(mapping(record.get("message")).get("content"))):
         given = mapping(block.get("input"))
         for path in filter(None, (records.text(given, key) for key in ("file_path", "notebook_path", "path"))):
-            yield Touch(path, block.get("name") in _WRITING_TOOLS)
+            yield Touch(path, (records.text(block, "id") or "?") if block.get("name") in _WRITING_TOOLS else "")
+        if records.text(block, "name").startswith("mcp__"):
+            yield from (Touch(each, is_guess=True) for each in _texts_in(given) if _FULL_PATH.fullmatch(each))
         yield from _in_command(records.text(given, "command"))
     if (typed := records.prompt(record)).startswith("<bash-input>"):
         yield from _in_command(typed)
@@ -47,17 +53,30 @@ def touches(record: Json) -> Iterator[Touch]:
     found = _FOUND_IN.findall(
         records.text(result, "stdout") or (records.text(result, "mode") and records.text(result, "content"))
     )
-    yield from (Touch(path, is_guess=True) for path in (*found, *strings(result.get("filenames"))))
+    yield from (Touch(path, is_guess=True, is_found=True) for path in (*found, *strings(result.get("filenames"))))
+
+
+def results(record: Json) -> Iterator[tuple[str, bool]]:
+    """The ids of the calls that it answers, each with whether the tool did its job."""
+    blocks = map(mapping, items(mapping(record.get("message")).get("content")))
+    return ((records.text(each, "tool_use_id"), not each.get("is_error")) for each in blocks if "tool_use_id" in each)
+
+
+def _texts_in(given: Json) -> Iterator[str]:
+    for value in given.values():
+        yield from strings([value, *items(value), *mapping(value).values()])
 
 
 def _in_command(command: str) -> Iterator[Touch]:
-    """A relative word may follow a `cd`, so it counts from there too."""
-    words = [quoted or bare.replace("\\ ", " ") for quoted, bare in _WORD.findall(command)]
+    """A relative word may follow a `cd`, so it counts from there too. What is quoted may be a command itself."""
+    spelled = _WORD.findall(command)
+    inner = (each for word in spelled if word[0] in "\"'" for each in _WORD.findall(word[1:-1]) if "/" in each)
+    words = [re.sub(r"""["']|\\(?= )""", "", word) for word in (*spelled, *inner)]
     folder = ""
     for before, word in zip(["", *words], words):
         if before in ("cd", "pushd", "-C"):
             folder = word if re.match(r"[/~$]|\w:", word) or not folder else f"{folder}/{word}"
-        if before in ("cd", "pushd", "-C") or re.search(r"[/\\]", word):
+        if word and not word.startswith("-"):
             yield Touch(word, is_guess=True)
             yield from [Touch(f"{folder}/{word}", is_guess=True)] if folder else ()
 

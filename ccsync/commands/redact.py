@@ -155,19 +155,11 @@ def _places_in_vault(context: Context, prints: list[Print]) -> list[Json]:
     places = [
         context.policy.masked_json(place)
         for path, data, spans in _holders(context, prints)
-        for place in redacted_places.places_in(_name_on_a_machine(path), data, spans)
+        for place in redacted_places.places_in(path, data, spans)
     ]
     return [each for each in places if not any(redacted.spans(files.encode_json(each), prints))][
         : redacted_places.MOST_PLACES
     ]
-
-
-def _name_on_a_machine(path: str) -> str:
-    """The vault keeps a log in parts, and a side file in numbered pieces."""
-    parts = path.split("/")
-    if parts[0] != "sessions" or len(parts) < 5:
-        return parts[-1]
-    return {"transcript": f"{parts[2]}.jsonl", "logs": parts[-3]}.get(parts[3], parts[-1].rpartition(".")[0])
 
 
 def _show(heading: Text, found: Counter[str]) -> None:

@@ -206,7 +206,7 @@ def _columns() -> int:
 
 def table(headings: Sequence[Text], rows: Sequence[Sequence[str]]) -> None:
     """On a terminal the widest column gives way until the table fits. In a pipe nothing is cut."""
-    lines = [[printable(cell) for cell in row] for row in (headings, *rows)]
+    lines = [[_for_reader(cell) for cell in row] for row in (headings, *rows)]
     widths = [max(map(_cells, column)) for column in zip(*lines)]
     room = _columns()
     while room and sum(widths) + 2 * (len(widths) - 1) >= room and max(widths) > 4:

@@ -13,6 +13,7 @@ from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Selection
 from ccsync.kinds.work import arrival, finding, set_aside
 from ccsync.kinds.work.arrival import Occasion
+from ccsync.kinds.work.effects import Harms
 from ccsync.kinds.work.judging import Meeting, Standing, fetch_bases
 from ccsync.kinds.work.record import Record, record_files
 from ccsync.kinds.work.repo import Repo
@@ -267,13 +268,16 @@ def _allow(here: Workspace, context: Context, key: str) -> int:
 
 
 def _allow_files(here: Workspace, context: Context, typed: list[str]) -> int:
-    """The word holds for all later versions too."""
+    """The word holds for later versions too, but not for a mask or a route that they gain."""
     by_root: dict[str, list[str]] = {}
     for root, name in (_file_in_checkout(context, each) for each in typed):
         by_root.setdefault(root, []).append(name)
     for root, inside in by_root.items():
         record = Record.of(context.machine, root)
         record.allow(inside, BY_USER)
+        with Repo.opened(context.machine, root) as repo:
+            harms = {name: Harms(repo, {}).now_in(name) for name in inside if not name.endswith("/")}
+        record.waived.update({name: found for name, found in harms.items() if found})
         record.save()
     return reporting.show(here.sync(Request(receive=False, selection=Selection([ROOT]))))
 

@@ -15,7 +15,7 @@ from ccsync.projects import machines, sightings
 from ccsync.projects.projects import Projects
 from ccsync.support import files
 from ccsync.support.errors import Excluded, Failure, explain
-from ccsync.support.text import Text, duration, printable
+from ccsync.support.text import Text, as_data, duration, printable
 from ccsync.sync.last_run import LastRun
 from ccsync.sync.request import VAULT
 from ccsync.sync.workspace import Workspace
@@ -93,7 +93,9 @@ def _whereabouts(projects: Projects, directory: str) -> list[str]:
         for other in machines.known(projects.vault):
             listed = machines.checkouts(projects.vault, other)
             pairs = [(root, place.root) for key in projects.aliases(place.key) for root in listed.get(key, ())]
-            differing = [f"{there} is {here}" for there, here in (*pairs, (other.home, projects.home)) if there != here]
+            differing = [
+                f"{as_data(there)} is {here}" for there, here in (*pairs, (other.home, projects.home)) if there != here
+            ]
             if differing and other.id != projects.machine.id:
                 lines.append(f"Earlier messages may use the paths of {other.id}. Here, {'; '.join(differing)}.")
     return lines[:12]

@@ -88,6 +88,7 @@ class Context:
             self.privacy.project_rules(),
             self.privacy.patterns,
             self.privacy.harmless,
+            sorted(self.privacy.sessions),
             self.machine.id,
             self.machine.config.values,
             projects.scopes.stored,

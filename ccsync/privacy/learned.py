@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterable
+from urllib.parse import unquote
 
 from ccsync.local.machine import Machine
 from ccsync.privacy.masking import telling
@@ -36,9 +37,9 @@ class Learned:
         except ItemFailure as error:
             saved, self.fault = {}, explain(error)
         self._given: dict[str, None] = dict.fromkeys(saved.get("given", ()))
-        """From the settings, the servers and `secrets.env`."""
+        """From the settings, the servers, `secrets.env`, and from the `.env` files of checkouts."""
         self._met: dict[str, None] = dict.fromkeys(saved.get("met", ()))
-        """Found by a detector, or in a checkout's `.env` files. The latest are last."""
+        """Found by a detector. The latest are last."""
         self.has_news = False
         """Whether it has met a value since the masks were made."""
 
@@ -49,22 +50,24 @@ class Learned:
         self._given.update(dict.fromkeys(values))
 
     def note_met(self, values: Iterable[str]) -> None:
+        self._note(self._met, (each for each in values if each not in self._met and telling.is_telling(each)))
+
+    def _note(self, table: dict[str, None], values: Iterable[str]) -> None:
         """A value that is part of a folder's name is left alone, since conversations need their paths."""
-        new = [
-            each for each in values if each not in self._met and each not in self._given and telling.is_telling(each)
-        ]
-        machine = self._machine
+        machine, new = self._machine, [each for each in values if each not in self._given]
         folders = [machine.home, machine.id, os.getcwd(), *machine.claude.known_directories(machine.os)] if new else []
         if new := [each for each in new if not any(each in folder for folder in folders)]:
-            self._met.update(dict.fromkeys(sorted(new)))
+            table.update(dict.fromkeys(sorted(new)))
             self.has_news = True
 
     def note_env_files(self, paths: Iterable[str]) -> None:
+        """A password in an address is printed decoded too."""
         for path in sorted({*paths} - self._env_files):
             self._env_files.add(path)
             with contextlib.suppress(OSError):
                 if os.path.isfile(path) and files.stamp(path)[0] < _LARGEST_ENV_FILE:
-                    self.note_met(telling.in_env_file(files.read(path).decode("utf-8-sig", "replace")))
+                    values = list(telling.in_env_file(files.read(path).decode("utf-8-sig", "replace")))
+                    self._note(self._given, (*values, *filter(telling.is_telling, map(unquote, values))))
 
     def drop(self, values: Iterable[str]) -> None:
         for value in values:

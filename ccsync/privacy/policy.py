@@ -6,7 +6,7 @@ import codecs
 import contextlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 
 from ccsync.local.machine import Machine
@@ -15,6 +15,7 @@ from ccsync.privacy.learned import Learned
 from ccsync.privacy.masking import redacted, telling
 from ccsync.privacy.masking.masks import SHORTEST_KNOWN, Masker, forms
 from ccsync.privacy.masking.redacted import Print
+from ccsync.privacy.masking.refilling import KNOWN
 from ccsync.privacy.private_list import PrivateList
 from ccsync.rules import paths
 from ccsync.support import files
@@ -30,8 +31,11 @@ REDACTIONS = "redactions"
 class Policy:
     """While it cannot read all that it needs, it still helps to receive, and its outbox takes no text."""
 
-    def __init__(self, machine: Machine, vault: Snapshot | None = None) -> None:
-        self._machine, self._vault = machine, vault
+    def __init__(
+        self, machine: Machine, vault: Snapshot | None = None, roots_of: Callable[[str], list[str]] = lambda _: []
+    ) -> None:
+        """`roots_of` gives the folders that a project's key stands for here."""
+        self._machine, self._vault, self._roots_of = machine, vault, roots_of
         self.private = PrivateList(machine)
         self._renamed: dict[str, tuple[str, str] | None] = {}
         """For each folder that was looked at, the ignored project and the identity that it was recognised by."""
@@ -55,7 +59,7 @@ class Policy:
         }
         for name, entry in entries.items():
             moment = entry["time"] if fits(entry.get("time"), float) else 0
-            value = redacted_places.value_at(self._machine, items(entry.get("places")), moment) or ""
+            value = redacted_places.value_at(self._machine, items(entry.get("places")), moment, self._roots_of) or ""
             if len(value) >= SHORTEST_KNOWN:
                 found[name] = redacted.prints_of(sorted(forms(value)), os.urandom(16).hex())
         return found
@@ -131,6 +135,18 @@ class Policy:
         """Windows PowerShell's `>` writes UTF-16, in which no detector sees a token."""
         wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         return bool(self.masker.mask(data.replace(b"\0", b"") if wide else data, in_json=False)[1])
+
+    def gains_secret(self, data: bytes, pushed: Callable[[], bytes]) -> bool:
+        """A value that is merely known here is no news in a file whose `pushed` version has it already."""
+        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return self.holds_secret(data)
+        finds = self.masker.find(data, in_json=False)
+        if not finds or any(label != KNOWN for _, _, label in finds):
+            return bool(finds)
+        before = pushed()
+        return any(data[start:end] not in before for start, end, _ in finds) or any(
+            redacted.spans(data, self._prints())
+        )
 
     def masked_file(self, name: str, data: bytes) -> bytes:
         if b"\0" not in data:

@@ -10,6 +10,7 @@ from ccsync.claude import settings
 from ccsync.local.machine import Machine
 from ccsync.privacy.masking import redacted
 from ccsync.rules import paths, remotes
+from ccsync.support import files
 from ccsync.support.errors import ItemFailure, explain
 from ccsync.support.files import Json
 from ccsync.support.shapes import optional
@@ -34,8 +35,18 @@ _TABLES = {
     "redacted": {str: {"prints": [redacted.is_print], "open": [str], "places": [dict], "time": float}},
     "scopes": {str: {str: {"local": bool, "since": str}}},
 }
-_FILE = StateFile(NAME, _TABLES, required=("format",), remedy=Text("Correct it."))
-_COPY = StateFile("private-list-copy.json", _TABLES, required=("format",), remedy=Text("Correct it."))
+_SHAPE = {**_TABLES, "revision": int}
+_FILE = StateFile(NAME, _SHAPE, required=("format",), remedy=Text("Correct it."))
+_COPY = StateFile("private-list-copy.json", _SHAPE, required=("format",), remedy=Text("Correct it."))
+
+
+def _with_later(earlier: Json, later: Json) -> Json:
+    """What only the earlier one has may be another machine's entry, and is kept too."""
+    tables = {
+        key: {**earlier.get(key, {}), **later.get(key, {})} for key in ("sessions", "projects", "forgotten", "redacted")
+    }
+    patterns = list(dict.fromkeys([*earlier.get("patterns", ()), *later.get("patterns", ())]))
+    return {**earlier, **later, **tables, "patterns": patterns}
 
 
 class PrivateList:
@@ -63,8 +74,17 @@ class PrivateList:
             self.fault = Text("Nothing is sent while the ignore list cannot be read: {reason}", reason=explain(error))
 
     def _load(self) -> Json:
-        """A list that has existed never reads as empty: `git stash -u` or a clean-up may only have taken it away."""
-        return _FILE.load(self.path) if os.path.lexists(self.path) else _COPY.load(self._copy)
+        """A list that has existed never reads as empty: `git stash -u` or a clean-up may only have taken it away.
+
+        Nor does it go back to an earlier revision, as it would in a repository of dotfiles.
+        """
+        if not os.path.lexists(self.path):
+            return _COPY.load(self._copy)
+        saved = _FILE.load(self.path)
+        with contextlib.suppress(ItemFailure):
+            copy = _COPY.load(self._copy)
+            return _with_later(saved, copy) if saved.get("revision", 0) < copy.get("revision", 0) else saved
+        return saved
 
     def keep_copy(self) -> None:
         if os.path.lexists(self.path) and not self.fault:
@@ -86,8 +106,11 @@ class PrivateList:
         """Hooks write here too, so it is read again under a lock."""
         with settings.locked(self.path):
             self._take(self._load())
+            before = files.encode_json({key: getattr(self, key) for key in _TABLES})
             yield
-            self._saved = {**self._saved, **{key: getattr(self, key) for key in _TABLES}}
+            tables = {key: getattr(self, key) for key in _TABLES}
+            is_changed = files.encode_json(tables) != before
+            self._saved = {**self._saved, **tables, "revision": self._saved.get("revision", 0) + is_changed}
             _FILE.save(self.path, self._saved)
             self.keep_copy()
 

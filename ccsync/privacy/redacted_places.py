@@ -9,9 +9,9 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from ccsync.claude import records, setup_files
+from ccsync.claude import records, setup_files, slugs
 from ccsync.claude.transcript import read_line
 from ccsync.local.machine import Machine
 from ccsync.rules.tokens import Span
@@ -20,18 +20,31 @@ from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Json
 from ccsync.support.shapes import fits
 
-PLACE = {"file": str, "record": str, "before": str, "after": str, "length": int}
+PLACE = {"file": str, "source": str, "record": str, "before": str, "after": str, "length": int}
 MOST_PLACES = 200
 _CONTEXT, _PER_FILE, _LEAST_CONTEXT = 40, 3, 6
 _FOLDERS = ("projects", "plans", "tasks", "agent-memory", *setup_files.DEFAULT)
 
 
-def places_in(file: str, data: bytes, spans: Sequence[Span]) -> list[Json]:
-    """`file` is the last part of its name on a machine, and `spans` are sorted.
+def _names_of(path: str) -> tuple[str, str]:
+    """For a file of the vault: the last part of its name on a machine, and what it belongs to.
+
+    The vault keeps a session's log in parts, and a side file in numbered pieces.
+    """
+    parts = path.split("/")
+    if parts[0] != "sessions" or len(parts) < 5:
+        return parts[-1], path
+    last = {"transcript": f"{parts[2]}.jsonl", "logs": parts[-3]}.get(parts[3], parts[-1].rpartition(".")[0])
+    return last, "/".join(parts[:3])
+
+
+def places_in(path: str, data: bytes, spans: Sequence[Span]) -> list[Json]:
+    """`path` is in the vault, and `spans` are sorted.
 
     The words beside a value stop at a token and at another copy, since those read differently on each machine.
     """
     found: list[Json] = []
+    file, source = _names_of(path)
     limits = zip([0, *(end for _, end in spans)], [*(start for start, _ in spans[1:]), len(data)])
     for (start, end), (earliest, latest) in zip(spans, limits):
         line_start, line_end = data.rfind(b"\n", 0, start) + 1, (data.find(b"\n", end) + 1 or len(data))
@@ -41,20 +54,38 @@ def places_in(file: str, data: bytes, spans: Sequence[Span]) -> list[Json]:
         record = records.uuid(records.parse(data[line_start:line_end]) or {}) if is_log else ""
         if len(before + after) >= _LEAST_CONTEXT and (record or not is_log):
             beside = {"before": before.decode("utf-8", "ignore"), "after": after.decode("utf-8", "ignore")}
-            found.append({"file": file, "record": record, **beside, "length": end - start})
+            found.append({"file": file, "source": source, "record": record, **beside, "length": end - start})
     return sorted(found, key=lambda place: -len(place["before"] + place["after"]))[:_PER_FILE]
 
 
-def value_at(machine: Machine, places: Sequence[object], moment: float) -> str | None:
+def value_at(
+    machine: Machine, places: Sequence[object], moment: float, roots_of: Callable[[str], list[str]]
+) -> str | None:
     """From the first place that this machine has. A file that was edited after `moment` may hold the new value."""
     wanted = [each for each in places if isinstance(each, dict) and each.keys() >= PLACE.keys() and fits(each, PLACE)]
     paths = _paths_by_name(machine) if wanted else {}
     for place in sorted(wanted[:MOST_PLACES], key=lambda each: each["length"]):
-        for path in paths.get(place["file"], ()):
+        for path in (each for each in paths.get(place["file"], ()) if _is_copy(machine, each, place, roots_of)):
             with contextlib.suppress(ItemFailure, OSError, ValueError, OverflowError, re.error):
                 if (place["record"] or files.stamp(path)[1] / 1e9 <= moment) and (value := _read(path, place)):
                     return value
     return None
+
+
+def _is_copy(machine: Machine, path: str, place: Json, roots_of: Callable[[str], list[str]]) -> bool:
+    """Another project's fact may have the same name and the same words, around a password of its own."""
+    inside = os.path.relpath(path, system.long_path(machine.claude.root)).replace(os.sep, "/")
+    top, _, rest = str(place["source"]).partition("/")
+    if top == "memory":
+        space, _, name = rest.partition("/")
+        key, _, below = space.replace("%2F", "/").partition("@")
+        if key == "_agent":
+            return inside == f"agent-memory/{below}/{name}"
+        folders = (f"{root}/{below}" if below else root for root in roots_of(key))
+        return inside in (f"projects/{slugs.of(folder)}/memory/{name}" for folder in folders)
+    if top == "sessions":
+        return bool(place["record"]) or rest.rpartition("/")[2] in inside.split("/") or inside.startswith("plans/")
+    return (top, rest) == ("tools", inside)
 
 
 def _paths_by_name(machine: Machine) -> dict[str, list[str]]:

@@ -47,7 +47,7 @@ class Projects:
 
     def __init__(self, machine: Machine, vault: Snapshot, plan: Notices) -> None:
         self.machine, self.vault, self.os = machine, vault, machine.os
-        self.policy = Policy(machine, vault)
+        self.policy = Policy(machine, vault, lambda key: [*self.checkouts(key), self.stand_in(key)])
         self.privacy = self.policy.private
         self.home = machine.resolve(machine.home)
         self.bindings, self.scopes = Bindings(machine), ProjectScopes(machine, vault)

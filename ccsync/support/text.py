@@ -53,20 +53,26 @@ def for_model(text: str) -> str:
     """With the names in it quoted, so that none can pass for ccsync's own words or the user's."""
     if not isinstance(text, Text):
         return text
-    return Text(text.template, **{name: _as_data(name, value) for name, value in text.values.items()})
+    return Text(text.template, **{name: _field_for_model(name, value) for name, value in text.values.items()})
 
 
-def _as_data(field: str, value: object) -> object:
+def _quoted(name: str) -> str:
     import json
 
-    def quoted(name: str) -> str:
-        return name if _PLAIN_NAME.fullmatch(name) else json.dumps(name.replace("<", "‹"), ensure_ascii=False)
+    return name if _PLAIN_NAME.fullmatch(name) else json.dumps(name.replace("<", "‹"), ensure_ascii=False)
 
+
+def as_data(path: str) -> str:
+    """For a model. A path with no space in it reads as nothing else."""
+    return _quoted(path) if " " in path or "<" in path else path
+
+
+def _field_for_model(field: str, value: object) -> object:
     if isinstance(value, (Text, Private)):
         return for_model(value) if isinstance(value, Text) else "…"
     if isinstance(value, Names):
-        return ", ".join(for_model(name) if isinstance(name, Text) else quoted(name) for name in value.each)
-    return quoted(value) if isinstance(value, str) and field in _NAMING_FIELDS else value
+        return ", ".join(for_model(name) if isinstance(name, Text) else _quoted(name) for name in value.each)
+    return _quoted(value) if isinstance(value, str) and field in _NAMING_FIELDS else value
 
 
 def without_quotes(text: Text) -> Text:

@@ -16,7 +16,6 @@ PRIVACY = [
     ".claude.json",
     ".ccsync/secrets.env",
     ".ccsync/known-secrets.json",
-    ".ccsync/private-list-copy.json",
 ]
 CACHES = [
     ".ccsync/cache/entries/*", ".ccsync/cache/memory/*", ".ccsync/cache/sessions/index.json",
@@ -29,7 +28,8 @@ OTHERS = [
     ".ccsync/*.lock", ".ccsync/ccsync.log", ".ccsync/bin/ccsync", ".ccsync/memory/*", ".ccsync/backups/*[0-9]",
     ".ccsync/cache/last-sync", ".ccsync/cache/scopes-carried", ".ccsync/cache/*.git/HEAD", ".ccsync/cache/*.git/config",
     ".ccsync/cache/*.git/refs/*", ".ccsync/cache/*.git/shallow", ".ccsync/cache/*.git/objects/*",
-    ".ccsync/work/*", ".ccsync/told-of-*", ".ccsync/cache/labelled", ".ccsync/cache/*.git/hash-fits",
+    ".ccsync/work/*", ".ccsync/private-list-copy.json",
+    ".ccsync/told-of-*", ".ccsync/cache/labelled", ".ccsync/cache/*.git/hash-fits",
     ".ccsync/chat/*/channel.json", ".ccsync/chat/*/participants/*", ".ccsync/chat/*.md",
 ]  # fmt: skip
 CHANNEL = object()

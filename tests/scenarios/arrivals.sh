@@ -1,4 +1,4 @@
-# shellcheck shell=bash source-path=SCRIPTDIR
+# shellcheck shell=bash source-path=SCRIPTDIR disable=SC2119
 # An arrival costs no edit, and what it says is true.
 source "$(dirname "${BASH_SOURCE[0]}")/work_lib.sh"
 
@@ -144,13 +144,13 @@ test_a_read_only_folder_changes_nothing() {
 
 test_what_cannot_be_read_holds_back_nothing_and_is_no_deletion() {
     two_checkouts
-    put "$WA/one" monday && put "$WA/notes/plan" mine && put "$WA/src/deep.py" monday && put "$WA/two" monday
+    put "$WA/one" monday && put "$WA/notes/plan.md" mine && put "$WA/src/deep.py" monday && put "$WA/two" monday
     leave_a && resume_on b
     put "$WA/one" tuesday && put "$WA/docker.md" x && chmod 0 "$WA/docker.md" "$WA/notes" "$WA/src" "$WA/two"
     as_a_user leave_a
     resume_on b
     never_says "left it" && says "This stayed on a: docker.md, notes/, src/, src/deep.py, two (it cannot be read)"
-    equal "$(cat "$WB"/{one,two,notes/plan,src/deep.py} | xargs)" "tuesday monday mine monday"
+    equal "$(cat "$WB"/{one,two,notes/plan.md,src/deep.py} | xargs)" "tuesday monday mine monday"
     chmod 755 "$WA/notes" "$WA/src"
 }
 

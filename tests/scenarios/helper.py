@@ -28,7 +28,7 @@ def tool(path, cwd, name, given, output="ok"):
     client.link("user", message={"role": "user", "content": "go on"})
     use = {"type": "tool_use", "id": call, "name": name, "input": json.loads(given)}
     client.link("assistant", message={"role": "assistant", "content": [use]})
-    result = {"type": "tool_result", "tool_use_id": call, "content": output}
+    result = {"type": "tool_result", "tool_use_id": call, "content": output, "is_error": output.startswith("Error")}
     client.link("user", message={"role": "user", "content": [result]}, toolUseResult={"stdout": output})
     client.point()
 

@@ -1,4 +1,4 @@
-# shellcheck shell=bash source-path=SCRIPTDIR
+# shellcheck shell=bash source-path=SCRIPTDIR disable=SC2016
 # What is ignored stays, by every road.
 source "$(dirname "${BASH_SOURCE[0]}")/work_lib.sh"
 
@@ -112,4 +112,54 @@ test_what_a_private_session_wrote_into_another_checkout_stays() { # slow
     leave_a
     says "it may be private"
     in_no_object PLUM
+}
+
+test_a_place_is_known_however_a_call_spells_it() { # slow
+    ignored_clients
+    turn a "$API" "$S1" talk && turn a "$SHOP_A" "$S2" private && on a ignore --session "$S2"
+    local count=10
+    calls() { count=$((count + 1)) && uses a "$1" "${S3%??}$count" "$2" "$3" "${4:-} PLUM$count"; }
+    calls "$A" Bash '{"command": "grep -rh code clients"}'
+    calls "$A" Bash '{"command": "head */*/*.py"}'
+    calls "$SHOP_A" Bash '{"command": "cat \"$HOME\"/clients/api/x.py"}'
+    calls "$SHOP_A" Bash '{"command": "cd .. && grep -rn code ."}' ./clients/api/x.py:1:
+    calls "$SHOP_A" mcp__files__read "{\"paths\": [\"$API/x.py\"]}"
+    calls "$SHOP_A" Read "{\"file_path\": \"$(holder a "$API")/memory/note.md\"}"
+    calls "$SHOP_A" Bash '{"command": "grep -rn talk ~/.claude/projects"}' "$(transcript a "$API" "$S1"):1:"
+    calls "$SHOP_A" Read "{\"file_path\": \"$(transcript a "$SHOP_A" "$S2")\"}"
+    uses a "$A" "$S3" Bash '{"command": "ls * && cat clients-list.md"}' PEAR
+    put "$(holder a "$SHOP_A")/memory/learned.md" $'---\noriginSessionId: '"${S3%??}13"$'\n---\nPLUM'
+    on a sync
+    in_no_object PLUM
+    vault_has PEAR
+}
+
+edited_with_a_checkpoint() { # FILE VERSION: as the client records it, with PLUM as the earlier content
+    put "$CA/file-history/$S1/abc@v$2" "PLUM$2"
+    FIELDS="{\"type\": \"file-history-snapshot\", \"snapshot\": {\"trackedFileBackups\": {\"$1\": {\"backupFileName\": \"abc@v$2\"}}}}"
+    echo "$FIELDS" >>"$(transcript a "$WA" "$S1")" && FIELDS='{}'
+    uses a "$WA" "$S1" Edit "{\"file_path\": \"$1\"}"
+}
+
+test_a_file_that_is_ignored_later_leaves_no_more_checkpoints() { # slow
+    two_checkouts
+    edited_with_a_checkpoint "$WA/local.ini" 1 && on a sync
+    vault_has PLUM1
+    echo local.ini >>"$WA/.gitignore"
+    edited_with_a_checkpoint "$WA/local.ini" 2 && on a sync
+    local fact && fact=$(holder a "$WA")/memory/vpn.md
+    put "$fact" $'---\nscope: local\n---\nx'
+    edited_with_a_checkpoint "$fact" 3 && on a sync
+    in_no_object PLUM2 PLUM3
+}
+
+test_an_earlier_ignore_list_that_comes_back_releases_nothing() { # slow
+    ignored_clients
+    cp "$CA/ccsync-private.json" earlier
+    turn a "$SHOP_A" "$S1" PLUM && on a ignore --session "$S1"
+    cp earlier "$CA/ccsync-private.json"
+    on a sync
+    in_no_object PLUM
+    on a ignore --undo "$S1" && on a sync
+    vault_has PLUM
 }

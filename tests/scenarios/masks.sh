@@ -63,31 +63,57 @@ test_a_script_with_a_mask_waits_with_its_hook() { # slow
 test_a_secret_that_is_known_once_is_known_everywhere() {
     two_checkouts
     local salt && salt=$(new_secret)
-    put "$WA/.env" $'DB_PASSWORD=postgres\nNODE_ENV=development\n'"APP_SALT=$salt"
-    turn a "$WA" "$S1" "it printed $PASSWORD and $salt" "so DB_PASSWORD=$PASSWORD" "we use postgres in development"
+    put "$WA/.env" $'DB_PASSWORD=postgres\nNODE_ENV=development\nDB=mysql://app:Pw7%40xk29LqZ@db\n'"APP_SALT=$salt"
+    turn a "$WA" "$S1" "it printed $PASSWORD and $salt and Pw7@xk29LqZ" "so DB_PASSWORD=$PASSWORD" "we use postgres in development"
     put "$(holder a "$WA")/memory/db.md" "Log in as app / $PASSWORD"
     on a sync
     put "$WA/one" "connect('$PASSWORD')" && commit "$WA" db && rm "$WA/.env" && turn a "$WA" "$S2" "$salt" && leave_a
     says "it holds a secret"
-    in_no_object "$PASSWORD" "$salt"
+    in_no_object "$PASSWORD" "$salt" xk29LqZ
     vault_has "we use postgres in development"
 }
 
 test_the_vault_has_nothing_to_test_a_guess_of_a_redacted_value_against() { # slow
     two_checkouts
-    turn a "$WA" "$S1" "log in with kqvbmzxa and go on" && carry a b
+    turn a "$WA" "$S1" "the latch takes kqvbmzxa and go on" && carry a b
     on a redact --yes <<<kqvbmzxa
     git -C "$VAULT" grep -h "" HEAD -- redactions >record
-    holds record "sorted(j), sorted(j['places'][0])" "(['places', 'time'], ['after', 'before', 'file', 'length', 'record'])"
+    holds record "sorted(j), sorted(j['places'][0])" "(['places', 'time'], ['after', 'before', 'file', 'length', 'record', 'source'])"
     turn b "$WB" "$S2" "again kqvbmzxa" && on b sync
     lacks "$(transcript b "$WB" "$S1")" kqvbmzxa
     git -C "$VAULT" gc -q --prune=now
     in_no_object kqvbmzxa
+    on a forget "$S1" --yes && on a purge --yes && carry a b
+    git -C "$VAULT" gc -q --prune=now
+    in_no_object "the latch takes"
+}
+
+test_a_redaction_strikes_no_other_projects_value() { # slow
+    local name
+    for name in aa bb; do
+        turn a "$A/$name" "$([[ $name == aa ]] && echo "$S1" || echo "$S2")" one
+        put "$(holder a "$A/$name")/memory/access.md" "The door opens with kqvbmz$name every day."
+    done
+    machines a b
+    on a redact --yes <<<kqvbmzbb
+    on b sync
+    equal "$(cat "$CB"/projects/*/memory/access.md | grep -o 'kqvbmz..')" kqvbmzaa
+}
+
+test_a_known_value_that_the_remote_has_holds_no_work() { # slow
+    two_checkouts
+    put "$WA/one" "connect('$PASSWORD')" && commit "$WA" fixture && ga push -q
+    put "$WA/.env" "DB_PASSWORD=$PASSWORD"
+    echo committed >>"$WA/one" && commit "$WA" more && echo edited >>"$WA/one" && put "$WA/two" "$PASSWORD"
+    turn a "$WA" "$S1" "$(for number in {1..520}; do echo "api_key=k$(printf %08x $((number * 2654435761)))a1b2Zq"; done)" "$PASSWORD"
+    leave_a && resume_on b
+    says "two (it holds a secret)" && has "$WB/one" edited
+    if vault_has "$PASSWORD"; then fail "a session has it in clear"; fi
 }
 
 test_what_an_earlier_redaction_left_in_the_vault_is_removed() { # slow
     project_on_a
-    turn a "$WA" "$S1" "log in with kqvbmzxa and go on"
+    turn a "$WA" "$S1" "the latch takes kqvbmzxa and go on"
     as_release 41e1660 machines a
     as_release 41e1660 on a redact --yes <<<kqvbmzxa
     vault_has prints redactions

@@ -63,7 +63,8 @@ test_a_backup_expires_only_if_the_vault_has_had_all_of_it() {
     on a resolve CLAUDE.md --theirs
     backed_up a SHARED
     outlive_the_backups a b
-    backed_up a "$TOKEN" && backed_up a "${TOKEN/a1/z9}" && backed_up a NEVER-SENT || fail "an only copy has expired"
+    local text
+    for text in "$TOKEN" "${TOKEN/a1/z9}" NEVER-SENT; do backed_up a "$text" || fail "an only copy has expired"; done
     if backed_up a SHARED; then fail "a mere copy has not expired"; fi
 }
 

@@ -120,3 +120,29 @@ test_a_version_that_never_got_there_is_not_replaced_by_an_edit_made_there() { # 
     untouched "$WA" resume_on a
     says "changes of its own, in one"
 }
+
+test_a_file_that_is_held_blocks_no_later_arrival() { # slow
+    two_checkouts
+    put "$WA/one" monday && put "$WA/two" monday && leave_a && resume_on b
+    put "$WA/one" "DB_PASSWORD=$(new_secret)" && put "$WA/two" tuesday && leave_a && resume_on b
+    put "$WA/three" wednesday && leave_a && resume_on b
+    reads "$WB/three" wednesday && reads "$WB/one" monday
+    put "$WA/one" thursday && leave_a && resume_on b
+    says "is now as a left it" && alike "$WB"
+}
+
+test_an_edit_made_here_to_a_file_that_is_held_there_is_never_replaced() { # slow
+    two_checkouts
+    put "$WB/one" of-b
+    put "$WA/one" "DB_PASSWORD=$(new_secret)" && put "$WA/two" tuesday && leave_a && resume_on b
+    put "$WA/one" thursday && leave_a && resume_on b
+    reads "$WB/one" of-b
+}
+
+test_a_write_that_failed_makes_no_file_part_of_the_work() { # slow
+    two_checkouts
+    put "$WA/customers.csv" PLUM
+    uses a "$WA" "$S1" Edit "{\"file_path\": \"$WA/customers.csv\"}" "Error: no such text"
+    on a sync
+    in_no_object PLUM
+}

@@ -25,12 +25,12 @@ test_there_and_back_twice() {
     alike
     for round in 1 2; do
         put "$WB/two" "b $round" && commit "$WB" "b $round"
-        put "$WB/src/b$round" new && rm -f "$WB/picture.bin"
+        put "$WB/src/b$round.py" new && rm -f "$WB/picture.bin"
         leave_b
         resume_on a
         says "is now as b left it"
         alike
-        put "$WA/src/b$round" "a $round"
+        put "$WA/src/b$round.py" "a $round"
         leave_a
         put "$WA/three" "a $round"
         leave_a

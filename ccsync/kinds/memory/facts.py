@@ -10,6 +10,8 @@ from functools import cached_property
 from ccsync.claude import facts, memory_index
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.folders import ROOT
+from ccsync.kinds.sessions.ignoring import Ignoring
+from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.values.collection import AWAY, HERE, UNSYNCED, Reach, is_mass_loss
 from ccsync.kinds.values.folder import FileCollection
 from ccsync.kinds.values.folder import facts as facts_of
@@ -130,7 +132,16 @@ class Facts(FileCollection):
 
     def scope(self, name: str) -> list[str]:
         reading = self.current(name)[1]
-        return reading.terms if reading else []
+        return [scopes.LOCAL] if self._is_from_a_private_session(name) else reading.terms if reading else []
+
+    def _is_from_a_private_session(self, name: str) -> bool:
+        """The client notes in a fact which session made it. One that the vault has already goes on syncing."""
+        context, privacy = self.context, self.context.privacy
+        value = (
+            self.read(name) if (privacy.sessions or privacy.limits_projects) and not self.in_vault.has(name) else None
+        )
+        origin = re.search(rb"originSessionId: *[\"']?([\w-]+)", value.content) if value else None
+        return bool(origin and Ignoring(context, local_copies(self.machine)).covers(origin[1].decode()))
 
     def reach(self, name: str) -> Reach:
         if not is_fact_name(name):

@@ -14,7 +14,7 @@ from ccsync.privacy.policy import REDACTIONS, Outbox
 from ccsync.support import files
 from ccsync.support.files import Json
 from ccsync.support.notices import NEWS, Item
-from ccsync.support.shapes import fits
+from ccsync.support.shapes import fits, items, mapping
 from ccsync.support.text import Text, listed
 
 
@@ -44,7 +44,8 @@ class Redactions(Kind):
     def remask(self, rewriter: Rewriter) -> None:
         vault = rewriter.context.vault
         for path in (f"{REDACTIONS}/{name}" for name in vault.list(REDACTIONS)):
-            if (published := rewriter.context.policy.masked_json(_public(vault.hint(path)))) != vault.hint(path):
+            published = rewriter.context.policy.masked_json(_for_the_vault(rewriter.context, vault.hint(path)))
+            if published != vault.hint(path):
                 rewriter.outbox.put_masked(path, files.encode_json(published))
 
 
@@ -53,10 +54,16 @@ def _public(entry: Json) -> Json:
     return {"places": entry.get("places", []), "time": entry.get("time", 0)}
 
 
+def _for_the_vault(context: Context, entry: Json) -> Json:
+    """A place quotes the words beside the value, so it goes when they have left the vault."""
+    places = (each for each in map(mapping, items(entry.get("places"))) if isinstance(each.get("source"), str))
+    return {**_public(entry), "places": [each for each in places if context.vault.entry(each["source"])]}
+
+
 def _publish(context: Context, name: str, entry: Json, outbox: Outbox, *, replaces_prints: bool) -> None:
     if replaces_prints:
         files.touch(context.machine.purge_owed)
-    outbox.put_verbatim(f"{REDACTIONS}/{name}.json", files.encode_json(_public(entry)))
+    outbox.put_verbatim(f"{REDACTIONS}/{name}.json", files.encode_json(_for_the_vault(context, entry)))
 
 
 def _remember(context: Context, name: str, prints: list[Print], published: Json) -> None:

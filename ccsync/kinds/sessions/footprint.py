@@ -13,6 +13,8 @@ from ccsync.claude import memory_index, records, touches
 from ccsync.claude.folder import CHECKPOINTS, TRANSCRIPT, Copy, is_log
 from ccsync.claude.transcript import Transcript
 from ccsync.kinds.context import Context
+from ccsync.kinds.sessions import local_facts
+from ccsync.kinds.sessions.private_places import PrivatePlaces
 from ccsync.local import tracking
 from ccsync.projects import checkout
 from ccsync.rules import file_kinds, names, paths
@@ -24,9 +26,10 @@ _FILE = StateFile(
     "cache/footprints/*.json",
     {
         **dict.fromkeys(("rules", "ignored", "directory"), str),
-        **dict.fromkeys(("written", "staying", "memories"), [str]),  # noqa: RUF024
+        **dict.fromkeys(("named", "written", "staying", "memories"), [str]),  # noqa: RUF024
         "marks": {str: (int, str)},
         "checkpoints": {str: str},
+        "calls": {str: str},
         "has_checkpoints": bool,
     },
 )
@@ -64,29 +67,37 @@ class Footprint:
             saved = {}
         self.ignored: str = saved.get("ignored", "")
         """The first place that it touched of those that are ignored."""
+        self.named: set[str] = set(saved.get("named", ()))
+        """The files that its file tools were asked to write."""
         self.written: set[str] = set(saved.get("written", ()))
-        """The files that its file tools wrote."""
+        """Those that they did write."""
+        self._calls: dict[str, str] = dict(saved.get("calls", {}))
+        """By id, the calls to write a file that have no result yet."""
         self.staying: set[str] = set(saved.get("staying", ()))
-        """Those of them, and of its checkpoints' files, that git ignores or that are named like a credential."""
+        """Those of its written and its checkpoints' files, that git ignores, or that are credentials or local facts."""
         self.memories: set[str] = set(saved.get("memories", ()))
         """The memory folders that it has loaded or written to."""
         self._checkpoints: dict[str, str] = dict(saved.get("checkpoints", {}))
         self._has_checkpoints: bool = saved.get("has_checkpoints", False)
         self._directory: str = saved.get("directory", "")
         self._marks: dict[str, tuple[int, str]] = dict(saved.get("marks", {}))
-        self._judged: set[tuple[str, bool]] = set()
-        known = {*self.written, *self._checkpoints.values()}
+        self._judged: set[tuple[touches.Touch, str]] = set()
+        self._private = PrivatePlaces(context, session)
         unread = {name: log for name, log in logs.items() if log.size > self._marks.get(name, (0, ""))[0]}
         for name, log in unread.items():
             self._read(name, log)
-        self.staying |= self._staying_among({*self.written, *self._checkpoints.values()} - known)
         if unread:
+            self.judge_files()
             context.footprints[session] = self._encoded(rules)
         if session in context.footprints:
             context.plan.remember.append(partial(_FILE.save, path, context.footprints[session]))
 
+    def judge_files(self) -> None:
+        """Git may have been told to ignore one since it was last asked."""
+        self.staying |= self._staying_among({*self.named, *self._checkpoints.values()} - self.staying)
+
     def _encoded(self, rules: str) -> Json:
-        sets = {name: sorted(getattr(self, name)) for name in ("written", "staying", "memories")}
+        sets = {name: sorted(getattr(self, name)) for name in ("named", "written", "staying", "memories")}
         return {
             **sets,
             "rules": rules,
@@ -94,6 +105,7 @@ class Footprint:
             "directory": self._directory,
             "marks": self._marks,
             "checkpoints": self._checkpoints,
+            "calls": self._calls,
             "has_checkpoints": self._has_checkpoints,
         }
 
@@ -116,13 +128,17 @@ class Footprint:
         return touches.last_part(recorded) in map(touches.last_part, self.staying)
 
     def _read(self, name: str, log: Transcript) -> None:
-        """Only where a project is ignored does every record count."""
+        """Only where a project is ignored does every record count. The signs grow by the calls that await a result."""
         end, is_judged = log.end(), self._context.privacy.limits_projects
-        for line in log.lines(self._marks.get(name, (0, ""))[0], having=() if is_judged else touches.SIGNS):
+        signs = [] if is_judged else [*touches.SIGNS, *map(str.encode, self._calls)]
+        for line in log.lines(self._marks.get(name, (0, ""))[0], having=signs):
             self._directory = records.text(line.record, "cwd") or self._directory
             for touch in touches.touches(line.record):
-                if (is_judged or not touch.is_guess) and (path := self._absolute(touch.path, self._directory)):
-                    self._note(path, touch, is_judged=is_judged)
+                self._note(touch)
+            for call, has_succeeded in touches.results(line.record):
+                if (path := self._calls.pop(call, "")) and has_succeeded:
+                    self.written.add(path)
+            signs[len(touches.SIGNS) :] = map(str.encode, self._calls if signs else ())
             self._has_checkpoints |= records.text(line.record, "type").startswith("file-history-")
             for file, copy in touches.checkpoints(line.record):
                 if path := self._absolute(file, self._directory or self._first_directory(log)):
@@ -132,15 +148,26 @@ class Footprint:
     def _first_directory(self, log: Transcript) -> str:
         return next(filter(None, (records.text(line.record, "cwd") for line in log.lines())), "")
 
-    def _note(self, path: str, touch: touches.Touch, *, is_judged: bool) -> None:
-        self.written.update([path] if touch.writes else [])
-        folder = paths.parent(self._machine.os, path) or ""
-        is_index = touches.last_part(path) == memory_index.NAME
-        if not touch.is_guess and (is_index or touches.last_part(folder) == "memory"):
+    def _note(self, touch: touches.Touch) -> None:
+        os_name, path = self._machine.os, self._absolute(touch.path, self._directory)
+        if not path:
+            return
+        if touch.written_by:
+            self.named.add(path)
+            self._calls[touch.written_by] = path
+        folder = paths.parent(os_name, path) or ""
+        is_memory = touches.last_part(path) == memory_index.NAME or touches.last_part(folder) == "memory"
+        if is_memory and not touch.is_guess and self._is_memory_folder(folder):
             self.memories.add(folder)
-        if is_judged and not self.ignored and (path, touch.is_guess) not in self._judged:
-            self._judged.add((path, touch.is_guess))
-            self.ignored = path if self._context.projects.keeps_here(path, is_guess=touch.is_guess) else ""
+        if not self.ignored and (touch, self._directory) not in self._judged:
+            self._judged.add((touch, self._directory))
+            self.ignored = self._private.place_touched(path, touch, self._directory)
+
+    def _is_memory_folder(self, folder: str) -> bool:
+        """A project may have a `MEMORY.md` of its own, among its source."""
+        machine = self._machine
+        is_the_clients = paths.relative(machine.os, machine.claude_dir, folder) is not None
+        return is_the_clients or not checkout.at(machine, folder)
 
     def _absolute(self, recorded: str, directory: str) -> str:
         os_name = self._machine.os
@@ -151,9 +178,10 @@ class Footprint:
 
     def _staying_among(self, written: Iterable[str]) -> set[str]:
         machine, staying, by_root = self._machine, set(), dict[str, dict[str, str]]()
+        local = set(local_facts.paths_in(machine, self.memories))
         for path in written:
             folder = machine.resolve(paths.parent(machine.os, path) or path)
-            if file_kinds.is_credential("/".join(paths.parts(machine.os, path)[-2:])):
+            if file_kinds.is_credential("/".join(paths.parts(machine.os, path)[-2:])) or path in local:
                 staying.add(path)
             elif found := checkout.around(machine, folder):
                 inside = f"{paths.relative(machine.os, found.root, folder)}/{touches.last_part(path)}".lstrip("/")

@@ -48,7 +48,7 @@ class Ignoring:
     def _has_touched(self, session: str) -> bool:
         """One that began in an ignored project stays for that project's sake, and nothing need be said of it."""
         context = self._context
-        if not (self._privacy.limits_projects and session in self._copies):
+        if not ((self._privacy.limits_projects or self._privacy.sessions) and session in self._copies):
             return False
         for copy in self._copies[session]:
             first = next(

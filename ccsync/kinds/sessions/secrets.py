@@ -1,24 +1,18 @@
-"""What must be masked in a session besides what the detectors find there."""
+"""Learning the secrets that a session holds, or that lie beside it."""
 
 from __future__ import annotations
 
 import contextlib
-import os
-from collections.abc import Iterable, Iterator
 
-from ccsync.claude import facts, memory_index
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.sessions import side_files
 from ccsync.kinds.sessions.pair import Pair
 from ccsync.kinds.sessions.side_files import SideFiles
 from ccsync.kinds.sessions.translator import is_text
-from ccsync.local.machine import Machine
 from ccsync.privacy.masking import telling
 from ccsync.projects import checkout
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
-
-_SHORTEST_LINE = 12
 
 
 def learn(pair: Pair, side: SideFiles) -> None:
@@ -41,28 +35,3 @@ def learn(pair: Pair, side: SideFiles) -> None:
             with contextlib.suppress(ItemFailure, OSError):  # Sending it meets the same trouble, and names it.
                 for data in side_files.chunks(pair, name, start):
                     context.policy.learn_from(data)
-
-
-def local_memory(machine: Machine, folders: Iterable[str]) -> Iterator[str]:
-    """The lines of the facts with `scope: local`, and their lines in the index, which each session is shown."""
-    for folder in map(machine.on_disk, folders):
-        found = (
-            os.path.join(inner, name) for inner, _, names in os.walk(folder) for name in names if name.endswith(".md")
-        )
-        texts = {os.path.relpath(path, folder).replace(os.sep, "/"): _text(path) for path in found}
-        local = {name: text for name, text in texts.items() if name != memory_index.NAME and facts.is_local(text)}
-        entries = memory_index.parse(texts.get(memory_index.NAME, ""), local.__contains__).entries if local else {}
-        lines = [
-            line.strip()
-            for text in (*local.values(), *(each.line for each in entries.values()))
-            for line in text.splitlines()
-        ]
-        yield from (
-            line
-            for line in lines
-            if len(line) >= _SHORTEST_LINE and not line.startswith(("scope", "type:", "node_type"))
-        )
-
-
-def _text(path: str) -> str:
-    return files.read(path).decode("utf-8-sig", "replace")

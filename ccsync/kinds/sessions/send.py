@@ -10,13 +10,13 @@ from functools import cached_property
 from ccsync.claude import records, touches
 from ccsync.claude.folder import PLANS, TRANSCRIPT
 from ccsync.kinds.plan import Published
-from ccsync.kinds.sessions import lineage, secrets, side_files, stored
+from ccsync.kinds.sessions import lineage, local_facts, side_files, stored
 from ccsync.kinds.sessions.gap import Gap, mark_at
 from ccsync.kinds.sessions.pair import Pair
 from ccsync.kinds.sessions.side_files import SideFiles
 from ccsync.kinds.sessions.stored import Part, StoredSession
 from ccsync.kinds.sessions.summary import PROMPT, Summary
-from ccsync.kinds.sessions.translator import HoldsSecret, fork_plan
+from ccsync.kinds.sessions.translator import HoldsSecret, fork_plan, is_json, is_text
 from ccsync.local.handovers import Handovers
 from ccsync.privacy.masking.masks import Masker
 from ccsync.privacy.policy import Outbox
@@ -145,7 +145,7 @@ class Sender:
 
     @cached_property
     def _local_memory(self) -> Masker:
-        return Masker(secrets.local_memory(self._pair.machine, self._pair.footprint.memories), detects=False)
+        return local_facts.masker(self._pair.machine, self._pair.footprint.memories)
 
     def _add_side_files(self, draft: Outbox) -> None:
         pair, plan = self._pair, self._pair.context.plan
@@ -177,7 +177,8 @@ class Sender:
         pair, stored_name = self._pair, self._pair.stored_name(name)
         for number in range(len(pair.stored.files.get(stored_name, ()))):
             draft.remove(stored.chunk_path(pair.stored.id, stored_name, number))
-        for number, data in enumerate(side_files.chunks(pair, name)):
+        for number, chunk in enumerate(side_files.chunks(pair, name)):
+            data = self._local_memory.mask(chunk, in_json=is_json(name))[0] if is_text(name) else chunk
             draft.put_masked(
                 stored.chunk_path(pair.stored.id, stored_name, number), pair.translator.pack(name, data).encode()
             )

@@ -80,6 +80,7 @@ class Readiness:
 
     def has(self, path: str) -> bool:
         """Whether that file or folder is here once this pull has ended."""
+        path = self._spelled(path) or path
         return self._machine.has_folder(path) or not any(self._if_absent(path))
 
     def _spelled(self, word: str) -> str | None:

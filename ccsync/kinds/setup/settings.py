@@ -237,8 +237,8 @@ class Settings(Collection):
             {"command": str(value.content)} if setting_keys.names_a_program(path) else runner_of(path, value.content)
         )
         # A user who gives such a value a scope has said where it is right.
-        named = () if self._given_scope(path) else setting_keys.paths_in(path, value.content)
-        absent = (each for each in named if not self.readiness.has(each))
+        named = (*setting_keys.paths_in(path, value.content), *setting_keys.paths_in_home(path, value.content))
+        absent = (each for each in named if not (self._given_scope(path) or self.readiness.has(each)))
         return next(itertools.chain(self.readiness.of_command(self._as_run(runner)), absent), None)
 
     def _as_run(self, runner: Json) -> Json:

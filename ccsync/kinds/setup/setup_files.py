@@ -110,11 +110,11 @@ class SetupFiles(FileCollection):
         return is_new and not any(map(references.is_program, self.versions(name)))
 
     def _travels(self, name: str) -> bool:
-        return _is_among(name, self.roots) and not (self._is_personal(name) or self._posts_prompts(name))
+        return _is_among(name, self.roots) and not (self._is_personal(name) or self._routes_prompts(name))
 
-    def _posts_prompts(self, name: str) -> bool:
+    def _routes_prompts(self, name: str) -> bool:
         may_declare = name.endswith((".md", ".json")) and not self._given_scopes.terms(KIND, name)
-        return may_declare and any(setup_files.web_hooks(name, data) for data in self.versions(name))
+        return may_declare and any(setup_files.routes(name, data) for data in self.versions(name))
 
     def versions(self, name: str) -> list[bytes]:
         if name not in self._versions:
@@ -235,8 +235,9 @@ class SetupFiles(FileCollection):
         if self._is_masked_code(name, value):
             self.withdraw(name)
             text = Text(
-                "It can run, and has a mask in place of a secret, so it waits with whatever runs it. On {machine}, "
+                "It can run, and has a mask in line {line}, so it waits with whatever runs it. On {machine}, "
                 "move the secret into a variable, or run `ccsync mask allow VALUE` if it is none.",
+                line=re.split(MASK, value.content)[0].count(b"\n") + 1,
                 machine=self.in_vault.get(name).machine,
             )
             raise ItemFailure(text)
@@ -293,7 +294,7 @@ class SetupFiles(FileCollection):
     def strays(self, folder: str = "") -> Iterator[str]:
         """What is the user's own and does not travel, unless they have said that it should not."""
         yield from () if folder else filter(self._is_personal, sorted(self._found(["hooks"])))
-        yield from () if folder else filter(self._posts_prompts, sorted(self._found(self._listed)))
+        yield from () if folder else filter(self._routes_prompts, sorted(self._found(self._listed)))
         for entry in sorted(files.entries(self.machine.claude.at(folder)), key=lambda entry: entry.name):
             name = f"{folder}/{entry.name}".lstrip("/")
             is_settled = (

@@ -13,7 +13,7 @@ from ccsync.kinds.work.judging import Meeting
 from ccsync.kinds.work.merging import Merge
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import Blob, Repo, oid_of
-from ccsync.kinds.work.snapshot import ROOT, Change, Manifest, oids_in
+from ccsync.kinds.work.snapshot import ROOT, Change, Manifest, digest_of, oids_in
 from ccsync.kinds.work.transition import Transition
 from ccsync.kinds.work.untracked import BY_ARRIVAL, BY_USER
 from ccsync.kinds.work.writing import Writer
@@ -76,6 +76,7 @@ def put_in_place(meeting: Meeting, merge: Merge | None, clearance: Clearance) ->
         "modes": reading.unstaged_modes(on_disk),
         "present": {name: each.present for name, each in on_disk.changes.items() if each.present},
         "owner_only": meeting.theirs.owner_only,
+        "follows": None if merge else _follows(meeting),
     }
     dropped = [] if merge else _dropped(meeting)
     lines = [_keep_left_out(meeting, name, blob) for name, blob in merge.left_out] if merge else []
@@ -100,10 +101,18 @@ def _of_dropped(meeting: Meeting, saved: Saved) -> list[Text]:
     return [text] if dropped else []
 
 
+def _follows(meeting: Meeting) -> tuple[str, int, str] | None:
+    """Nothing if a file that stays as it is here has an edit that the other machine never had."""
+    theirs, goal = meeting.theirs, meeting.there
+    has_no_own_edit = meeting.record.is_replaced_by(theirs, meeting.mine.digest)
+    return (theirs.line, theirs.revision, digest_of(goal.head, goal.changes)) if has_no_own_edit else None
+
+
 def _note_allowed(meeting: Meeting) -> None:
     """What came as work goes back as work."""
     meeting.record.allow((name for name, each in meeting.theirs.changes.items() if not each.staged), BY_ARRIVAL)
     meeting.record.allow((name for name in meeting.theirs.allowed if not name.endswith("/")), BY_USER)
+    meeting.record.waived.update(meeting.theirs.waived)
 
 
 def _dropped(meeting: Meeting) -> list[str]:
@@ -174,6 +183,7 @@ def _write(meeting: Meeting, writer: Writer, change: Transition, saved: Saved, o
     if is_whole:
         note_growth(meeting)
         record.note_state("", "")  # Until the next reading, a fresh clone must not pass for the state before.
+        record.follows = brings.get("follows")
         record.carried = {name: Change(*each) for name, each in brings["carried"].items()}
     record.modes, record.present, record.intent = brings["modes"], brings["present"], None
     record.owner_only = brings.get("owner_only", [])

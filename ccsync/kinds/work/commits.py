@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import partial
 
 from ccsync.kinds.context import Context
-from ccsync.kinds.work import effects
 from ccsync.kinds.work.reading import Reading
 from ccsync.kinds.work.repo import GitObject, Repo, name_of
 from ccsync.kinds.work.snapshot import Reason, StoredWork, all_stored, covers
@@ -61,14 +60,13 @@ class Unpushed:
             return Reason.SIZE
         if self.objects[oid].data.startswith(_LFS_POINTER):
             return Reason.FILTER
-        if context.policy.holds_secret(self.objects[oid].data):
+        kind, data = self.objects[oid]
+        pushed = partial(self._repo.as_in, self.bases if kind == "blob" else (), path)
+        if context.policy.gains_secret(data, pushed):
             return Reason.SECRET
-        if reading.is_allowed(path):
-            return None
-        if covers(reading.was_ignored, path):
+        if covers(reading.was_ignored, path) and not reading.is_allowed(path):
             return Reason.WAS_IGNORED
-        is_file, as_pushed = self.objects[oid].type == "blob", partial(self._repo.as_in, self.bases, path)
-        return effects.harm(path, self.objects[oid].data, as_pushed) if is_file else None
+        return reading.harms.of(path, data, pushed) if kind == "blob" else None
 
     def _name(self, oid: str, path: str) -> str:
         if oid in self.commits:

@@ -2,25 +2,73 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property
 
 from ccsync.claude import project_setup
 from ccsync.kinds import approvals
 from ccsync.kinds.work.repo import Blob, Repo
 from ccsync.kinds.work.snapshot import Reason, StoredWork
 from ccsync.privacy.masking.refilling import MASK, SIGN
+from ccsync.rules import names, portable
+from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.text import Text
 
+_SETTINGS = ".claude/settings.json"
+_STARTING_PROGRAMS = (_SETTINGS, ".claude/settings.local.json", ".mcp.json")
 
-def harm(name: str, data: bytes, before: Callable[[], bytes]) -> Reason | None:
-    """Only what the file has gained counts. `before` gives the version that the project already has."""
-    if SIGN in data and Counter(re.findall(MASK, data)) - Counter(re.findall(MASK, before())):
-        return Reason.MASK
-    gains_route = (routes := project_setup.routes(name, data)) and routes - project_setup.routes(name, before())
-    return Reason.ROUTING if gains_route else None
+
+def _marks_of_routes(name: str, data: bytes) -> set[str]:
+    return {names.digest([route])[:16] for route in project_setup.routes(name, data)}
+
+
+def _masks(data: bytes) -> Counter[str]:
+    return Counter(each.decode() for each in re.findall(MASK, data)) if SIGN in data else Counter()
+
+
+def _on_disk(repo: Repo, name: str) -> bytes:
+    with contextlib.suppress(OSError):
+        return files.read(repo.path(name)) if os.path.isfile(repo.path(name)) else b""
+    return b""
+
+
+class Harms:
+    """Masks and routes that a checkout's files have gained. `waived` are those that the user has allowed, by file."""
+
+    def __init__(self, repo: Repo, waived: Mapping[str, Collection[str]]) -> None:
+        self._repo, self._waived = repo, waived
+
+    def of(self, name: str, data: bytes, before: Callable[[], bytes]) -> Reason | None:
+        """`before` gives the version that the project already has."""
+        waived = self._waived.get(name, ())
+        if (masks := _masks(data)) and (masks - _masks(before())).keys() - set(waived):
+            return Reason.MASK
+        role, data = self._as_read_by_the_client(name, data)
+        routes = _marks_of_routes(role, data).difference(waived)
+        return Reason.ROUTING if routes and routes - _marks_of_routes(role, before()) else None
+
+    def now_in(self, name: str) -> list[str]:
+        """What the user allows by allowing that file: the harms that it has now, and no later ones."""
+        versions = (_on_disk(self._repo, name), self._repo.as_in([""], name), self._repo.as_in(["HEAD"], name))
+        routes = (_marks_of_routes(*self._as_read_by_the_client(name, data)) for data in versions)
+        return sorted(set[str]().union(*routes, *map(_masks, versions)))
+
+    def _as_read_by_the_client(self, name: str, data: bytes) -> tuple[str, bytes]:
+        """A link counts as what it leads to, and that file as the settings which it serves for."""
+        role = f"{name}/settings.json" if name.rpartition("/")[2] == ".claude" else name
+        if project_setup.is_set_up(role) and os.path.islink(self._repo.path(name)):
+            return role, _on_disk(self._repo, role)
+        return (_SETTINGS if name == self._real_settings else name), data
+
+    @cached_property
+    def _real_settings(self) -> str:
+        root = os.path.realpath(self._repo.path(""))
+        return os.path.realpath(self._repo.path(_SETTINGS)).removeprefix(root + os.sep).replace(os.sep, "/")
 
 
 def of_arrival(repo: Repo, stored: StoredWork, moves: Mapping[str, tuple[Blob, Blob]]) -> list[Text]:
@@ -28,16 +76,29 @@ def of_arrival(repo: Repo, stored: StoredWork, moves: Mapping[str, tuple[Blob, B
 
     Its sender has judged it too, but may have gone by an older release's rules.
     """
-    theirs, running, widening = stored.manifest, [], []
+    theirs, widening, running = stored.manifest, [], _run_by_the_set_up(repo, moves)
     for name in filter(project_setup.is_set_up, sorted(moves)):
         before, data = map(repo.content, moves[name])
-        gained = project_setup.routes(name, data) - project_setup.routes(name, before)
-        if (
-            gained
-            and name not in theirs.allowed
-            and gained - project_setup.routes(name, repo.as_in(theirs.bases, name))
+        gained = _marks_of_routes(name, data) - _marks_of_routes(name, before)
+        if (unasked := gained.difference(theirs.waived.get(name, ()))) and unasked - _marks_of_routes(
+            name, repo.as_in(theirs.bases, name)
         ):
             raise ItemFailure(Text("{name} would decide where this machine's prompts go.", name=name))
         running += [name] if project_setup.runs_code(name, data, before) else []
-        widening += [name] if project_setup.widens(name, data, before) else []
-    return approvals.naming(stored.machine, running, widening)
+        widening += [name] if gained or project_setup.widens(name, data, before) else []
+    return approvals.naming(stored.machine, sorted({*running}), widening)
+
+
+def _run_by_the_set_up(repo: Repo, moves: Mapping[str, tuple[Blob, Blob]]) -> list[str]:
+    """The changed scripts that the project's hooks and servers name."""
+    texts = (repo.content(moves[name][1]) if name in moves else _on_disk(repo, name) for name in _STARTING_PROGRAMS)
+    commands = re.findall(
+        r'"(?:command|args)"\s*:\s*("(?:\\.|[^"\\])*"|\[.*?\])', b"".join(texts).decode("utf-8", "replace"), re.S
+    )
+    words = {word.removeprefix("./") for command in commands for word in re.findall(r"[\w./-]+", command)}
+    named = {word[slash.end() :] for word in words for slash in re.finditer("^|/", word)}
+    return [
+        name
+        for name, (_, new) in moves.items()
+        if new and name in named and ("/" in name or portable.SCRIPT.search(name))
+    ]

@@ -47,7 +47,7 @@ class Reading:
         """All that is changed and does not travel. No arrival may touch it."""
         self.carried: dict[str, Change] = {}
         """Those of the changes that are not on this disk."""
-        self._unread = set(status.unread)
+        self._unread, self.harms = set(status.unread), effects.Harms(repo, record.waived)
         self._add_what_git_cannot_see()
         ignored = set(status.ignored)
         self.was_ignored = {*(record.ignored if record.seen else ignored), *record.waiting}
@@ -97,10 +97,11 @@ class Reading:
 
     def _reason_in_content(self, name: str, change: Change) -> Reason | None:
         contents = [self.objects[oid].data for oid in oids_in({name: change}) if oid in self.objects]
-        if any(map(self._context.policy.holds_secret, (listing([name], ""), *contents))):
+        policy, pushed = self._context.policy, partial(self._repo.as_pushed, self.head, name)
+        if policy.holds_secret(listing([name], "")) or any(policy.gains_secret(data, pushed) for data in contents):
             return Reason.SECRET
-        harms = (effects.harm(name, data, partial(self._repo.content, change.committed)) for data in contents)
-        return None if self.is_allowed(name) else next(filter(None, harms), None)
+        committed = partial(self._repo.content, change.committed)
+        return next(filter(None, (self.harms.of(name, data, committed) for data in contents)), None)
 
     def _add_what_git_cannot_see(self) -> None:
         """A mode or a file that this system cannot hold is still part of the work, and no deletion."""

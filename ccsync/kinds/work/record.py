@@ -24,6 +24,8 @@ _FILE = StateFile(
         **dict.fromkeys(("ignored", "waiting", "left", "lacking", "installs", "unsent_turns", "owner_only"), [str]),  # noqa: RUF024
         **dict.fromkeys(("sessions", "turns", "present", "modes", "stays", "allowed", "missed"), {str: str}),  # noqa: RUF024
         "seen": SEEN,
+        "waived": {str: [str]},
+        "follows": optional((str, int, str)),
         "growth": {str: (int, int)},
         "carried": CHANGES,
         "used": float,
@@ -76,6 +78,10 @@ class Record:
         """The masks that the files in its snapshot were searched with."""
         self.allowed: dict[str, str] = saved.get("allowed", {})
         """The files that are work whatever their kind, each with who made it so. The user may name a folder."""
+        self.waived: dict[str, list[str]] = saved.get("waived", {})
+        """The masks and routes that a file had when the user allowed it."""
+        self.follows: tuple[str, int, str] | None = saved.get("follows")
+        """The line and revision that last arrived, and the digest that this gave the checkout."""
         self.owner_only: list[str] = saved.get("owner_only", [])
         """The files that arrived so. Windows cannot tell."""
         self.growth: dict[str, tuple[int, int]] = saved.get("growth", {})
@@ -133,6 +139,7 @@ class Record:
             self.name, self.line, self.seen, self.undone, self.intent = "", os.urandom(6).hex(), {}, {}, None
             self.present, self.modes, self.carried, self.stays, self.missed = {}, {}, {}, {}, {}
             self.left, self.lacking, self.installs, self.waiting = [], [], [], [*self.waiting, *self.ignored]
+            self.follows = None
             self.turns = {each: self.turns[each] for each in self.unsent_turns if each in self.turns}
         self.name, self.identity = self.name_with(identity), identity
         return is_same
@@ -188,7 +195,7 @@ class Record:
         if earlier != self.seen:
             self.line, self.seen = os.urandom(6).hex(), earlier
         self.lacking, self.modes, self.installs = past.get("lacking", self.lacking), past.get("modes", {}), []
-        self.missed = past.get("missed", self.missed)
+        self.missed, self.follows = past.get("missed", self.missed), None
         self.carried = {name: Change(*change) for name, change in past.get("carried", {}).items()}
 
     def note_growth_from(self, seen: Seen) -> None:
@@ -202,6 +209,9 @@ class Record:
 
     def is_replaced_by(self, other: Manifest, digest: str) -> bool:
         """Whether `other` grew from this checkout's state `digest`. No clock has a say."""
+        line, revision, as_arrived = self.follows or ("", 0, "")
+        if digest == as_arrived and other.seen.get(line, (0, ""))[0] >= revision:
+            return True  # It differs from what arrived only by the files that stayed behind.
         return any(digest == theirs for _, theirs in other.seen.values()) or any(
             digest == mine and other.seen.get(line, (0, ""))[0] >= count for line, (count, mine) in self.seen.items()
         )

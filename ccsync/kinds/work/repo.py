@@ -208,8 +208,13 @@ class Repo(UsersGit):
         """Empty for no file."""
         return self.look("cat-file", "blob", oid_of(blob)) if blob and mode_of(blob) != SUBMODULE else b""
 
+    def as_pushed(self, head: str, name: str) -> bytes:
+        """The file's content in the newest commit under `head` that a remote has."""
+        found = self.words("rev-list", "--boundary", head, "--not", "--remotes", "--") if head else []
+        return self.as_in([each[1:] for each in found if each[0] == "-"] if found else filter(None, [head]), name)
+
     def as_in(self, commits: Iterable[str], name: str) -> bytes:
-        """The file's content in the first of these that has it."""
+        """The file's content in the first of these that has it. An empty name stands for the index."""
         versions = (self.look("cat-file", "blob", f"{commit}:{name}", fine=(0, 128)) for commit in commits)
         return next(filter(None, versions), b"")
 

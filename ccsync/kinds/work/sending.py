@@ -114,6 +114,7 @@ class Sender:
                     needs=self._public(found, old.needs),
                     lacking=self._public(found, old.lacking),
                     missed={name: old.missed[name] for name in self._public(found, old.missed)},
+                    waived={name: old.waived[name] for name in self._public(found, old.waived)},
                     allowed=self._public(found, old.allowed),
                     owner_only=self._public(found, old.owner_only),
                 )
@@ -146,7 +147,7 @@ class Sender:
 
     def _signed(self, vault: Snapshot) -> str:
         record = self._record
-        allowed = sorted(name for name, by in record.allowed.items() if by == untracked.BY_USER)
+        allowed = sorted(name for name, by in record.allowed.items() if by == untracked.BY_USER), record.waived
         remembered = [
             record.sessions,
             record.seen,
@@ -205,13 +206,19 @@ class Sender:
             self._public(found, record.lacking),
             sorted(filter(found.is_allowed, {*found.changes, *unpushed.paths})),
             record.owner_only,
+            {name: each for name, each in record.waived.items() if name in found.changes or name in unpushed.paths},
             {name: record.missed[name] for name in self._public(found, record.missed)},
         )
         if not held:
             return manifest
         empty = manifest._replace(branch="", head="", bases=[], commits=0, changes={}, stays={}, ignored=[], lacking=[])
         return empty._replace(
-            sessions=dict.fromkeys(sessions, ""), seen={record.line: (0, "")}, allowed=[], owner_only=[], missed={}
+            sessions=dict.fromkeys(sessions, ""),
+            seen={record.line: (0, "")},
+            allowed=[],
+            owner_only=[],
+            missed={},
+            waived={},
         )
 
     def _take_up_past(self, found: Reading) -> None:
@@ -275,7 +282,9 @@ class Sender:
 def what_stays(root: str, stays: Mapping[str, str]) -> Text:
     text = Text("Of the work in {path}, this stays on this machine: {names}.", path=root, names=explained(stays))
     if not _RELEASED_BY_NAME.isdisjoint(stays.values()):
-        text = Text("{text} To send one of them as it is, run `ccsync work allow PATH`.", text=text)
+        text = Text("{text} To send one that holds no secret as it is, run `ccsync work allow PATH`.", text=text)
+    if Reason.SECRET.value in stays.values():
+        text = Text("{text} If what was found is no secret, run `ccsync mask allow VALUE`.", text=text)
     if {Reason.WAS_IGNORED.value, Reason.PRIVATE.value}.isdisjoint(stays.values()):
         return text
     return Text("{text} To send it, run `ccsync work allow` there.", text=text)

@@ -136,6 +136,7 @@ _SHAPE = {
     **dict.fromkeys(("ignored", "needs", *_NEWER_LISTS), [str]),  # noqa: RUF024
     **dict.fromkeys(("line", "remote", "worktree"), str),
     "seen": SEEN,
+    "waived": {str: [str]},
 }
 
 
@@ -170,6 +171,8 @@ class Manifest(NamedTuple):
     """Files that travel by the user's word."""
     owner_only: list[str]
     """Files that only their owner may read."""
+    waived: dict[str, list[str]]
+    """For such files, the masks and the marks of the routes that the word was given for."""
     missed: dict[str, Blob]
     """Versions that were part of the work that it grew from, and then stayed behind."""
 
@@ -211,7 +214,7 @@ class Manifest(NamedTuple):
 
 def parse_manifest(found: Json | None, path: str) -> Manifest:
     """Whoever wrote it, it can name nothing outside a checkout's own files."""
-    saved = {**{field: [] for field in _NEWER_LISTS}, "missed": {}, **(found or {})}
+    saved = {**{field: [] for field in _NEWER_LISTS}, "missed": {}, "waived": {}, **(found or {})}
     if not (saved.keys() >= _SHAPE.keys() and fits(saved, _SHAPE) and saved["line"] in saved["seen"]):
         raise Damaged(path, Text("{key} is not in the form that ccsync writes", key=MANIFEST))
     for name in (*saved["changes"], *saved["needs"], *filter(None, [saved["worktree"]])):

@@ -19,6 +19,7 @@ _SECRET_NAME = lazy(
 _NAMES_SOMETHING_ELSE = lazy(
     r"^--no-|[_-](file|path|dir|url|uri|type|mode|method|ttl|ms|helper|name|stdin)$|"
     r"[_-](limit|count|max|min|size|length|budget|threshold|timeout|seconds|expiry|pattern|regexp?|prefix)s?$|"
+    r"[_-](files|colou?r|prompt|label|message|model|encoding|hasher|algorithm|provider)$|"
     r"public.key|auth_refresh$|credential_export$",
     re.I,
 )
