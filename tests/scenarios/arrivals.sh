@@ -390,3 +390,15 @@ test_work_that_is_set_aside_goes_once_its_checkout_is_heard_from() { # slow
     carry b a
     equal "$(find "$A/.ccsync/set-aside" -type f)" ""
 }
+
+test_an_arrival_that_is_finished_after_a_kill_names_what_it_dropped() { # slow
+    two_checkouts
+    put "$WA/one" monday && leave_a && resume_on b
+    ga checkout -q one && put "$WA/two" tuesday && leave_a && on b sync
+    put "$SANDBOX/killing/git" "#!/bin/bash
+[[ \" \$* \" != *' --refresh '* ]] || kill -9 \$PPID
+exec '$(type -P git)' \"\$@\"" && chmod +x "$SANDBOX/killing/git"
+    with PATH="$SANDBOX/killing:$PATH" -- exits 137 b work apply shop
+    resume_on b
+    says "no longer has the changes to one" && alike
+}

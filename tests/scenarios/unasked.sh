@@ -113,10 +113,10 @@ test_an_upgraded_machine_is_told_once_what_would_no_longer_go() { # slow
 
 test_a_version_that_never_got_there_is_not_replaced_by_an_edit_made_there() { # slow
     two_checkouts
-    put "$WA/one" monday && leave_a
-    put "$WA/one" "DB_PASSWORD=$(new_secret)" && leave_a && resume_on b
-    put "$WB/one" "made without monday" && leave_b
-    put "$WA/one" monday
+    git clone -q "$PROJECT" "$C/shop" && started_in c "$C/shop" && machines c
+    put "$WA/one" monday && leave_a && resume_on b
+    chmod 0 "$WB/one" && as_a_user leave_b && resume_on c
+    put "$C/shop/one" "made without monday" && turn c "$C/shop" "$S1" more && on c sync
     untouched "$WA" resume_on a
     says "changes of its own, in one"
 }
