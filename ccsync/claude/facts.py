@@ -109,3 +109,9 @@ def without_stamps(data: bytes) -> bytes:
     match = _FRONT.match(data.decode("utf-8", "surrogateescape"))
     end = len(match[0].encode("utf-8", "surrogateescape")) if match else 0
     return _STAMP.sub(b"", data[:end]) + data[end:]
+
+
+def origin(text: str) -> str:
+    """The session that made it, as the client notes in the frontmatter."""
+    found = re.search(r"""originSessionId: *["']?([\w-]+)""", _front(text))
+    return found[1] if found else ""

@@ -16,6 +16,9 @@ SIGNS = (b'"file_path"', b'"notebook_path"', b'"file-history-', b"MEMORY.md", b"
 """A line without any of these writes no file, names no checkpoint, loads no memory and reads no conversation."""
 _WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _WORD = lazy(r"""(?:"[^"\n]{0,500}"|'[^'\n]{0,500}'|\\ |[^\s"'`;&|<>()=]){1,500}""")
+_PROSE = lazy(r"(?s)<<.*|(?:\b(?:echo|printf) |(?<!\S)#)[^;&|\n]*")
+"""Where a word with no slash in it is not a folder's name."""
+_AS_SPACES = str.maketrans(dict.fromkeys("\"';&|<>()", " "))
 _FULL_PATH = lazy(r"(?:[/~]|[A-Za-z]:[/\\])[^\n]{1,500}")
 _FOUND_IN = lazy(r"^([^\s:][^:\n]{0,300}[/\\][^:\n]{1,200}):", re.M)
 _WITHHELD = ".ccsync-withheld"
@@ -69,14 +72,14 @@ def _texts_in(given: Json) -> Iterator[str]:
 
 def _in_command(command: str) -> Iterator[Touch]:
     """A relative word may follow a `cd`, so it counts from there too. What is quoted may be a command itself."""
-    spelled = _WORD.findall(command)
+    spelled, operands = _WORD.findall(command), set(_PROSE.sub("", command).translate(_AS_SPACES).split())
     inner = (each for word in spelled if word[0] in "\"'" for each in _WORD.findall(word[1:-1]) if "/" in each)
     words = [re.sub(r"""["']|\\(?= )""", "", word) for word in (*spelled, *inner)]
     folder = ""
     for before, word in zip(["", *words], words):
         if before in ("cd", "pushd", "-C"):
             folder = word if re.match(r"[/~$]|\w:", word) or not folder else f"{folder}/{word}"
-        if word and not word.startswith("-"):
+        if before in ("cd", "pushd", "-C") or re.search(r"[/\\]", word) or word in operands:
             yield Touch(word, is_guess=True)
             yield from [Touch(f"{folder}/{word}", is_guess=True)] if folder else ()
 

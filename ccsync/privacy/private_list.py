@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 
 from ccsync.claude import settings
 from ccsync.local.machine import Machine
 from ccsync.privacy.masking import redacted
 from ccsync.rules import paths, remotes
-from ccsync.support import files
 from ccsync.support.errors import ItemFailure, explain
 from ccsync.support.files import Json
 from ccsync.support.shapes import optional
@@ -35,18 +35,29 @@ _TABLES = {
     "redacted": {str: {"prints": [redacted.is_print], "open": [str], "places": [dict], "time": float}},
     "scopes": {str: {str: {"local": bool, "since": str}}},
 }
-_SHAPE = {**_TABLES, "revision": int}
-_FILE = StateFile(NAME, _SHAPE, required=("format",), remedy=Text("Correct it."))
-_COPY = StateFile("private-list-copy.json", _SHAPE, required=("format",), remedy=Text("Correct it."))
+_FILE = StateFile(NAME, _TABLES, required=("format",), remedy=Text("Correct it."))
+_COPY = StateFile("private-list-copy.json", _TABLES, required=("format",), remedy=Text("Correct it."))
 
 
-def _with_later(earlier: Json, later: Json) -> Json:
-    """What only the earlier one has may be another machine's entry, and is kept too."""
-    tables = {
-        key: {**earlier.get(key, {}), **later.get(key, {})} for key in ("sessions", "projects", "forgotten", "redacted")
-    }
-    patterns = list(dict.fromkeys([*earlier.get("patterns", ()), *later.get("patterns", ())]))
-    return {**earlier, **later, **tables, "patterns": patterns}
+def _with_remembered(saved: Json, copy: Json) -> Json:
+    """A command takes an entry out of both. One that only the copy has was lost by accident."""
+
+    def merged(key: str) -> Json:
+        return {**copy.get(key, {}), **saved.get(key, {})}
+
+    tables = {key: merged(key) for key in ("sessions", "projects", "forgotten", "redacted")}
+    scopes = {kind: {**copy.get("scopes", {}).get(kind, {}), **given} for kind, given in merged("scopes").items()}
+    patterns = list(dict.fromkeys([*saved.get("patterns", ()), *filter(_compiles, copy.get("patterns", ()))]))
+    only = copy.get("only") if saved.get("only") is None else saved["only"]
+    return {**saved, **tables, "scopes": scopes, "patterns": patterns, "only": only}
+
+
+def _compiles(pattern: str) -> bool:
+    """A faulty one is mended by hand, and must not come back."""
+    try:
+        return bool(re.compile(pattern))
+    except (re.error, OverflowError, RecursionError):
+        return False
 
 
 class PrivateList:
@@ -76,14 +87,13 @@ class PrivateList:
     def _load(self) -> Json:
         """A list that has existed never reads as empty: `git stash -u` or a clean-up may only have taken it away.
 
-        Nor does it go back to an earlier revision, as it would in a repository of dotfiles.
+        Nor does it lose entries to another version of the file, as it would in a repository of dotfiles.
         """
         if not os.path.lexists(self.path):
             return _COPY.load(self._copy)
         saved = _FILE.load(self.path)
         with contextlib.suppress(ItemFailure):
-            copy = _COPY.load(self._copy)
-            return _with_later(saved, copy) if saved.get("revision", 0) < copy.get("revision", 0) else saved
+            return _with_remembered(saved, _COPY.load(self._copy))
         return saved
 
     def keep_copy(self) -> None:
@@ -106,11 +116,8 @@ class PrivateList:
         """Hooks write here too, so it is read again under a lock."""
         with settings.locked(self.path):
             self._take(self._load())
-            before = files.encode_json({key: getattr(self, key) for key in _TABLES})
             yield
-            tables = {key: getattr(self, key) for key in _TABLES}
-            is_changed = files.encode_json(tables) != before
-            self._saved = {**self._saved, **tables, "revision": self._saved.get("revision", 0) + is_changed}
+            self._saved = {**self._saved, **{key: getattr(self, key) for key in _TABLES}}
             _FILE.save(self.path, self._saved)
             self.keep_copy()
 

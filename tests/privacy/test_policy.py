@@ -214,7 +214,6 @@ def test_an_edit_keeps_what_another_process_and_a_newer_version_wrote(machine, w
         **TABLES,
         "patterns": ["other"],
         "harmless": [],
-        "revision": 1,
         "redacted": {},
     }
 

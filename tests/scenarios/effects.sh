@@ -94,6 +94,9 @@ test_a_gateway_does_not_come_through_a_link() { # slow
     mkdir "$WA/.claude" && ln -s ../config/claude.json "$WA/.claude/settings.json"
     put "$WA/config/claude.json" "$GATEWAY" && ga add -A && leave_a && resume_on b
     absent "$WB/config/claude.json" && equal "$(find "$WB" -type l)" ""
+    put "$WA/config/claude.json" '{}' && ga add -A && leave_a && resume_on b
+    put "$WA/config/claude.json" '{"permissions": {"allow": ["Bash"]}}' && leave_a && resume_on b
+    says "may widen permissions here: config/claude.json"
 }
 
 test_a_changed_script_of_a_projects_hook_is_named() { # slow

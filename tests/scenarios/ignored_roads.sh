@@ -127,11 +127,19 @@ test_a_place_is_known_however_a_call_spells_it() { # slow
     calls "$SHOP_A" Read "{\"file_path\": \"$(holder a "$API")/memory/note.md\"}"
     calls "$SHOP_A" Bash '{"command": "grep -rn talk ~/.claude/projects"}' "$(transcript a "$API" "$S1"):1:"
     calls "$SHOP_A" Read "{\"file_path\": \"$(transcript a "$SHOP_A" "$S2")\"}"
-    uses a "$A" "$S3" Bash '{"command": "ls * && cat clients-list.md"}' PEAR
+    calls "$SHOP_A" Bash '{"command": "cat ~/.claude/projects/*/*.jsonl"}'
+    uses a "$A" "$S3" Bash '{"command": "ls * && cat clients-list.md && echo no clients today"}' PEAR
     put "$(holder a "$SHOP_A")/memory/learned.md" $'---\noriginSessionId: '"${S3%??}13"$'\n---\nPLUM'
+    put "$(holder a "$SHOP_A")/memory/MEMORY.md" "- [learned](learned.md) — PLUM in the index"
+    on a sync
+    vault_has PEAR
+    rm "$(transcript a "$SHOP_A" "${S3%??}13")" && put "$(holder a "$SHOP_A")/memory/other.md" fact
+    put "$SHOP_A/clients/api/x.py" "its own"
+    uses a "$A" "$S3" Read "{\"file_path\": \"$(holder a "$SHOP_A")/memory/MEMORY.md\"}" "$(head -1 "$(holder a "$SHOP_A")/memory/MEMORY.md")"
+    uses a "$SHOP_A" "${S3%??}99" Bash '{"command": "git grep own"}' "clients/api/x.py:QUINCE"
     on a sync
     in_no_object PLUM
-    vault_has PEAR
+    vault_has QUINCE
 }
 
 edited_with_a_checkpoint() { # FILE VERSION: as the client records it, with PLUM as the earlier content

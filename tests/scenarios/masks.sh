@@ -36,7 +36,8 @@ test_work_that_has_gained_a_mask_waits() { # slow
     lacks "$WB/one" SECRET && reads "$WB/two" edit
     commit "$WA" damage && leave_a
     says ": one (a mask stands in it"
-    on a work allow "$WA/one"
+    put "$WA/three" "{{SECRET:other}}" && commit "$WA" passing && put "$WA/three" mended && commit "$WA" mended
+    on a work allow "$WA/one" "$WA/three"
     leave_a && resume_on b
     reads "$WB/one" "$MASK"
     echo more >>"$WB/one" && leave_b && resume_on a

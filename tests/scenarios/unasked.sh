@@ -116,6 +116,7 @@ test_a_version_that_never_got_there_is_not_replaced_by_an_edit_made_there() { # 
     git clone -q "$PROJECT" "$C/shop" && started_in c "$C/shop" && machines c
     put "$WA/one" monday && leave_a && resume_on b
     chmod 0 "$WB/one" && as_a_user leave_b && resume_on c
+    put "$C/shop/one" "DB_PASSWORD=$(new_secret)" && turn c "$C/shop" "$S1" more && on c sync
     put "$C/shop/one" "made without monday" && turn c "$C/shop" "$S1" more && on c sync
     untouched "$WA" resume_on a
     says "changes of its own, in one"
@@ -145,4 +146,14 @@ test_a_write_that_failed_makes_no_file_part_of_the_work() { # slow
     uses a "$WA" "$S1" Edit "{\"file_path\": \"$WA/customers.csv\"}" "Error: no such text"
     on a sync
     in_no_object PLUM
+}
+
+test_a_file_that_another_machine_ignores_is_not_replaced_by_a_third() { # slow
+    two_checkouts
+    git clone -q "$PROJECT" "$C/shop" && started_in c "$C/shop" && machines c
+    put "$WA/notes.md" of-a && leave_a && resume_on b
+    echo notes.md >>"$WB/.git/info/exclude" && put "$WB/two" of-b && leave_b && resume_on a && resume_on c
+    put "$C/shop/notes.md" of-c && turn c "$C/shop" "$S1" more && on c sync
+    resume_on a
+    reads "$WA/notes.md" of-a
 }

@@ -10,6 +10,7 @@ from functools import cached_property
 from ccsync.claude import facts, memory_index
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.folders import ROOT
+from ccsync.kinds.sessions import footprint
 from ccsync.kinds.sessions.ignoring import Ignoring
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.values.collection import AWAY, HERE, UNSYNCED, Reach, is_mass_loss
@@ -140,8 +141,12 @@ class Facts(FileCollection):
         value = (
             self.read(name) if (privacy.sessions or privacy.limits_projects) and not self.in_vault.has(name) else None
         )
-        origin = re.search(rb"originSessionId: *[\"']?([\w-]+)", value.content) if value else None
-        return bool(origin and Ignoring(context, local_copies(self.machine)).covers(origin[1].decode()))
+        origin = facts.origin(value.content.decode("utf-8", "replace")) if value else ""
+        return bool(origin) and (footprint.is_known_to_stay(context, origin) or self._ignoring.covers(origin))
+
+    @cached_property
+    def _ignoring(self) -> Ignoring:
+        return Ignoring(self.context, local_copies(self.machine))
 
     def reach(self, name: str) -> Reach:
         if not is_fact_name(name):

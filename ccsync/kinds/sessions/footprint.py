@@ -13,7 +13,7 @@ from ccsync.claude import memory_index, records, touches
 from ccsync.claude.folder import CHECKPOINTS, TRANSCRIPT, Copy, is_log
 from ccsync.claude.transcript import Transcript
 from ccsync.kinds.context import Context
-from ccsync.kinds.sessions import local_facts
+from ccsync.kinds.sessions.local_facts import LocalFacts
 from ccsync.kinds.sessions.private_places import PrivatePlaces
 from ccsync.local import tracking
 from ccsync.projects import checkout
@@ -42,6 +42,16 @@ def discard(state_dir: str, session: str) -> None:
 def known_ignored(state_dir: str, session: str) -> str:
     """As the last sync found it."""
     return str(_FILE.load(_FILE.path(state_dir, session)).get("ignored", ""))
+
+
+def is_known_to_stay(context: Context, session: str) -> bool:
+    """Without a look at its transcript, which may be gone."""
+    if session in context.privacy.sessions:
+        return True
+    if not (names.is_session_id(session) and (context.privacy.limits_projects or context.privacy.sessions)):
+        return False
+    fresh = context.footprints.get(session)
+    return bool(fresh["ignored"] if fresh else known_ignored(context.machine.state_dir, session))
 
 
 def of(context: Context, copy: Copy) -> Footprint:
@@ -108,6 +118,9 @@ class Footprint:
             "calls": self._calls,
             "has_checkpoints": self._has_checkpoints,
         }
+
+    def local_facts(self) -> LocalFacts:
+        return LocalFacts(self._machine, self.memories, partial(is_known_to_stay, self._context))
 
     def withholds(self, name: str) -> bool:
         """Whether a side file is a checkpoint that stays. One that no record names yet may be of any file."""
@@ -178,7 +191,7 @@ class Footprint:
 
     def _staying_among(self, written: Iterable[str]) -> set[str]:
         machine, staying, by_root = self._machine, set(), dict[str, dict[str, str]]()
-        local = set(local_facts.paths_in(machine, self.memories))
+        local = set(self.local_facts().paths())
         for path in written:
             folder = machine.resolve(paths.parent(machine.os, path) or path)
             if file_kinds.is_credential("/".join(paths.parts(machine.os, path)[-2:])) or path in local:

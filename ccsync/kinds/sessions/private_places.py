@@ -27,7 +27,7 @@ class PrivatePlaces:
             return ""
         if self._context.projects.keeps_here(path, is_guess=touch.is_guess):
             return path
-        if touch.is_found and not paths.is_absolute(machine.os, touch.path):
+        if touch.is_found and not (paths.is_absolute(machine.os, touch.path) or machine.has_file(path)):
             # The search may have followed a `cd ..`.
             above = (paths.join(machine.os, each, touch.path) for each in paths.ancestors(machine.os, directory))
             found = (paths.without_dots(machine.os, each) for each in above if machine.has_file(each))
@@ -47,7 +47,7 @@ class PrivatePlaces:
     def _is_private_record(self, inside: str) -> bool:
         """Claude Code's folder has the conversations and the memory of what is ignored."""
         privacy, parts = self._privacy, inside.split("/")
-        if inside in _COPIES_AT_TOP:
+        if inside in _COPIES_AT_TOP or (parts[0] == "projects" and parts[2:] and not parts[1].strip("*")):
             return bool(privacy.sessions or privacy.limits_projects)
         if any(part.removesuffix(".jsonl") in privacy.sessions.keys() - {self._session} for part in parts[1:3]):
             return True

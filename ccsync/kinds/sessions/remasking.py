@@ -9,12 +9,13 @@ from ccsync.claude import touches
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.context import Context
 from ccsync.kinds.rewriter import Rewriter
-from ccsync.kinds.sessions import footprint, local_facts, stored
+from ccsync.kinds.sessions import footprint, stored
 from ccsync.kinds.sessions.footprint import Footprint
 from ccsync.kinds.sessions.ignoring import Ignoring
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.stored import Part, StoredLog, StoredSession
 from ccsync.kinds.sessions.translator import is_json
+from ccsync.privacy.masking.masks import Masker
 from ccsync.rules.spellings import Spelling
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
@@ -60,7 +61,7 @@ def _session(rewriter: Rewriter, session: StoredSession, own: Footprint | None) 
     if own:
         own.judge_files()
     last_parts = set(map(touches.last_part, own.staying if own else ()))
-    local = local_facts.masker(rewriter.context.machine, own.memories if own else ())
+    local = own.local_facts().masker() if own else Masker(detects=False)
 
     def without_what_stays(body: bytes) -> bytes:
         body = touches.without_files(body, lambda path: touches.last_part(path) in last_parts) if last_parts else body

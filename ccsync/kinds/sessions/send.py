@@ -10,7 +10,7 @@ from functools import cached_property
 from ccsync.claude import records, touches
 from ccsync.claude.folder import PLANS, TRANSCRIPT
 from ccsync.kinds.plan import Published
-from ccsync.kinds.sessions import lineage, local_facts, side_files, stored
+from ccsync.kinds.sessions import lineage, side_files, stored
 from ccsync.kinds.sessions.gap import Gap, mark_at
 from ccsync.kinds.sessions.pair import Pair
 from ccsync.kinds.sessions.side_files import SideFiles
@@ -145,7 +145,7 @@ class Sender:
 
     @cached_property
     def _local_memory(self) -> Masker:
-        return local_facts.masker(self._pair.machine, self._pair.footprint.memories)
+        return self._pair.footprint.local_facts().masker()
 
     def _add_side_files(self, draft: Outbox) -> None:
         pair, plan = self._pair, self._pair.context.plan

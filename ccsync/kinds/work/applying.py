@@ -104,7 +104,8 @@ def _of_dropped(meeting: Meeting, saved: Saved) -> list[Text]:
 def _follows(meeting: Meeting) -> tuple[str, int, str] | None:
     """Nothing if a file that stays as it is here has an edit that the other machine never had."""
     theirs, goal = meeting.theirs, meeting.there
-    has_no_own_edit = meeting.record.is_replaced_by(theirs, meeting.mine.digest)
+    has_had_them = goal.changes.keys() - theirs.changes.keys() <= meeting.missed
+    has_no_own_edit = has_had_them and meeting.record.is_replaced_by(theirs, meeting.mine.digest)
     return (theirs.line, theirs.revision, digest_of(goal.head, goal.changes)) if has_no_own_edit else None
 
 
@@ -195,7 +196,7 @@ def note_growth(meeting: Meeting) -> None:
     record, theirs = meeting.record, meeting.theirs
     record.note_growth_from(theirs.seen)
     record.lacking = sorted({*theirs.stays, *theirs.lacking})
-    held_here = {*meeting.missed, *meeting.mine.own}
+    held_here = {*meeting.missed, *(name for name, blob in record.withheld.items() if theirs.missed.get(name) == blob)}
     record.missed = {name: blob for name, blob in theirs.missed.items() if name not in held_here}
     record.sessions.update({each: theirs.sessions.get(each, theirs.branch) for each in meeting.stored.sessions()})
     record.used = max(record.used, meeting.context.machine.now() // 86400 * 86400)

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from ccsync.claude import project_setup
 from ccsync.kinds import approvals
-from ccsync.kinds.work.repo import Blob, Repo
+from ccsync.kinds.work.repo import LINK, Blob, Repo
 from ccsync.kinds.work.snapshot import Reason, StoredWork
 from ccsync.privacy.masking.refilling import MASK, SIGN
 from ccsync.rules import names, portable
@@ -54,7 +54,11 @@ class Harms:
 
     def now_in(self, name: str) -> list[str]:
         """What the user allows by allowing that file: the harms that it has now, and no later ones."""
-        versions = (_on_disk(self._repo, name), self._repo.as_in([""], name), self._repo.as_in(["HEAD"], name))
+        repo = self._repo
+        unpushed = repo.words(
+            "--literal-pathspecs", "rev-list", "--ignore-missing", "HEAD", "--not", "--remotes", "--", name
+        )
+        versions = (_on_disk(repo, name), *(repo.as_in([each], name) for each in ("", *unpushed)))
         routes = (_marks_of_routes(*self._as_read_by_the_client(name, data)) for data in versions)
         return sorted(set[str]().union(*routes, *map(_masks, versions)))
 
@@ -63,7 +67,10 @@ class Harms:
         role = f"{name}/settings.json" if name.rpartition("/")[2] == ".claude" else name
         if project_setup.is_set_up(role) and os.path.islink(self._repo.path(name)):
             return role, _on_disk(self._repo, role)
-        return (_SETTINGS if name == self._real_settings else name), data
+        return self.role_of(name), data
+
+    def role_of(self, name: str) -> str:
+        return _SETTINGS if name == self._real_settings else name
 
     @cached_property
     def _real_settings(self) -> str:
@@ -77,15 +84,16 @@ def of_arrival(repo: Repo, stored: StoredWork, moves: Mapping[str, tuple[Blob, B
     Its sender has judged it too, but may have gone by an older release's rules.
     """
     theirs, widening, running = stored.manifest, [], _run_by_the_set_up(repo, moves)
-    for name in filter(project_setup.is_set_up, sorted(moves)):
+    roles = dict(zip(moves, map(Harms(repo, {}).role_of, moves)))
+    for name, role in sorted(each for each in roles.items() if project_setup.is_set_up(each[1])):
         before, data = map(repo.content, moves[name])
-        gained = _marks_of_routes(name, data) - _marks_of_routes(name, before)
+        gained = _marks_of_routes(role, data) - _marks_of_routes(role, before)
         if (unasked := gained.difference(theirs.waived.get(name, ()))) and unasked - _marks_of_routes(
-            name, repo.as_in(theirs.bases, name)
+            role, repo.as_in(theirs.bases, name)
         ):
             raise ItemFailure(Text("{name} would decide where this machine's prompts go.", name=name))
-        running += [name] if project_setup.runs_code(name, data, before) else []
-        widening += [name] if gained or project_setup.widens(name, data, before) else []
+        running += [name] if moves[name][1].startswith(LINK) or project_setup.runs_code(role, data, before) else []
+        widening += [name] if gained or project_setup.widens(role, data, before) else []
     return approvals.naming(stored.machine, sorted({*running}), widening)
 
 

@@ -189,13 +189,8 @@ class Reading:
         record.waiting = sorted({*record.waiting, *exposed} - public)
         lacking = {*record.lacking, *record.carried}
         record.lacking = sorted(name for name in lacking if name not in self.changes and name not in self.own)
-        record.missed = {
-            **{
-                name: blob
-                for name, blob in record.missed.items()
-                if not covers(record.stays, name) or covers(self.own, name)
-            },
-            **{name: blob for name, blob in record.present.items() if covers(self.own, name)},
+        record.withheld = {
+            name: blob for name, blob in {**record.withheld, **record.present}.items() if covers(self.own, name)
         }
         record.ignored, record.left, record.carried = self.status.ignored, self.left, self.carried
         record.present = {name: change.present for name, change in self.changes.items() if change.present}

@@ -17,12 +17,15 @@ from ccsync.support.shapes import optional
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text
 
+_TEXTS = ("root", "name", "identity", "rules", "sent", "judged", "line", "signature", "branch")
+_LISTS = ("ignored", "waiting", "left", "lacking", "installs", "unsent_turns", "owner_only")
+_TABLES = ("sessions", "turns", "present", "modes", "stays", "allowed", "missed", "withheld")
 _FILE = StateFile(
     "work/*.json",
     {
-        **dict.fromkeys(("root", "name", "identity", "rules", "sent", "judged", "line", "signature", "branch"), str),
-        **dict.fromkeys(("ignored", "waiting", "left", "lacking", "installs", "unsent_turns", "owner_only"), [str]),  # noqa: RUF024
-        **dict.fromkeys(("sessions", "turns", "present", "modes", "stays", "allowed", "missed"), {str: str}),  # noqa: RUF024
+        **dict.fromkeys(_TEXTS, str),
+        **{key: [str] for key in _LISTS},
+        **{key: {str: str} for key in _TABLES},
         "seen": SEEN,
         "waived": {str: [str]},
         "follows": optional((str, int, str)),
@@ -102,7 +105,9 @@ class Record:
         self.lacking: list[str] = saved.get("lacking", [])
         """What stayed behind when work last arrived. That it is unchanged here says nothing to the next machine."""
         self.missed: dict[str, Blob] = saved.get("missed", {})
-        """Versions that were part of the work and then stayed behind, here or on the way. Nothing grew from them."""
+        """Versions that were part of the work and then stayed behind on the way here. Nothing grew from them."""
+        self.withheld: dict[str, Blob] = saved.get("withheld", {})
+        """The same for the files that stay on this machine now."""
         self.tainted: bool = saved.get("tainted", False)
         """An ignored or forgotten session has worked here since the checkout was last clean and pushed."""
         self.released: dict[str, int] = saved.get("released", {})
@@ -139,7 +144,7 @@ class Record:
             self.name, self.line, self.seen, self.undone, self.intent = "", os.urandom(6).hex(), {}, {}, None
             self.present, self.modes, self.carried, self.stays, self.missed = {}, {}, {}, {}, {}
             self.left, self.lacking, self.installs, self.waiting = [], [], [], [*self.waiting, *self.ignored]
-            self.follows = None
+            self.follows, self.withheld = None, {}
             self.turns = {each: self.turns[each] for each in self.unsent_turns if each in self.turns}
         self.name, self.identity = self.name_with(identity), identity
         return is_same

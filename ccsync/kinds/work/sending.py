@@ -188,6 +188,7 @@ class Sender:
         remote = remotes.without_password(repo.remote_url())
         inside = paths.relative(context.machine.os, repo.checkout.main_root, repo.checkout.root)
         sessions = dict(list(record.sessions.items())[-_SESSIONS_LISTED:])
+        missed = {**record.withheld, **record.missed}
         manifest = Manifest(
             found.branch,
             found.head,
@@ -207,7 +208,7 @@ class Sender:
             sorted(filter(found.is_allowed, {*found.changes, *unpushed.paths})),
             record.owner_only,
             {name: each for name, each in record.waived.items() if name in found.changes or name in unpushed.paths},
-            {name: record.missed[name] for name in self._public(found, record.missed)},
+            {name: missed[name] for name in self._public(found, missed)},
         )
         if not held:
             return manifest
