@@ -54,6 +54,7 @@ ALSO_ENCRYPTED = [
     "init-local_vault_then_joining_another",
     "memory-two_machines_add_offline_and_nothing_conflicts",
     "projects-bind_offline",
+    "rewritten-a_merge_starts_from_the_last_shared_state_on_either_machine",
     "retention-an_old_session_stays_in_the_vault_until_it_is_restored",
     "some_projects-not_here_removes_what_came_and_keeps_what_was_made_here",
     "transcripts-two_forks_of_a_long_chain",
@@ -74,6 +75,11 @@ EVERY_WAY = [
 WAYS = {
     "encrypted": ALSO_ENCRYPTED,
     **dict.fromkeys(("ssh", "https", "sha256", "old-git", "new-git"), EVERY_WAY),
+    "new-git-only": ["afterwards-reftable_and_hooks_from_the_configuration"],
+    "old-git-only": [
+        "rewritten-a_rebase_is_followed_and_undo_returns",
+        "afterwards-a_submodule_comes_and_moves_with_its_commit",
+    ],
     **dict.fromkeys(("sha256-encrypted", "sha256-https", "sha256-ssh", "old-git-https"), EVERY_WAY[1:2]),
 }
 FIRST_QUICK_ONES = {script: name for script, name, slow in reversed(STORIES.values()) if not slow}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
 
 from ccsync.claude import records
 from ccsync.claude.transcript import Transcript
@@ -32,13 +31,6 @@ class Strand(NamedTuple):
     chain: frozenset[str]
 
 
-def _time(record: Json) -> float:
-    try:
-        return datetime.fromisoformat(records.text(record, "timestamp").replace("Z", "+00:00")).timestamp()
-    except (ValueError, OverflowError, OSError):
-        return 0
-
-
 class Tree:
     """Where several files hold a record, the first file's copy counts."""
 
@@ -53,7 +45,9 @@ class Tree:
                     turn, typed = records.is_turn(record), records.prompt(record)
                     prompt = turn and bool(typed) and not typed.startswith("[Request interrupted")
                     place = records.parent(record), len(self.nodes), number
-                    self.nodes[uuid] = Node(*place, turn, prompt, _time(record), records.text(record, "version"))
+                    self.nodes[uuid] = Node(
+                        *place, turn, prompt, records.moment(record), records.text(record, "version")
+                    )
                 elif record.get("type") == records.POINTER and not number:
                     self.pointer = records.text(record, "leafUuid")
         self.turns = [uuid for uuid, node in self.nodes.items() if node.is_turn]

@@ -36,6 +36,16 @@ def text(record: Json, field: str) -> str:
     return value if isinstance(value, str) else ""
 
 
+def moment(record: Json) -> float:
+    """When it was written, or 0 if it does not say."""
+    from datetime import datetime
+
+    try:
+        return datetime.fromisoformat(text(record, "timestamp").replace("Z", "+00:00")).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return 0
+
+
 def uuid(record: Json) -> str:
     return text(record, "uuid")
 

@@ -33,6 +33,8 @@ class Touch(NamedTuple):
     """It is a word of a command or of its output, and may be no path at all."""
     is_found: bool = False
     """It is in a search's result, and so relative to wherever that search began."""
+    is_entered: bool = False
+    """A command changes into it."""
 
 
 def touches(record: Json) -> Iterator[Touch]:
@@ -79,6 +81,8 @@ def _in_command(command: str) -> Iterator[Touch]:
     for before, word in zip(["", *words], words):
         if before in ("cd", "pushd", "-C"):
             folder = word if re.match(r"[/~$]|\w:", word) or not folder else f"{folder}/{word}"
+        if before in ("cd", "pushd") and before in operands:
+            yield Touch(folder, is_guess=True, is_entered=True)
         if before in ("cd", "pushd", "-C") or re.search(r"[/\\]", word) or word in operands:
             yield Touch(word, is_guess=True)
             yield from [Touch(f"{folder}/{word}", is_guess=True)] if folder else ()

@@ -13,10 +13,12 @@ from ccsync.claude import records, slugs
 from ccsync.rules import paths
 from ccsync.support.errors import ItemFailure
 from ccsync.support.files import BLOCK, Json, Stamp
+from ccsync.support.patterns import lazy
 from ccsync.support.text import Text
 from ccsync.support.typed import IO, NamedTuple
 
 _MOVE = b'"relocatedCwd"'
+_DIRECTORY = lazy(rb'"cwd": ?"(?:[^"\\\n]|\\.){1,4096}"')
 _STEP = 16 << 10
 LINE_LIMIT = 84 << 20
 
@@ -122,7 +124,8 @@ class Transcript:
             while offset > 0:
                 if end - offset > LINE_LIMIT:
                     self._refuse(end)
-                start = max(0, offset - _STEP)
+                # Most often the offset is at a line's start already.
+                start = max(0, offset - (_STEP if offset < end else 1))
                 file.seek(start)
                 if (newline := file.read(offset - start).rfind(b"\n")) >= 0:
                     return start + newline + 1
@@ -167,6 +170,15 @@ class Transcript:
         if not self.moves:
             return []
         return [next(filter(None, (records.text(line.record, "cwd") for line in self.lines())), ""), *self.moves]
+
+    def directories(self, start: int) -> set[str]:
+        """Every `cwd` from that offset on. No line is parsed, since all have one and few have a new one."""
+        found: set[bytes] = set()
+        with open(self.path, "rb") as file:
+            file.seek(start)
+            while block := file.read(BLOCK // 4) + self._rest_of_line(file):
+                found.update(_DIRECTORY.findall(block))
+        return {records.text(records.parse(b"{%s}" % each) or {}, "cwd") for each in found}
 
     def recorded_directories(self) -> Iterator[str]:
         """The moves, latest first, and then every `cwd` in order."""

@@ -7,9 +7,8 @@ from ccsync.commands.differences import diff_lines
 from ccsync.commands.table import DRY_RUN, TOOLS, YES, Options, command
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import EVERYTHING
-from ccsync.kinds.work import clearance, finding, set_aside
+from ccsync.kinds.work import clearance, placing, set_aside
 from ccsync.kinds.work.judging import Standing
-from ccsync.projects import checkout
 from ccsync.support.errors import Failure
 from ccsync.support.text import Text
 from ccsync.sync.request import Request
@@ -55,12 +54,11 @@ def _show_work(context: Context) -> list[str]:
     """What cannot be shown against a checkout here is not approved."""
     marks = []
     for stored in set_aside.within_reach(context):
-        mark, root = clearance.awaited_mark(context, stored), finding.root_for(context, stored, "")
-        if mark and root and work.standing(context, stored) not in _NOTHING_TO_BRING:
-            main = root[: -len(stored.manifest.worktree) - 1] if not checkout.at(context.machine, root) else root
+        mark, site = clearance.awaited_mark(context, stored), placing.site_for(context, stored, "")
+        if mark and site and work.standing(context, stored) not in _NOTHING_TO_BRING:
             terminal.say(Text("{item}, from {machine}", item=stored.item.label(), machine=stored.machine))
             try:
-                work.show_diff(context, stored, main)
+                work.show_diff(context, stored, site)
                 marks.append(mark)
             except Failure as error:
                 terminal.complain(error.text)

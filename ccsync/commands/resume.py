@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import shutil
 import sys
 
@@ -15,11 +14,12 @@ from ccsync.kinds.context import Context
 from ccsync.kinds.plan import EVERYTHING, Selection
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.pair import Pair
-from ccsync.kinds.work import arrival, cloning, finding
+from ccsync.kinds.work import cloning, placing, resuming
+from ccsync.kinds.work.snapshot import StoredWork
 from ccsync.projects import binding, sightings
 from ccsync.rules import paths
 from ccsync.support import system
-from ccsync.support.errors import Failure, ItemFailure, Unreachable, WrongUsage
+from ccsync.support.errors import Failure, Unreachable, WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.text import Text
 from ccsync.sync import undo
@@ -53,7 +53,7 @@ def restore(options: Options) -> int:
     "resume",
     Text("pull, then continue a session in its folder; what follows -- goes to claude"),
     value("words", "ID|WORDS", Text("the session (default: choose among the recent ones)"), nargs="*"),
-    value("--clone", "PATH", Text("where to clone its project, if that is not here yet")),
+    value("--clone", "PATH", Text("where to clone a repository that it has worked in, if that is not here yet")),
     group=SESSIONS,
     examples=["resume login bug", "resume 3f2a -- --model opus"],
 )
@@ -72,8 +72,7 @@ def resume(options: Options) -> int:
     session = choose(rows, always_ask=not options.words)
     _clone(here, session, options.clone)
     report = _bring_back(here, session)
-    _bring_work(here, session)
-    folder = _launch_folder(here, session)
+    folder = _launch_folder(here, session, _bring_work(here, session))
     if not folder:
         reporting.show(report)
         raise Failure(Text("The session could not be brought to this machine."))
@@ -98,36 +97,46 @@ def choose(rows: list[Json], *, always_ask: bool = False) -> str:
 
 
 def _clone(here: Workspace, session: str, place: str | None) -> None:
+    """`place` is for the session's own repository, or if that is here, for the first other one that is not."""
     with here.locked(), here.preview(fetch=False) as preview:
         context = preview.context
-        stored = None
-        with contextlib.suppress(ItemFailure):
-            stored = finding.work_of(context, session)
-        is_here = stored and any(map(here.machine.has_folder, context.projects.checkouts(stored.key)))
-        if place and (stored is None or is_here):
+        missing = cloning.missing_for(context, session)
+        if place and not missing:
             raise WrongUsage(Text("Its project is here already, or no machine has sent its work. Leave out --clone."))
-        if stored is None or is_here or not context.projects.allows(stored.key):
-            return
-        root = system.typed_path(place) if place else cloning.matching_place(context, stored)
-        where = {"key": stored.key, "url": stored.manifest.remote or stored.machine, "path": root}
-        question = Text("{key} is not on this machine. Clone it from {url} to {path}?", **where)
-        if not (place or (terminal.interactive() and terminal.agrees(question))):
-            return
-        cloning.clone(context, stored, root, here.audience)
-        binding.bind(context.projects, stored.key, root)
-        context.projects.remember(published=False)
-        terminal.complain(Text("Cloned {url} to {path}.", **where))
-    reporting.show_notices(here.sync(Request().offline()).notices)
+        cloned = False
+        for stored in missing:
+            # A clone may have brought the next one as its submodule.
+            if not placing.repository_for(context, stored, ""):
+                cloned |= _clone_one(here, context, stored, place if stored is missing[0] else None)
+    if cloned:
+        reporting.show_notices(here.sync(Request().offline()).notices)
 
 
-def _bring_work(here: Workspace, session: str) -> None:
+def _clone_one(here: Workspace, context: Context, stored: StoredWork, place: str | None) -> bool:
+    root = system.typed_path(place) if place else cloning.matching_place(context, stored)
+    where = {"key": stored.key, "url": stored.manifest.remote or stored.machine, "path": root}
+    question = Text("{key} is not on this machine. Clone it from {url} to {path}?", **where)
+    if not (place or (terminal.interactive() and terminal.agrees(question))):
+        return False
+    cloning.clone(context, stored, root, here.audience)
+    binding.bind(context.projects, stored.key, root)
+    context.projects.remember(published=False)
+    terminal.complain(Text("Cloned {url} to {path}.", **where))
+    return True
+
+
+def _bring_work(here: Workspace, session: str) -> str | None:
+    """Returns the session's folder in the checkout that has its work."""
     with here.locked(), here.as_last_seen() as context:
-        result = arrival.on_resume(context, session, _directory_of(context, session) or "", here.audience)
+        result = resuming.on_resume(context, session, _directory_of(context, session) or "", here.audience)
+        is_seated = context.projects.seat_of(session)
         for line in sightings.elsewhere(here.machine, context.vault, session):
             terminal.complain(line)
-    if result.is_news:
-        for line in result.lines:
-            terminal.complain(line)
+    for line in result.for_user:
+        terminal.complain(line)
+    if is_seated:
+        _bring_back(here, session)
+    return result.folder
 
 
 def _directory_of(context: Context, session: str) -> str | None:
@@ -143,13 +152,13 @@ def _bring_back(here: Workspace, session: str) -> Report:
     return here.sync(Request(send=False, contact=Contact.NONE, selection=Selection(session=session, restore=True)))
 
 
-def _launch_folder(here: Workspace, session: str) -> str | None:
+def _launch_folder(here: Workspace, session: str, of_its_work: str | None) -> str | None:
     """A subfolder or worktree may not exist here. The client finds a session by its id from any folder."""
     machine = here.machine
     with here.preview(Selection(session=session), fetch=False) as preview:
         directory = _directory_of(preview.context, session)
-    if not directory:
-        return None
+    if not directory or of_its_work:
+        return directory and of_its_work
     nearest = next(filter(machine.has_folder, paths.ancestors(machine.os, directory)), machine.home)
     if nearest != directory:
         terminal.complain(Text("{path} does not exist here, so it starts in {other}.", path=directory, other=nearest))

@@ -23,9 +23,7 @@ if TYPE_CHECKING:
 
 _FILE = StateFile("cache/arriving/*", {"directory": str, "id": str, "is_late": bool, "for_model": str, "for_user": str})
 _PROMPT_PATIENCE, _SCRIPT_PATIENCE = 2, 25
-_UNKNOWN = Text(
-    "ccsync: the files here may not be as the other machine left them. Run `ccsync work` to see if they are."
-)
+_UNKNOWN = Text("ccsync: the files here may not be as the other machine left them. Use /sync-work to see if they are.")
 
 
 def _lock(state_dir: str) -> system.Lock:
@@ -58,7 +56,7 @@ def serve(here: Workspace) -> None:
 
 
 def _serve_one(here: Workspace, session: str, wish: Json) -> None:
-    from ccsync.kinds.work import arrival
+    from ccsync.kinds.work import resuming
 
     state_dir = here.machine.state_dir
     path, lock, is_locked = _FILE.path(state_dir, session), _lock(state_dir), False
@@ -73,11 +71,11 @@ def _serve_one(here: Workspace, session: str, wish: Json) -> None:
 
     try:
         with here.locked(), here.as_last_seen() as context:
-            result = arrival.on_resume(context, session, wish["directory"], here.audience, is_awaited)
-        told["for_model"] = "ccsync: " + printable(" ".join(map(for_model, result.lines))) if result.lines else ""
-        told["for_user"] = (
-            "ccsync: " + " ".join(map(printable, result.lines)) if result.lines and result.is_news else ""
+            result = resuming.on_resume(context, session, wish["directory"], here.audience, is_awaited)
+        told["for_model"] = (
+            "ccsync: " + printable(" ".join(map(for_model, result.for_model))) if result.for_model else ""
         )
+        told["for_user"] = "ccsync: " + " ".join(map(printable, result.for_user)) if result.for_user else ""
     finally:
         is_awaited()
         # A session that was resumed again meanwhile has a new wish, and the pull that it asked for serves that.

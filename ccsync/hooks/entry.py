@@ -80,8 +80,8 @@ def _tell_of(error: Exception) -> None:
 
 
 def _may_concern_us(payload: bytes, state_dir: str) -> bool:
-    """Whether this is one of our slash commands, or a session that is behind, awaits its work or is in a chat."""
-    places = (("cache", "alerts"), ("cache", "arriving"), ("chat", "sessions"))
+    """Whether this is one of our slash commands, or a session that is behind, has news of its work or is in a chat."""
+    places = (("cache", "alerts"), ("cache", "arriving"), ("cache", "word"), ("chat", "sessions"))
     folders = (os.path.join(state_dir, *place) for place in places)
     names = (name for folder in folders if os.path.isdir(folder) for name in os.listdir(folder))
     sessions = (os.fsencode(name.partition(".")[0] or name) for name in names if not name.endswith(".told"))

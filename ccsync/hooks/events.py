@@ -197,8 +197,9 @@ def _prompt(payload: dict[str, str], state_dir: str) -> bool:
     if isinstance(work, Text):
         return _hold(work)
     mail.keep_polling(state_dir, seat)
-    for_model = _lines(mail.unread_note(state_dir, seat), work[0])
-    for_user = _lines(*seat.take_escalations(), work[1], alert.text if alert else "", unsure or "")
+    word = Presence(state_dir).take_word(session)
+    for_model = _lines(mail.unread_note(state_dir, seat), work[0], word[0])
+    for_user = _lines(*seat.take_escalations(), work[1], word[1], alert.text if alert else "", unsure or "")
     if for_model or for_user:
         _answer("UserPromptSubmit", for_model, for_user)
     return True

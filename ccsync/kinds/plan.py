@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 
+from ccsync.claude.transcript import Transcript
 from ccsync.kinds.approvals import Awaited
 from ccsync.local.behind import Alert
 from ccsync.privacy.policy import Outbox
+from ccsync.support.files import Json
 from ccsync.support.notices import Item, Notices
 from ccsync.support.text import Text
 from ccsync.support.typed import NamedTuple
@@ -74,6 +76,9 @@ class Use(NamedTuple):
     """A session that has something to send, and where it runs."""
 
     session: str
+    """Its id in the vault."""
+    local_id: str
+    """It differs while a side that has diverged is open."""
     directory: str
     turn: str
     """The uuid of its newest turn, if that is unsent."""
@@ -81,6 +86,9 @@ class Use(NamedTuple):
     """When that turn was written, or 0."""
     written: Iterable[str]
     """The files that its file tools have written."""
+    unsent: Sequence[tuple[Transcript, int]]
+    """Its logs that have unsent lines, each with the offset from which they may."""
+    last_turn: Json
 
 
 class Arrival(NamedTuple):

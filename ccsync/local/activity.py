@@ -58,6 +58,10 @@ def is_in_turn(state_dir: str, pid: int) -> bool:
     return os.path.exists(_mark(state_dir, pid, TURN))
 
 
+def has_tasks(state_dir: str, pid: int) -> bool:
+    return os.path.exists(_mark(state_dir, pid, BACKGROUND))
+
+
 def pause(state_dir: str, pid: int) -> float:
     """Seconds since the client's last prompt or answer."""
     return age(_marker(state_dir, pid)) or 0

@@ -126,6 +126,13 @@ class Machine:
     def listening_sessions(self) -> set[str]:
         return self.presence.listening_sessions()
 
+    def idle_sessions(self) -> set[str]:
+        """Those that the hooks or the client know to be waiting for a prompt, with no task left running."""
+        listed = self.claude.clients().values()
+        idle = {*self.presence.listening_sessions(), *(each.session for each in listed if each.status == "idle")}
+        busy = {each.session for each in listed if each.status not in ("", "idle")}
+        return idle - busy - self.presence.working_sessions() - self.presence.sessions_with_tasks()
+
     def open_directories(self) -> dict[str, str]:
         """Of each open session, or "" if unknown. While it starts, a client lists itself under a passing id."""
         listed, hooked = self.claude.clients(), {pid: each.session for pid, each in self.presence.clients().items()}

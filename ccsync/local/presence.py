@@ -11,6 +11,7 @@ from ccsync.support.state import StateFile
 from ccsync.support.typed import NamedTuple
 
 _OPEN = StateFile("open/*", {"session": str, "birth": optional(str), "transcript": str, "attended": bool})
+_WORD = StateFile("cache/word/*", {"lines": [(str, str)]})
 _LOADED = StateFile("cache/loaded/*", {"started": float, "size": int}, required=("started", "size"))
 
 
@@ -71,6 +72,20 @@ class Presence:
         """Those that wait for their user, and so can take in turns from elsewhere."""
         unattended = {client.session for client in self.clients().values() if not client.attended}
         return self.open_sessions() - unattended - self.working_sessions()
+
+    def sessions_with_tasks(self) -> set[str]:
+        return {client.session for pid, client in self.clients().items() if activity.has_tasks(self._state_dir, pid)}
+
+    def leave_word(self, session: str, for_model: str, for_user: str) -> None:
+        """For its next prompt."""
+        path = _WORD.path(self._state_dir, session)
+        _WORD.save(path, {"lines": [*_WORD.load(path).get("lines", [])[-4:], (for_model, for_user)]})
+
+    def take_word(self, session: str) -> tuple[str, str]:
+        """For the model and for the user."""
+        lines = _WORD.load(path := _WORD.path(self._state_dir, session)).get("lines", [])
+        files.remove(path)
+        return "\n".join(each[0] for each in lines), "\n".join(each[1] for each in lines)
 
     def note_load(self, session: str, client_started: float, size: int) -> None:
         _LOADED.save(os.path.join(self._loaded, session), {"started": client_started, "size": size})

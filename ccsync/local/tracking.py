@@ -34,6 +34,18 @@ def tracked_below(path: str) -> list[str]:
     return [name if inside == "." else name[len(inside) + 1 :] for name in listed]
 
 
+def files_called(root: str, name: str) -> list[str]:
+    """The paths of those that git does not ignore, in a checkout and in its worktrees."""
+    listed = _InFolder(root).run("worktree", "list", "--porcelain").output.split("\n")
+    roots = filter(os.path.isdir, (line.removeprefix("worktree ") for line in listed if line.startswith("worktree ")))
+    return [
+        os.path.join(each, file)
+        for each in dict.fromkeys([root, *roots])
+        for file in _InFolder(each).run("ls-files", "-z", "-co", "--exclude-standard").output.split("\0")
+        if file.rpartition("/")[2] == name
+    ]
+
+
 def is_tracked(path: str) -> bool:
     return bool(tracked_below(path))
 
@@ -41,7 +53,7 @@ def is_tracked(path: str) -> bool:
 def keep_out(path: str) -> None:
     """Has the repository that it lies in ignore it, on this machine alone."""
     path = os.path.realpath(path)
-    if not (root := checkout_around(path)):
+    if not (root := checkout_around(os.path.dirname(path))):
         return
     git, inside = _InFolder(root), os.path.relpath(path, root).replace(os.sep, "/")
     if not (place := git.run("rev-parse", "--git-path", "info/exclude").output.strip()):

@@ -15,7 +15,6 @@ from ccsync.privacy.learned import Learned
 from ccsync.privacy.masking import redacted, telling
 from ccsync.privacy.masking.masks import SHORTEST_KNOWN, Masker, forms
 from ccsync.privacy.masking.redacted import Print
-from ccsync.privacy.masking.refilling import KNOWN
 from ccsync.privacy.private_list import PrivateList
 from ccsync.rules import paths
 from ccsync.support import files
@@ -26,6 +25,11 @@ from ccsync.support.typed import Any
 from ccsync.vault.store import FILE, Draft, Snapshot, Store
 
 REDACTIONS = "redactions"
+
+
+def _narrow(data: bytes) -> bytes:
+    """Windows PowerShell's `>` writes UTF-16, in which no detector sees a token."""
+    return data.replace(b"\0", b"") if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else data
 
 
 class Policy:
@@ -132,21 +136,14 @@ class Policy:
             raise ItemFailure(faults[0])
 
     def holds_secret(self, data: bytes) -> bool:
-        """Windows PowerShell's `>` writes UTF-16, in which no detector sees a token."""
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return bool(self.masker.mask(data.replace(b"\0", b"") if wide else data, in_json=False)[1])
+        return bool(self.masker.mask(_narrow(data), in_json=False)[1])
 
-    def gains_secret(self, data: bytes, pushed: Callable[[], bytes]) -> bool:
-        """A value that is merely known here is no news in a file whose `pushed` version has it already."""
-        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return self.holds_secret(data)
-        finds = self.masker.find(data, in_json=False)
-        if not finds or any(label != KNOWN for _, _, label in finds):
-            return bool(finds)
-        before = pushed()
-        return any(data[start:end] not in before for start, end, _ in finds) or any(
-            redacted.spans(data, self._prints())
-        )
+    def secrets_in(self, data: bytes) -> set[bytes]:
+        data = _narrow(data)
+        return {data[start:end] for start, end, _ in self.masker.find(data, in_json=False)}
+
+    def holds_redacted(self, data: bytes) -> bool:
+        return any(redacted.spans(_narrow(data), self._prints()))
 
     def masked_file(self, name: str, data: bytes) -> bytes:
         if b"\0" not in data:

@@ -151,10 +151,15 @@ class PrivateList:
         roots = (root for entry in self.projects.values() for root in entry.get("paths", ()))
         return any(paths.relative(os_name, root, each) is not None for root in roots for each in directories)
 
-    def ignores_clone(self, urls: list[str]) -> bool:
-        """A clone has the remote of a repository in an ignored folder, or has such a repository as its remote."""
+    def ignores_clone(self, urls: list[str], *, is_a_project: bool = False) -> bool:
+        """A clone has the remote of a repository in an ignored folder, or has such a repository as its remote.
+
+        What syncs as a project of its own is no clone merely because an ignored repository has it as a second remote.
+        """
         entries = self.projects.values()
         folders = [remotes.normalise(path) or path for entry in entries for path in entry.get("paths", ())]
         is_from_inside = any(f"{url}/".startswith(f"{folder}/") for url in urls for folder in folders)
         known = ([entry.get("remotes", []), *([url] for url in entry.get("below", ()))] for entry in entries)
-        return is_from_inside or any(remotes.match(urls, each) for lists in known for each in lists)
+        return is_from_inside or any(
+            remotes.match(urls, each[:1] if is_a_project else each) for lists in known for each in lists
+        )

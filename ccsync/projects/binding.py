@@ -23,7 +23,7 @@ def bind_by_remotes(projects: Projects, directories: Iterable[str]) -> None:
     projects.recall()
     _follow_links(projects)
     for key, roots in list(projects.bindings.checkouts.items()):
-        if projects.allows(key) and (found := checkout.at(projects.machine, roots[0])):
+        if projects.allows(key) and (found := checkout.repository_at(projects.machine, roots[0])):
             _learn_remotes(projects, key, found)
     bound = projects.bindings.checkouts
     unbound = [key for key in projects.keys() if not any(map(projects.machine.has_folder, bound.get(key, ())))]
@@ -129,11 +129,24 @@ def _likely_folders(projects: Projects, keys: list[str]) -> Iterator[str]:
     for other in machines.known(projects.vault):
         listed = machines.checkouts(projects.vault, other)
         for root in (root for key in keys for root in listed.get(key, ())):
+            yield from beside_known_projects(projects, other, root)
             in_home = paths.relative(other.os, other.home, root)
             if in_home and paths.is_safe(projects.os, in_home):
                 yield paths.join(projects.os, projects.home, in_home)
             elif other.os == projects.os and not root.startswith("\\\\"):
                 yield root
+
+
+def beside_known_projects(projects: Projects, other: machines.Known, root: str) -> Iterator[str]:
+    """Where another machine's folder would be here, if it lies inside or next to a project that both machines have."""
+    listed = machines.checkouts(projects.vault, other).items()
+    known = [(theirs[0], own[0]) for key, theirs in listed if (own := projects.checkouts(key))]
+    parents = [
+        (paths.parent(other.os, there) or there, paths.parent(projects.os, here) or here) for there, here in known
+    ]
+    for there, here in (*known, *(pair for pair in parents if pair[0] == paths.parent(other.os, root))):
+        if (inside := paths.relative(other.os, there, root)) and paths.is_safe(projects.os, inside):
+            yield paths.join(projects.os, here, inside)
 
 
 def _merge(projects: Projects, old: str, new: str) -> None:

@@ -19,6 +19,7 @@ _FILE = StateFile(
         "repositories": {str: str},
         "folders": {str: str},
         "offered": {str: str},
+        "seats": {str: str},
         "published": {str: [str]},
         "remotes": {str: (str, [str])},
     },
@@ -50,6 +51,8 @@ class Bindings:
         """For each checkout, its own identity on the disk, by which it is known after a move."""
         self.offered: dict[str, str] = saved.get("offered", {})
         """For a project that has moved, the folder that the user was told of."""
+        self.seats: dict[str, str] = saved.get("seats", {})
+        """For a session whose work arrived in another checkout than its project's first, its folder in that one."""
         self.remotes: dict[str, tuple[str, list[str]]] = saved.get("remotes", {})
         """For each repository, the stamps of git's configuration, and the remotes that git named under them."""
         self.published = checkouts_in(machine.os, saved.get("published"))
@@ -81,6 +84,7 @@ class Bindings:
             "repositories": self.repositories,
             "folders": self.folders,
             "offered": self.offered,
+            "seats": self.seats,
             "remotes": self.remotes,
         }
         _FILE.save(self._path, {**saved, **known})

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
+from functools import partial
 
 from ccsync.local.machine import Machine
+from ccsync.projects import ssh_aliases
 from ccsync.rules import paths, remotes
 from ccsync.support import files
 from ccsync.support.errors import Unknown
@@ -39,8 +42,38 @@ def at(machine: Machine, root: str) -> Checkout | None:
     return Checkout(root, main_root, own_dir, git_dir)
 
 
-def remotes_of(found: Checkout) -> list[str]:
-    """Normalised, with `origin` first. Git is asked, since an address may come from an include or an `insteadOf`."""
+def is_linked(machine: Machine, root: str) -> bool:
+    return bool((found := at(machine, root)) and found.main_root != found.root)
+
+
+def repository_at(machine: Machine, root: str) -> Checkout | None:
+    """A checkout, or else a bare repository."""
+    folder = machine.on_disk(root)
+    is_bare = all(os.path.exists(os.path.join(folder, name)) for name in ("objects", "HEAD", "config"))
+    return at(machine, root) or (Checkout(root, root, folder, folder) if is_bare else None)
+
+
+def has_files(found: Checkout) -> bool:
+    """A folder whose `.git` is or names a bare repository has only worktrees."""
+    if found.git_dir != found.common_dir:
+        return True
+    try:
+        return not re.search(r"(?im)^\s*bare\s*=\s*true", _read(os.path.join(found.common_dir, "config")))
+    except OSError:
+        return True
+
+
+def remotes_of(machine: Machine, found: Checkout) -> list[str]:
+    """Normalised, with `origin` first."""
+    spelled = (url for urls in addresses(machine, found).values() for url in urls)
+    return list(dict.fromkeys(filter(None, map(remotes.normalise, spelled))))
+
+
+def addresses(machine: Machine, found: Checkout) -> dict[str, list[str]]:
+    """For each remote, with `origin` first, the spellings of its address. The first is the best for other machines.
+
+    Git is asked, since an address may come from an include or an `insteadOf`.
+    """
     from ccsync.vault.git.process import Git
 
     own = f"include.path={os.path.abspath(os.path.join(found.common_dir, 'config'))}"
@@ -51,11 +84,14 @@ def remotes_of(found: Checkout) -> list[str]:
         raise Unknown(found.root)
     rows = [row.partition("\n")[::2] for row in answer.output.split("\0")[:-1]]
     prefixes = {short: key[len("url.") : -len(".insteadof")] for key, short in rows if key.startswith("url.")}
-    urls = []
+    urls: dict[str, list[str]] = {}
     for key, url in sorted(rows, key=lambda row: row[0] != "remote.origin.url"):
         short = max((each for each in prefixes if url.startswith(each)), key=len, default=None)
-        urls += [] if key.startswith("url.") else [url] if short is None else [prefixes[short] + url[len(short) :], url]
-    return list(dict.fromkeys(filter(None, map(remotes.normalise, urls))))
+        full = url if short is None else prefixes[short] + url[len(short) :]
+        if key.startswith("remote."):
+            spelled = remotes.with_real_host(full, partial(ssh_aliases.real_host, machine))
+            urls.setdefault(key[len("remote.") : -len(".url")], []).extend([*spelled, url])
+    return urls
 
 
 def require_readable(machine: Machine, directory: str) -> None:

@@ -11,7 +11,7 @@ from functools import cached_property
 from ccsync.local.machine import Machine
 from ccsync.privacy.masking.refilling import MASK
 from ccsync.privacy.policy import Policy
-from ccsync.projects import checkout
+from ccsync.projects import checkout, ssh_aliases
 from ccsync.projects.bindings import Bindings, checkouts_in
 from ccsync.projects.project_scopes import ProjectScopes
 from ccsync.rules import names, paths, remotes
@@ -26,6 +26,7 @@ from ccsync.support.typed import NamedTuple
 from ccsync.vault.store import Snapshot
 
 STAND_INS = "claude-sessions"
+_USERS_CONFIGURATION = (".gitconfig", ".config/git/config", ssh_aliases.CONFIG)
 _PACKAGE_FOLDERS = ("/opt/homebrew", "/usr/local/Homebrew", "/home/linuxbrew")
 
 
@@ -113,15 +114,17 @@ class Projects:
     def directory(self, place: Place) -> str:
         return paths.join(self.os, place.root, place.folder)
 
+    def seat_of(self, session: str) -> str | None:
+        seat = self.bindings.seats.get(session)
+        return seat if seat and self.machine.has_folder(seat) else None
+
     def remotes_of(self, found: checkout.Checkout) -> list[str]:
         """Git is asked again when its configuration has changed. A checkout that it cannot read has none."""
-        users = (
-            self.machine.on_disk(paths.join(self.os, self.home, name)) for name in (".gitconfig", ".config/git/config")
-        )
+        users = (self.machine.on_disk(paths.join(self.os, self.home, name)) for name in _USERS_CONFIGURATION)
         with contextlib.suppress(Unknown, OSError):
             stamps = ascii([files.stamp(path) for path in (os.path.join(found.common_dir, "config"), *users)])
             if self.bindings.remotes.get(found.common_dir, ("", []))[0] != stamps:
-                self.bindings.remotes[found.common_dir] = stamps, checkout.remotes_of(found)
+                self.bindings.remotes[found.common_dir] = stamps, checkout.remotes_of(self.machine, found)
             return self.bindings.remotes[found.common_dir][1]
         return []
 
@@ -176,7 +179,7 @@ class Projects:
             return False
         keys = self.aliases(self.canonical(key)) if key else []
         roots = self.checkouts(key) if key and key != HOME_KEY else []
-        is_clone = bool(keys) and self.privacy.ignores_clone(self.remotes(keys[0]))
+        is_clone = bool(keys) and self.privacy.ignores_clone(self.remotes(keys[0]), is_a_project=True)
         return is_clone or not self.policy.allows(keys, [*directories, *roots])
 
     def keeps_here(self, path: str, *, is_guess: bool = False) -> bool:
@@ -200,10 +203,13 @@ class Projects:
             found and self._is_ignored_clone(found, self.remotes_of(found))
         ):
             return True
-        is_tool = any(part.startswith(".") for part in paths.parts(self.os, found.main_root if found else folder))
         key = place.key if place else self.by_remotes(self.remotes_of(found)) if found else None
-        is_project = place or (found and not is_tool and found.main_root not in _PACKAGE_FOLDERS)
+        is_project = place or (found and not self.is_tool(found.main_root))
         return bool(is_project) and self.ignores(key, *([found.main_root] if found else []), folder)
+
+    def is_tool(self, root: str) -> bool:
+        """Whether a checkout is that of a shell theme, a version manager or the like."""
+        return root in _PACKAGE_FOLDERS or any(part.startswith(".") for part in paths.parts(self.os, root))
 
     def _is_ignored_clone(self, found: checkout.Checkout, urls: list[str]) -> bool:
         """A repository may have come to lie below an ignored folder since it was ignored."""
@@ -212,9 +218,8 @@ class Projects:
             folders = (folder for entry in self.privacy.projects.values() for folder in entry.get("paths", ()))
             self._remotes_below = self.remotes_below(folders)
         is_known_below = any(remotes.match(urls, [url]) for url in self._remotes_below)
-        return (
-            is_known_below or self.privacy.ignores_clone(urls) or self.privacy.lists_folder(self.os, [found.main_root])
-        )
+        is_clone = self.privacy.ignores_clone(urls, is_a_project=bool(self.bindings.owner(found.main_root)))
+        return is_known_below or is_clone or self.privacy.lists_folder(self.os, [found.main_root])
 
     def remotes_below(self, folders: Iterable[str]) -> set[str]:
         plain = (folder for folder in folders if not checkout.at(self.machine, folder))
@@ -264,9 +269,9 @@ class Projects:
         if self.privacy.lists_folder(self.os, [directory]):
             raise Excluded
         checkout.require_readable(self.machine, directory)
-        repository = checkout.around(self.machine, directory)
+        repository = checkout.repository_at(self.machine, directory) or checkout.around(self.machine, directory)
         top = self._top_of(directory, repository)
-        root, urls = top or directory, checkout.remotes_of(repository) if repository else []
+        root, urls = top or directory, checkout.remotes_of(self.machine, repository) if repository else []
         if repository and self._is_ignored_clone(repository, urls):
             raise Excluded
         main_root = repository.main_root if repository else root

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ccsync.claude import slugs
+from ccsync.projects import checkout
 from ccsync.projects.projects import Place, Projects
 from ccsync.rules import names, paths, spellings, tokens
 from ccsync.rules.names import HOME_KEY
@@ -51,7 +52,8 @@ class Vocabulary:
         yield from self._spell("CLAUDE", projects.machine.resolve(projects.machine.claude_dir), in_json)
         yield from self._spell("HOME", projects.home, in_json)
         for key, roots in (*projects.bindings.checkouts.items(), (HOME_KEY, [projects.home])):
-            for root in roots:
+            # A path in a worktree must not become the same path in another machine's main checkout.
+            for root in (*roots[:1], *(each for each in roots[1:] if not checkout.is_linked(projects.machine, each))):
                 # A project that holds the home folder would claim other users' folders and the system's.
                 if key == HOME_KEY or paths.relative(projects.os, root, projects.home) is None:
                     yield from self._spell_place(Place(key, root, ""), in_json)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ccsync.support.patterns import lazy
 
@@ -35,6 +35,15 @@ def normalise(url: str) -> str | None:
 
 def is_ssh(url: str) -> bool:
     return url.lower().startswith(("ssh://", "git+ssh://")) or ("://" not in url and bool(_SCP.fullmatch(url)))
+
+
+def with_real_host(url: str, real_host: Callable[[str], str]) -> list[str]:
+    """The address with its ssh alias resolved, and as it is. A number may differ by network, so it comes second."""
+    match = (_URL if "://" in url else _SCP).fullmatch(url) if is_ssh(url) else None
+    if not match or (host := real_host(match[1])) == match[1]:
+        return [url]
+    resolved = url[: match.start(1)] + host + url[match.end(1) :]
+    return [url, resolved] if re.fullmatch(r"[\d.]+|.*:.*|localhost", host) else [resolved, url]
 
 
 def web_address(url: str) -> str | None:

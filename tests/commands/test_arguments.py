@@ -22,7 +22,7 @@ VALUES = {
     "search words": "hello", "--machine": "b", "--since": "1d", "--file": "x.py", "--limit": "1",
     "show words": SHARED, "--format": "md", "--around": "nowhere", "--output": "out.txt",
     "--from": "a", "--worktree": "../side", "--clone": "../clone", "work action": "apply", "work key": "notes",
-    "projects name": "shop",
+    "projects name": "shop", "work paths": "notes.txt",
     "chat new --as": "cy", "chat join --as": "cy", "chat remove --older-than": "0",
 }  # fmt: skip
 ALWAYS = {"chat wait": ["--timeout"]}
@@ -55,6 +55,7 @@ BEFORE = {
     "approve": lambda household: household.must(household.a, "config", "trust", "ask"),
     "init": lambda household: household.must(household.a, "autosync", "on"),
     "search": add_sessions_to_search,
+    "work": lambda household: household.put(household.a / "shop/cart.py", "of a"),
 }
 
 

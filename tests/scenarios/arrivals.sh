@@ -321,8 +321,9 @@ test_an_upgrade_leaves_a_session_on_its_branch() { # slow
     git clone -q "$PROJECT" "$WB" && started_in b "$WB"
     ga switch -qc feature && as_release 41e1660 machines a b
     ga switch -q main && put "$WA/one" unrelated && on a sync
-    untouched "$WB" resume_on b
-    says "a has since gone to the branch main"
+    resume_on b
+    equal "$(gb branch --show-current)$(gb status --porcelain)" feature
+    never_says "as a left it"
 }
 
 test_a_checkout_that_has_gone_on_is_still_told_of_a_missing_snapshot() { # slow
@@ -388,6 +389,7 @@ test_work_that_is_set_aside_goes_once_its_checkout_is_heard_from() { # slow
     resume_on a
     says "Work of it is set aside here"
     carry b a
+    if vault_has k3vq9zxa77 work; then fail "its machine has sent the value again"; fi
     equal "$(find "$A/.ccsync/set-aside" -type f)" ""
 }
 

@@ -25,6 +25,7 @@ def turn(path, cwd, *prompts):
 def tool(path, cwd, name, given, output="ok"):
     """One turn in which the model calls a tool. `given` is a JSON object."""
     client, call = transcripts.Client(path, cwd), "toolu_" + os.urandom(6).hex()
+    client.extra = json.loads(os.environ.get("FIELDS", "{}"))
     client.link("user", message={"role": "user", "content": "go on"})
     use = {"type": "tool_use", "id": call, "name": name, "input": json.loads(given)}
     client.link("assistant", message={"role": "assistant", "content": [use]})

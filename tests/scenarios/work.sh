@@ -93,7 +93,7 @@ test_both_sides_dirty_changes_nothing_until_it_is_merged() {
     leave_a
     local before && before=$(state_of "$WB")
     untouched "$WB" resume_on b
-    says "changes of its own, in one, own, two"
+    says "changes of its own, in one, two"
     says "ccsync work apply shop --from a"
     untouched "$WB" exits 3 b work apply shop
     untouched "$WB" on b work diff shop
@@ -107,7 +107,7 @@ test_both_sides_dirty_changes_nothing_until_it_is_merged() {
     equal "$(state_of "$WB")" "$before"
 }
 
-test_a_base_that_is_missing_is_fetched_and_a_branch_only_moves_forward() {
+test_a_base_that_is_missing_is_fetched_and_a_loose_commit_here_is_kept() {
     two_checkouts
     put "$WA/one" pushed && commit "$WA" second && ga push -q
     put "$WA/two" edit && leave_a
@@ -119,9 +119,7 @@ test_a_base_that_is_missing_is_fetched_and_a_branch_only_moves_forward() {
     alike
     commit "$WB" mine && leave_b && resume_on a
     ga commit -q --amend -m reworded && leave_a
-    untouched "$WB" resume_on b
-    says "The branch main has commits here that it lacks"
-    gb switch -q --detach && gb branch -qf main origin/main
+    gb switch -q --detach && put "$WB/three" loose && commit "$WB" loose
     untouched "$WB" resume_on b
     says "at a commit that no branch has"
 }
@@ -206,7 +204,7 @@ test_it_waits_for_another_session_and_for_git() { # slow
     put "$WA/one" edit && leave_a
     turn b "$WB" "$S2" other && put "$CB/sessions/$$.json" "{\"pid\": $$, \"sessionId\": \"$S2\"}"
     untouched "$WB" resume_on b
-    says "Another session, 22222222, is open"
+    says "Another session, 22222222, is at work"
     rm "$CB/sessions/$$.json" && touch "$WB/.git/index.lock"
     untouched "$WB" resume_on b
     says "in the middle of something"
@@ -218,8 +216,9 @@ test_it_waits_for_another_session_and_for_git() { # slow
     says "in the middle of a merge or rebase"
     ga merge --abort && turn a "$WA" "$S3" "on other" && ga switch -q main && turn a "$WA" "$S1" "on main"
     on a sync && ga switch -q other && on a sync
-    untouched "$WB" resume_on b
-    says "a has since gone to the branch other"
+    resume_on b
+    equal "$(gb rev-parse HEAD)" "$(ga rev-parse main)"
+    says "a has since left this branch"
 }
 
 test_a_project_that_is_not_here_is_cloned_with_its_worktree() {
@@ -242,7 +241,7 @@ test_a_project_that_is_not_here_is_cloned_with_its_worktree() {
 
 test_no_remote_and_no_commit_yet() { # slow
     project_on_a
-    rm -rf "$WA/.git" && git init -q "$WA" && ga add one
+    rm -rf "$WA/.git" && git init -q "$WA" && ga add . && put "$WA/notes.md" untracked
     machines a b
     resume_on b --clone "$WB"
     alike
@@ -279,6 +278,7 @@ test_what_cannot_travel_is_named() { # slow
     put "$WA/.gitattributes" '*.psd filter=lfs' && put "$WA/art.psd" art
     head -c 11000000 /dev/zero >"$WA/large" && put "$WA/small" small
     mkdir "$WA/many" && touch "$WA"/many/{1..1001}
+    on a work allow "$WA/art.psd" "$WA/large"
     leave_a && resume_on b
     says "art.psd (kept by LFS or another filter); large, many/ (over the limits); nested/, vendor (a submodule"
     says ".gitmodules changed with it"
@@ -304,10 +304,10 @@ test_sparse_and_shallow_checkouts() { # slow
 
 test_a_file_and_a_folder_change_places() { # slow
     two_checkouts
-    rm -r "$WA/one" "$WA/src" && put "$WA/one/inner" inner && put "$WA/src" file && leave_a
+    rm -r "$WA/one" "$WA/src" && put "$WA/one/inner.py" inner && put "$WA/src" file && leave_a
     resume_on b
     alike
-    rm -r "$WB/one" "$WB/src" && ln -s two "$WB/one" && put "$WB/src/x" x && leave_b && resume_on a
+    rm -r "$WB/one" "$WB/src" && ln -s two "$WB/one" && put "$WB/src/x.py" x && leave_b && resume_on a
     alike
 }
 

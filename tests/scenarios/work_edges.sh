@@ -71,8 +71,8 @@ test_what_was_undone_here_is_not_taken_for_thrown_away() {
     resume_on b
     on b undo
     put "$WB/two" own && leave_b
-    untouched "$WA" resume_on a
-    says "changes of its own"
+    resume_on a
+    reads "$WA/one" edited && reads "$WA/fresh" new && reads "$WA/two" own
 }
 
 test_edits_in_a_folder_that_is_ignored_here_do_not_arrive() {
@@ -143,8 +143,8 @@ test_a_worktree_that_was_removed_leaves_the_vault() {
 
 test_a_merge_keeps_a_staged_version_and_names_what_it_could_not_merge() {
     two_checkouts
-    put "$WA/one" committed && commit "$WA" second && printf '\0a' >"$WA/logo" && leave_a
-    put "$WB/two" staged && gb add two && put "$WB/two" later && printf '\0b' >"$WB/logo"
+    put "$WA/one" committed && commit "$WA" second && printf '\0a' >"$WA/logo" && ga add logo && leave_a
+    put "$WB/two" staged && gb add two && put "$WB/two" later && printf '\0b' >"$WB/logo" && gb add logo
     exits 3 b work apply shop --merge
     says "This machine's version stays" && never_says "conflict markers"
     equal "$(gb show :two) $(gb rev-parse HEAD)" "staged $(ga rev-parse HEAD)"

@@ -20,10 +20,11 @@ def main():
     parser.add_argument("--sessions", action="store_true", help="with no other data")
     parser.add_argument("--no-shrinking", action="store_true", help="only name the seeds that fail")
     parser.add_argument("--work", action="store_true", help="only work in real checkouts")
+    parser.add_argument("--habits", action="store_true", help="only work, with rebases, worktrees and two repositories")
     parser.add_argument("--troubles", nargs="*", choices=work_steps.TROUBLES, help="with --work, just these")
     options = parser.parse_args()
     done, failed, start, tally = 0, 0, time.monotonic(), Counter()
-    run = partial(work_steps.outcome if options.work else outcome, options)
+    run = partial(work_steps.outcome if options.work or options.habits else outcome, options)
     with multiprocessing.Pool(None, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
         try:
             for result in pool.imap(run, range(options.first, options.first + options.count)):
@@ -33,7 +34,7 @@ def main():
                 else:
                     tally.update(result)
         except KeyboardInterrupt:
-            flags = " --sessions" * options.sessions + " --work" * options.work
+            flags = " --sessions" * options.sessions + " --work" * options.work + " --habits" * options.habits
             print(f"To continue: tests/simulate {options.first + done} {options.count - done}{flags}")
     if tally:
         print(", ".join(f"{count} {name}" for name, count in tally.items()))

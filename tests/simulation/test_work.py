@@ -3,14 +3,16 @@
 import os
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from ccsync.kinds.work import account, merging, reading
+from ccsync.kinds.work import account, branches, merging, noting, parking, reading
 from ccsync.kinds.work.reading import Reading
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.status import Status
+from simulation import work_habits
 from simulation.work_steps import run
 
 
@@ -25,6 +27,17 @@ def test_no_edit_is_lost_and_no_claim_is_false(first, count):
     assert f"{count} passed, 0 failed" in done.stdout, done.stdout + done.stderr
     tally = {name: int(number) for number, name in map(str.split, done.stdout.splitlines()[0].split(", "))}
     assert min(tally.values()) >= count / 2, tally
+
+
+@pytest.mark.parametrize(
+    ("first", "count"), [pytest.param(0, 2, marks=pytest.mark.further), pytest.param(2, 30, marks=pytest.mark.slow)]
+)
+def test_no_habit_needs_a_command(first, count, tmp_path):
+    tally = Counter()
+    for seed in range(first, first + count):
+        (tmp_path / str(seed)).mkdir()
+        tally.update(work_habits.run(tmp_path / str(seed), seed))
+    assert min(tally["untouched"], tally["rewrites"], tally["worktrees"] * 2) >= count, tally
 
 
 def recognise_any(record, identity, digest, is_clean):
@@ -58,3 +71,21 @@ def test_a_planted_bug_is_found(bug, tmp_path, monkeypatch):
         for seed in range(80):
             (tmp_path / str(seed)).mkdir()
             run(tmp_path / str(seed), seed, troubles)
+
+
+PLANTED_IN_HABITS = {
+    "nothing is abandoned": (branches, "abandoned", lambda *_: [], "needed a command|is not as"),
+    "nothing is parked": (parking, "wanted", lambda *_: {}, "checked out nowhere|is not as"),
+    "only the first checkout goes": (noting.Checkouts, "_others", lambda *_: [], "checked out nowhere|is not as"),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("bug", PLANTED_IN_HABITS)
+def test_a_planted_bug_is_found_among_the_habits(bug, tmp_path, monkeypatch):
+    owner, name, stand_in, verdict = PLANTED_IN_HABITS[bug]
+    monkeypatch.setattr(owner, name, stand_in)
+    with pytest.raises(AssertionError, match=f"seed \\d+: .*({verdict})"):
+        for seed in range(40):
+            (tmp_path / str(seed)).mkdir()
+            work_habits.run(tmp_path / str(seed), seed)

@@ -15,18 +15,20 @@ from unittest import mock
 from helpers import transcripts
 
 from ccsync.kinds.context import Context
-from ccsync.kinds.work import arrival, finding
+from ccsync.kinds.work import arrival, finding, placing, resuming
 from ccsync.kinds.work.repo import Repo
 from ccsync.local.audience import Audience
 from ccsync.support import files
 from ccsync.support.errors import Failure
 from ccsync.sync import undo
 from ccsync.vault.store import Snapshot
+from simulation import work_habits
 from simulation.work_oracle import IMPOSSIBLE_ON_WINDOWS, NAMES, RUN_BIT, TRACKED, Oracle, files_of, git
 from simulation.world import World
 
 TROUBLES = (
     "meddling", "kills", "clones", "merges", "undoing", "odd names", "run bits", "unreadable", "read-only", "scripts",
+    "rewriting",
 )  # fmt: skip
 _POINTS_IN_A_SYNC, _POINTS_IN_AN_ARRIVAL = 22, 75
 
@@ -82,6 +84,20 @@ class User:
         if self.random.random() < 0.4:
             git(root, "push", "-qu", "origin", "HEAD")
 
+    def rewrite(self, root, _):
+        if git(root, "rev-list", "-1", "HEAD", "--not", "--remotes"):
+            git(root, "reset", "-q", "--", *IMPOSSIBLE_ON_WINDOWS)
+            git(
+                root,
+                *self.random.choice(
+                    [
+                        ("commit", "--amend", "-m", f"again {self.count}"),
+                        ("reset", "HEAD~"),
+                        ("reset", "--hard", "HEAD~"),
+                    ]
+                ),
+            )
+
     def branch(self, root, _):
         self.count += 1
         git(root, "switch", "-qc", f"topic{self.count}")
@@ -94,6 +110,7 @@ class User:
         weights = {self.edit: 8, self.stage: 4, self.delete: 1, self.commit: 1 if in_passing else 3}
         weights.update({self.branch: 1, self.throw_away: 1, self.clone: 1.5 * ("clones" in self.troubles)})
         weights[self.make_runnable] = 2 * ("run bits" in self.troubles)
+        weights[self.rewrite] = 3 * ("rewriting" in self.troubles)
         return self.random.choices(list(weights), list(weights.values()))[0]
 
 
@@ -200,12 +217,14 @@ class Garage:
         return Context(computer, Snapshot(computer.store, computer.store.cached()))
 
     def _resume(self, computer):
-        return arrival.on_resume(self._context(computer), self.session, computer.project("garage"), Audience()).lines
+        context = self._context(computer)
+        return resuming.on_resume(context, self.session, computer.project("garage"), Audience()).for_model
 
     def _merge(self, computer):
         context = self._context(computer)
-        stored, occasion = finding.work_of(context, self.session), arrival.Occasion("", merge=True)
-        return arrival.bring(context, stored, computer.project("garage"), Audience(), occasion).lines
+        stored = finding.all_of(context, self.session)[0].stored
+        site = placing.site_for(context, stored, computer.project("garage"))
+        return arrival.bring(context, stored, site, Audience(), arrival.Occasion("", choice=arrival.Choice.MERGE)).lines
 
     def _undo(self, computer):
         return undo.undo(self._context(computer)).left
@@ -336,7 +355,7 @@ def outcome(options, seed):
     """The tally, or what went wrong."""
     with tempfile.TemporaryDirectory(dir="/dev/shm" if os.path.isdir("/dev/shm") else None) as folder:
         try:
-            return run(folder, seed, options.troubles)
+            return work_habits.run(folder, seed) if options.habits else run(folder, seed, options.troubles)
         except AssertionError as error:
             return str(error).splitlines()[-1] if options.no_shrinking else f"{error}\n"
 

@@ -63,6 +63,10 @@ class Computer(Machine):
         return os.path.join(self.disk, *(part.rstrip(":") for part in paths.parts(self.os, path)))
 
     def resolve(self, path):
+        """Git answers with paths on the real disk."""
+        if path.startswith(f"{self.disk}/"):
+            path = path.removeprefix(str(self.disk))
+            path = f"{path[1]}:{path[2:]}" if self.os == "win32" else path
         return paths.normal(self.os, path)
 
     def has_program(self, program):

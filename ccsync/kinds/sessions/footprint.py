@@ -16,6 +16,7 @@ from ccsync.kinds.context import Context
 from ccsync.kinds.sessions.local_facts import LocalFacts
 from ccsync.kinds.sessions.private_places import PrivatePlaces
 from ccsync.local import tracking
+from ccsync.local.machine import Machine
 from ccsync.projects import checkout
 from ccsync.rules import file_kinds, names, paths
 from ccsync.support import files
@@ -54,12 +55,25 @@ def is_known_to_stay(context: Context, session: str) -> bool:
     return bool(fresh["ignored"] if fresh else known_ignored(context.machine.state_dir, session))
 
 
+def absolute(machine: Machine, recorded: str, directory: str) -> str:
+    """The path that a record names from `directory`. Empty if that cannot be told."""
+    path = re.sub(r"^(~|\$HOME|\$\{HOME\})(?=[/\\]|$)", lambda _: machine.home, recorded)
+    path = re.sub(r"^/([A-Za-z])/", r"\1:/", path) if machine.os == "win32" else path
+    path = path if paths.is_absolute(machine.os, path) else paths.join(machine.os, directory or ".", path)
+    return paths.without_dots(machine.os, path) if paths.is_absolute(machine.os, path) else ""
+
+
 def of(context: Context, copy: Copy) -> Footprint:
     """Each run reads a session's new lines once."""
-    claude = context.machine.claude
+    return Footprint(context, copy.session, logs_of(context.machine, copy))
+
+
+def logs_of(machine: Machine, copy: Copy) -> dict[str, Transcript]:
+    """The transcript and the logs of its subagents."""
+    claude = machine.claude
     stamps = {name: stamp for name, stamp in claude.side_files(copy.slug, copy.session, ()).items() if is_log(name)}
     logs = {name: Transcript(claude.path(copy.slug, copy.session, name), stamp) for name, stamp in stamps.items()}
-    return Footprint(context, copy.session, {TRANSCRIPT: claude.transcript(copy), **logs})
+    return {TRANSCRIPT: claude.transcript(copy), **logs}
 
 
 class Footprint:
@@ -137,7 +151,7 @@ class Footprint:
     def stays(self, recorded: str) -> bool:
         """For a path as a record has it. An old client's checkpoint has it relative to a folder that is not told."""
         if paths.is_absolute(self._machine.os, recorded):
-            return self._absolute(recorded, "") in self.staying
+            return absolute(self._machine, recorded, "") in self.staying
         return touches.last_part(recorded) in map(touches.last_part, self.staying)
 
     def _read(self, name: str, log: Transcript) -> None:
@@ -154,7 +168,7 @@ class Footprint:
             signs[len(touches.SIGNS) :] = map(str.encode, self._calls if signs else ())
             self._has_checkpoints |= records.text(line.record, "type").startswith("file-history-")
             for file, copy in touches.checkpoints(line.record):
-                if path := self._absolute(file, self._directory or self._first_directory(log)):
+                if path := absolute(self._machine, file, self._directory or self._first_directory(log)):
                     self._checkpoints[copy or path] = path
         self._marks[name] = end, log.fingerprint(end)
 
@@ -162,7 +176,7 @@ class Footprint:
         return next(filter(None, (records.text(line.record, "cwd") for line in log.lines())), "")
 
     def _note(self, touch: touches.Touch) -> None:
-        os_name, path = self._machine.os, self._absolute(touch.path, self._directory)
+        os_name, path = self._machine.os, absolute(self._machine, touch.path, self._directory)
         if not path:
             return
         if touch.written_by:
@@ -181,13 +195,6 @@ class Footprint:
         machine = self._machine
         is_the_clients = paths.relative(machine.os, machine.claude_dir, folder) is not None
         return is_the_clients or not checkout.at(machine, folder)
-
-    def _absolute(self, recorded: str, directory: str) -> str:
-        os_name = self._machine.os
-        path = re.sub(r"^(~|\$HOME|\$\{HOME\})(?=[/\\]|$)", lambda _: self._machine.home, recorded)
-        path = re.sub(r"^/([A-Za-z])/", r"\1:/", path) if os_name == "win32" else path
-        path = path if paths.is_absolute(os_name, path) else paths.join(os_name, directory or ".", path)
-        return paths.without_dots(os_name, path) if paths.is_absolute(os_name, path) else ""
 
     def _staying_among(self, written: Iterable[str]) -> set[str]:
         machine, staying, by_root = self._machine, set(), dict[str, dict[str, str]]()

@@ -143,12 +143,14 @@ class Needs:
             return
         self._sent_to.add(pair.stored.id)
         secrets.learn(pair, side)
-        turn = records.uuid(pair.local.last_turn()) if pair.gap.first_own_turn else ""
+        last = pair.local.last_turn() if pair.gap.first_own_turn else {}
         # After a rollback, a turn that was pulled is sent again from here, but was not written in this checkout.
-        turn = "" if turn == pair.base.pulled_head else turn
+        turn = "" if records.uuid(last) == pair.base.pulled_head else records.uuid(last)
         written = pair.local.stamp[1] / 1e9 if turn else 0
+        unsent = [(gap.local, gap.start) for gap in (pair.gap, *side.logs.values()) if gap.has_unsent]
+        directory = pair.projects.directory(pair.placement.place)
         self._plan.uses.append(
-            Use(pair.stored.id, pair.projects.directory(pair.placement.place), turn, written, pair.footprint.written)
+            Use(pair.stored.id, pair.id, directory, turn, written, pair.footprint.written, unsent, last)
         )
         if pair.diverged:
             what = Text("this machine's side, as {fork}", fork=pair.stored.id)

@@ -160,7 +160,11 @@ class Placement:
         if TRANSCRIPT not in self._sides.stamps or self._sides.diverged:
             return None
         place, projects = self.place, self.projects
-        home = place._replace(root=projects.root(place.key))
+        if self.moved_here:
+            projects.bindings.seats.pop(self._sides.id, None)
+        seat = projects.seat_of(self._sides.id)
+        seated = next((each for each in self.places() if projects.directory(each) == seat), None) if seat else None
+        home = seated or place._replace(root=projects.root(place.key))
         if self._sides.summary.project and not self.moved_here and not self.known_place:
             return home if self._moved_elsewhere else None
         if paths.same(self.machine.os, place.root, home.root):
@@ -171,7 +175,7 @@ class Placement:
             return home if place.root in map(projects.stand_in, projects.aliases(place.key)) else None
         began_here = self.moved_here or self._sides.summary.launched_on in ("", self.machine.id)
         is_apart = self.machine.has_folder(place.root) and self.machine.resolve(place.root) != home.root
-        stays = (began_here and is_apart) or not self.machine.has_folder(home.root)
+        stays = (began_here and is_apart and not seated) or not self.machine.has_folder(home.root)
         return None if stays else home
 
     def make_stand_in(self, place: Place) -> None:

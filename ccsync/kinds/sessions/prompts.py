@@ -44,7 +44,6 @@ def hand_over(root: str, session: str, fork: str, own_side: Transcript, other_si
 
 
 def _newest_first(arrival: Arrival) -> Iterator[Json]:
-    from datetime import datetime
 
     transcript = Transcript(arrival.path, files.stamp(arrival.path))
     for line in transcript.lines_before(min(arrival.end, transcript.size)):
@@ -52,7 +51,5 @@ def _newest_first(arrival: Arrival) -> Iterator[Json]:
         if line.offset < arrival.start:
             return
         is_script = records.text(record, "entrypoint").startswith("sdk-")
-        if not is_script and 0 < len(prompt := conversation.as_typed(record)) <= _LONGEST:
-            with contextlib.suppress(ValueError, OverflowError, OSError):
-                moment = datetime.fromisoformat(records.text(record, "timestamp").replace("Z", "+00:00")).timestamp()
-                yield history.entry(prompt, round(moment * 1000), arrival.directory, arrival.session)
+        if not is_script and 0 < len(prompt := conversation.as_typed(record)) <= _LONGEST and records.moment(record):
+            yield history.entry(prompt, round(records.moment(record) * 1000), arrival.directory, arrival.session)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Container
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.sessions.stored import StoredSession
-from ccsync.kinds.work import disk
+from ccsync.kinds.work import disk, staying
 from ccsync.kinds.work.comparing import differing
-from ccsync.kinds.work.judging import Meeting
-from ccsync.kinds.work.snapshot import Manifest, State, covers, explained
+from ccsync.kinds.work.meeting import Meeting
+from ccsync.kinds.work.snapshot import OID, Manifest, State, covers, explained
 from ccsync.rules import paths
 from ccsync.support import files
 from ccsync.support.patterns import lazy
@@ -22,8 +23,11 @@ _LAST_PARTS = 30
 _NAMED = 30
 
 
-def differences(meeting: Meeting, theirs: Manifest) -> list[Text]:
-    """All that is known to differ between the checkout and that machine's. Empty means that they are the same."""
+def differences(meeting: Meeting, theirs: Manifest, nested: Container[str] = ()) -> list[Text]:
+    """All that is known to differ between the checkout and that machine's. Empty means that they are the same.
+
+    The `nested` repositories are compared as checkouts of their own.
+    """
     mine, machine, lines = meeting.mine, meeting.stored.machine, []
     if (mine.branch, mine.head) != (theirs.branch, theirs.head):
         text = Text(
@@ -47,10 +51,11 @@ def differences(meeting: Meeting, theirs: Manifest) -> list[Text]:
             names=listed(sorted(mine.carried), _NAMED),
         )
         lines.append(text)
-    if own := {name: why.value for name, why in mine.stays.items() if name not in equal and not mine.is_private(name)}:
+    own = {name: why.value for name, why in mine.stays.items() if name not in equal and not mine.is_private(name)}
+    if own := {name: why for name, why in own.items() if name.rstrip("/") not in nested}:
         lines.append(Text("This is here too, and does not travel: {names}.", names=explained(own)))
-    if theirs.stays:
-        lines.append(Text("This stayed on {machine}: {names}.", machine=machine, names=explained(theirs.stays)))
+    if stays := {name: why for name, why in theirs.stays.items() if name.rstrip("/") not in nested}:
+        lines.append(Text("This stayed on {machine}: {names}.", machine=machine, names=explained(stays)))
     return lines
 
 
@@ -104,6 +109,15 @@ def reminders(meeting: Meeting) -> list[Text]:
     if installs := meeting.record.installs:
         lines.append(Text("{names} changed with it, so the dependencies may need installing.", names=listed(installs)))
     return lines
+
+
+def left_behind(meeting: Meeting) -> list[Text]:
+    """The stashes and the other branches, but for those that this machine has or can get with their own session."""
+    stored, theirs = meeting.stored, meeting.theirs
+    at_hand = meeting.repo.sizes(filter(OID.fullmatch, theirs.branches.values())) if theirs.branches else {}
+    branches = [name for name in staying.branches_of(stored) if theirs.branches[name] not in at_hand]
+    what = staying.stashes_and_branches(theirs.stashes, branches)
+    return [Text("This stays on {machine}: {names}.", machine=stored.machine, names=what)] if what else []
 
 
 def missing_servers(context: Context, session: str, root: str) -> list[str]:

@@ -7,13 +7,13 @@ import os
 from collections.abc import Callable, Sequence
 
 from ccsync.kinds.context import Context
-from ccsync.kinds.work import disk, effects, reading, set_aside, transition
+from ccsync.kinds.work import disk, effects, reading, set_aside, submodules, transition
 from ccsync.kinds.work.comparing import side_by_side
-from ccsync.kinds.work.judging import Meeting
+from ccsync.kinds.work.meeting import Meeting
 from ccsync.kinds.work.merging import Merge
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import Blob, Repo, oid_of
-from ccsync.kinds.work.snapshot import ROOT, Change, Manifest, digest_of, oids_in
+from ccsync.kinds.work.snapshot import ROOT, Change, Manifest, State, digest_of, oids_in
 from ccsync.kinds.work.transition import Transition
 from ccsync.kinds.work.untracked import BY_ARRIVAL, BY_USER
 from ccsync.kinds.work.writing import Writer
@@ -47,17 +47,23 @@ class Outcome(NamedTuple):
     """Of the code and the permissions that came."""
     kept_apart: list[Text]
     """Of the versions that are now only in the backups."""
+    commits_left: list[Text]
+    new_submodules: list[str]
 
 
-def put_in_place(meeting: Meeting, merge: Merge | None, clearance: Clearance) -> Outcome:
+def put_in_place(meeting: Meeting, merge: Merge, clearance: Clearance) -> Outcome:
     """Raises `ChangedMeanwhile` if the checkout is no longer as it was judged."""
-    repo, mine, record, goal = meeting.repo, meeting.mine, meeting.record, merge.goal if merge else meeting.there
+    repo, mine, record, goal = meeting.repo, meeting.mine, meeting.record, merge.goal
+    is_theirs_alone = goal == meeting.there
+    for name in merge.clashes:
+        raise ItemFailure(Text("{name} is a file on one side and a folder on the other. Rename one.", name=name))
     for name in filter(mine.is_private, meeting.theirs.changes):
         raise ItemFailure(Text("{name} would replace something that is ignored here or does not travel.", name=name))
     carried = transition.cannot_exist(repo, mine, goal)
     on_disk = goal._replace(changes={name: each for name, each in goal.changes.items() if name not in carried})
     change = transition.towards(repo, mine, on_disk, meeting.theirs.ignored)
     named = effects.of_arrival(repo, meeting.stored, change.files)
+    submodules.fetch(repo, change.submodules)
     writer, unread = Writer(repo, change, owner_only=meeting.theirs.owner_only), {*mine.own, *mine.status.placeholders}
     if writer.status.signature(unread) != mine.status.signature(unread) or writer.has_moved:
         raise ChangedMeanwhile(record.root)
@@ -76,22 +82,32 @@ def put_in_place(meeting: Meeting, merge: Merge | None, clearance: Clearance) ->
         "modes": reading.unstaged_modes(on_disk),
         "present": {name: each.present for name, each in on_disk.changes.items() if each.present},
         "owner_only": meeting.theirs.owner_only,
-        "follows": None if merge else _follows(meeting),
+        "follows": _follows(meeting) if is_theirs_alone else None,
     }
-    dropped = [] if merge else _dropped(meeting)
-    lines = [_keep_left_out(meeting, name, blob) for name, blob in merge.left_out] if merge else []
-    saved = _save(
-        meeting, writer, dropped, {"transition": change._asdict(), "brings": brings, "dropped": dropped}, objects
-    )
-    record.intent = _NOT_TO_BE_FINISHED if merge else _intent_of(meeting.theirs)
-    _note_allowed(meeting)
+    dropped = _dropped(meeting, merge)
+    lines = [_keep_left_out(meeting, name, blob) for name, blob in merge.left_out]
+    note = {"transition": change._asdict(), "brings": brings, "dropped": dropped, "overruled": merge.overrules}
+    saved = _save(meeting, writer, dropped, note, objects)
+    record.intent = _intent_of(meeting.theirs) if is_theirs_alone else _NOT_TO_BE_FINISHED
+    _note_allowed(meeting, goal)
     record.save()
     _write(meeting, writer, change, saved, objects)
-    return Outcome(named, [*lines, *_of_dropped(meeting, saved)])
+    return Outcome(named, [*lines, *_of_dropped(meeting, saved)], _of_commits_left(change), _new_submodules(change))
+
+
+def _new_submodules(change: Transition) -> list[str]:
+    return [name for name, (old, _) in change.submodules.items() if not old]
+
+
+def _of_commits_left(change: Transition) -> list[Text]:
+    return [Text("The commits that were here before are kept as {ref}.", ref=ref) for ref in change.backups]
 
 
 def _of_dropped(meeting: Meeting, saved: Saved) -> list[Text]:
     dropped = strings(saved.about.get("dropped"))
+    if dropped and saved.about.get("overruled"):
+        folder = os.path.dirname(saved.copy)
+        return [Text("The changes here to {names} went to the backup {path}.", names=listed(dropped, 30), path=folder)]
     text = Text(
         "{machine} no longer has the changes to {names}, so here they went to the backup {path}.",
         machine=meeting.stored.machine,
@@ -105,24 +121,25 @@ def _follows(meeting: Meeting) -> tuple[str, int, str] | None:
     """Nothing if a file that stays as it is here has an edit that the other machine never had."""
     theirs, goal = meeting.theirs, meeting.there
     has_had_them = goal.changes.keys() - theirs.changes.keys() <= meeting.missed
-    has_no_own_edit = has_had_them and meeting.record.is_replaced_by(theirs, meeting.mine.digest)
+    has_no_own_edit = has_had_them and meeting.is_untouched
     return (theirs.line, theirs.revision, digest_of(goal.head, goal.changes)) if has_no_own_edit else None
 
 
-def _note_allowed(meeting: Meeting) -> None:
+def _note_allowed(meeting: Meeting, goal: State) -> None:
     """What came as work goes back as work."""
-    meeting.record.allow((name for name, each in meeting.theirs.changes.items() if not each.staged), BY_ARRIVAL)
+    meeting.record.allow((name for name, each in goal.changes.items() if not each.staged), BY_ARRIVAL)
     meeting.record.allow((name for name in meeting.theirs.allowed if not name.endswith("/")), BY_USER)
-    meeting.record.waived.update(meeting.theirs.waived)
+    meeting.record.waive(meeting.theirs.waived)
 
 
-def _dropped(meeting: Meeting) -> list[str]:
-    """The files with edits here that the other machine had, and neither kept nor committed."""
-    pairs = side_by_side(meeting.repo, meeting.mine.state, meeting.there).items()
+def _dropped(meeting: Meeting, merge: Merge) -> list[str]:
+    """The files whose edits here were given up: by the user just now, or by the other machine after it had them."""
+    pairs = side_by_side(meeting.repo, meeting.mine.state, merge.goal).items()
     return [
         name
         for name, (mine, theirs) in pairs
         if mine.only_staged not in ("", *theirs)
+        or (merge.overrules and mine.is_real and mine.present not in ("", *theirs))
         or (mine.is_real and mine.present and not theirs.is_real and theirs.committed == mine.committed)
     ]
 
@@ -198,7 +215,15 @@ def note_growth(meeting: Meeting) -> None:
     record.lacking = sorted({*theirs.stays, *theirs.lacking})
     held_here = {*meeting.missed, *(name for name, blob in record.withheld.items() if theirs.missed.get(name) == blob)}
     record.missed = {name: blob for name, blob in theirs.missed.items() if name not in held_here}
-    record.sessions.update({each: theirs.sessions.get(each, theirs.branch) for each in meeting.stored.sessions()})
+    record.history.note(theirs.line, theirs.revision, theirs.state, meeting.stored.source)
+    record.note_heads(theirs.branch, [*reversed(theirs.abandoned), theirs.head])
+    sessions = {each: theirs.sessions.get(each, theirs.branch) for each in meeting.stored.sessions()}
+    record.sessions.update({each: branch for each, branch in sessions.items() if each not in record.turns})
+    own = [each for each, branch in theirs.sessions.items() if branch == theirs.branch]
+    record.claim = own, sorted(theirs.changes)
+    record.visitors = [each for each in record.visitors if record.sessions.get(each, theirs.branch) == theirs.branch]
+    for session in own:
+        record.note_visit(session)
     record.used = max(record.used, meeting.context.machine.now() // 86400 * 86400)
 
 
@@ -219,7 +244,12 @@ def settle_interrupted(meeting: Meeting, clearance: Clearance) -> Outcome | None
             objects = repo.new_objects()
             clearance()
             _write(meeting, writer, change, saved, objects)
-            return Outcome(effects.of_arrival(repo, meeting.stored, change.files), _of_dropped(meeting, saved))
+            return Outcome(
+                effects.of_arrival(repo, meeting.stored, change.files),
+                _of_dropped(meeting, saved),
+                _of_commits_left(change),
+                _new_submodules(change),
+            )
     if _take_back(repo, record, change, saved, clearance) is not None:
         saved.leave_out_of_undo()
     return None

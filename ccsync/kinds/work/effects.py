@@ -6,7 +6,7 @@ import contextlib
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 
 from ccsync.claude import project_setup
@@ -14,6 +14,7 @@ from ccsync.kinds import approvals
 from ccsync.kinds.work.repo import LINK, Blob, Repo
 from ccsync.kinds.work.snapshot import Reason, StoredWork
 from ccsync.privacy.masking.refilling import MASK, SIGN
+from ccsync.privacy.policy import Policy
 from ccsync.rules import names, portable
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
@@ -25,6 +26,10 @@ _STARTING_PROGRAMS = (_SETTINGS, ".claude/settings.local.json", ".mcp.json")
 
 def _marks_of_routes(name: str, data: bytes) -> set[str]:
     return {names.digest([route])[:16] for route in project_setup.routes(name, data)}
+
+
+def mark_of_secret(value: bytes) -> str:
+    return names.digest([value.hex()])[:16]
 
 
 def _masks(data: bytes) -> Counter[str]:
@@ -52,15 +57,18 @@ class Harms:
         routes = _marks_of_routes(role, data).difference(waived)
         return Reason.ROUTING if routes and routes - _marks_of_routes(role, before()) else None
 
-    def now_in(self, name: str) -> list[str]:
-        """What the user allows by allowing that file: the harms that it has now, and no later ones."""
-        repo = self._repo
-        unpushed = repo.words(
-            "--literal-pathspecs", "rev-list", "--ignore-missing", "HEAD", "--not", "--remotes", "--", name
-        )
-        versions = (_on_disk(repo, name), *(repo.as_in([each], name) for each in ("", *unpushed)))
-        routes = (_marks_of_routes(*self._as_read_by_the_client(name, data)) for data in versions)
-        return sorted(set[str]().union(*routes, *map(_masks, versions)))
+    def now_in(self, name: str, versions: Iterable[bytes], policy: Policy) -> set[str]:
+        """What the user allows by allowing these versions of a file: the harms that they have, and no later ones."""
+        found: set[str] = set()
+        for data in versions:
+            found.update(_marks_of_routes(*self._as_read_by_the_client(name, data)), _masks(data))
+            found.update(map(mark_of_secret, policy.secrets_in(data)))
+        return found
+
+    def unpushed_versions(self, name: str) -> list[bytes]:
+        repo, asking = self._repo, ("rev-list", "--ignore-missing", "HEAD", "--not", "--remotes", "--", name)
+        commits = repo.words("--literal-pathspecs", *asking)
+        return [_on_disk(repo, name), *(repo.as_in([each], name) for each in ("", *commits))]
 
     def _as_read_by_the_client(self, name: str, data: bytes) -> tuple[str, bytes]:
         """A link counts as what it leads to, and that file as the settings which it serves for."""

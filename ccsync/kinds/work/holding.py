@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from ccsync.claude import records
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.context import Context
+from ccsync.kinds.sessions import footprint, visits
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.work.record import Record
 from ccsync.projects import checkout
@@ -17,10 +18,13 @@ def hold_work_of(context: Context, sessions: Iterable[str]) -> None:
     machine, copies = context.machine, local_copies(context.machine)
     for copy in (copies[session][0] for session in sessions if session in copies and machine.config["work"] == "on"):
         mark = context.ledger.base(copy.session).marks.get(TRANSCRIPT)
-        unsent = machine.claude.transcript(copy).lines(mark.size if mark else 0)
+        unsent = machine.claude.transcript(copy).lines(start := mark.size if mark else 0)
         has_worked = any(records.is_turn(line.record) for line in unsent)
-        directory = machine.claude.launch_directory(machine.os, copy) if has_worked else None
-        if directory and (found := checkout.around(machine, directory)):
-            record = Record.of(machine, found.root)
+        if not has_worked:
+            continue
+        logs = ((log, start if name == TRANSCRIPT else 0) for name, log in footprint.logs_of(machine, copy).items())
+        folders = {machine.claude.launch_directory(machine.os, copy) or "", *visits.of(machine, logs).all()} - {""}
+        for root in {found.root for folder in folders if (found := checkout.around(machine, folder))}:
+            record = Record.of(machine, root)
             record.tainted = True
             record.save()

@@ -90,7 +90,7 @@ class Work(Kind):
 
     def warnings(self, context: Context) -> list[Text]:
         from ccsync.kinds.work import growth
-        from ccsync.kinds.work.sending import what_stays
+        from ccsync.kinds.work.staying import what_stays
 
         found = []
         for path in record_files(context.machine):

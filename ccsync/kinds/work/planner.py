@@ -7,53 +7,46 @@ import os
 from collections.abc import Mapping
 from functools import cached_property, partial
 
-from ccsync.claude import records, slugs
+from ccsync.claude import slugs
 from ccsync.claude.folder import Copy
 from ccsync.kinds.context import Context
-from ccsync.kinds.plan import Send, Use
-from ccsync.kinds.sessions import footprint
+from ccsync.kinds.plan import Send
+from ccsync.kinds.sessions import footprint, visits
 from ccsync.kinds.sessions.forgetting import is_forgotten
 from ccsync.kinds.sessions.ignoring import Ignoring
 from ccsync.kinds.sessions.inventory import local_copies
-from ccsync.kinds.sessions.stored import StoredSession, dropped_path
-from ccsync.kinds.work import finding, set_aside
-from ccsync.kinds.work.record import Record, record_files
-from ccsync.kinds.work.repo import identity_of
+from ccsync.kinds.sessions.stored import dropped_path
+from ccsync.kinds.work import set_aside
+from ccsync.kinds.work.noting import DAY, Checkouts
+from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.snapshot import ROOT, TURNS, StoredWork, all_stored
-from ccsync.kinds.work.untracked import BY_SESSION
 from ccsync.local.ledger import IGNORED
 from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Outbox
 from ccsync.projects import checkout, machines
-from ccsync.rules import names, paths
+from ccsync.rules import names
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.notices import Item
 from ccsync.support.text import Text
 
-_DAY = 86400
-_RECENT = 14 * _DAY
+_RECENT = 14 * DAY
 
 
 class Planner:
     def __init__(self, context: Context) -> None:
         self._context, self._machine, self._plan = context, context.machine, context.plan
-        self._records: dict[str, Record] = {}
-        self._in_use: set[str] = set()
-        """The checkouts of the sessions that have something to send."""
+        self._checkouts = Checkouts(context)
+        self._records = self._checkouts.records
+        self._visited: dict[str, set[str]] = {}
 
     def note_turns(self) -> None:
-        """A turn is sent only once, so its checkout remembers it until a snapshot has gone with it."""
-        for path in record_files(self._machine):
-            with self._plan.isolating(Item(ROOT, "")):
-                record = Record(path)
-                self._records[record.root] = record
         for copies in () if os.path.exists(turns_noted(self._machine)) else local_copies(self._machine).values():
             with contextlib.suppress(ItemFailure, OSError):
-                self._note_earlier_turn(copies[0])
+                self._checkouts.note_earlier_turn(copies[0])
         for use in self._plan.uses:
             with self._plan.isolating(Item(ROOT, use.directory)):
-                self._note(use)
+                self._checkouts.note(use)
         self._plan.remember += (record.save for record in self._records.values())
         self._plan.remember.append(partial(files.touch, turns_noted(self._machine)))
 
@@ -67,9 +60,9 @@ class Planner:
         live = {record.name: record for record in self._records.values()}
         sending = {send.item.id for send in self._plan.sends if send.item.kind == ROOT}
         for stored in all_stored(context.vault):
-            keeper = live.get(stored.name) if stored.machine == self._machine.id else None
-            if keeper and staying.isdisjoint((stored.path, stored.name)):
-                self._plan.sends.append(removal(context, stored, is_discarded=self._was_removed(keeper)))
+            keeper = live.get(stored.checkout_name) if stored.machine == self._machine.id else None
+            if keeper and staying.isdisjoint((f"{ROOT}/{stored.key}/{stored.machine}/{keeper.name}", keeper.name)):
+                self._plan.sends.append(removal(context, stored, is_discarded=keeper.was_removed(self._machine)))
             elif not keeper and stored.key in sending and self._has_no_keeper(stored):
                 with contextlib.suppress(ItemFailure):
                     self._plan_inheriting(stored, live)
@@ -97,52 +90,13 @@ class Planner:
         if heir or (self._machine.is_ephemeral and theirs.is_empty and not (theirs.stays or theirs.held)):
             self._plan.sends.append(Send(stored.item, Text("leaves the vault"), write, has_text=False, deletes=True))
 
-    def _note_earlier_turn(self, copy: Copy) -> None:
-        """Its last turn may have gone from here while work was off, so that its snapshot can be sent now."""
-        context, machine = self._context, self._machine
-        stored = StoredSession(context.vault, copy.session)
-        is_own = (
-            stored.summary.machine == machine.id
-            and context.ledger.base(copy.session).pulled_head != stored.summary.head
-        )
-        directory = machine.claude.launch_directory(machine.os, copy) if is_own else None
-        if copy.session in context.privacy.sessions or not (record := self._record_at(directory or "")):
-            return
-        # A turn that has a snapshot keeps it, though a fresh clone may have taken that checkout's place.
-        if record.name in ([each.name for each in finding.of_last_turn(context, stored)] or [record.name]):
-            branch = records.text(machine.claude.transcript(copy).last_turn(), "gitBranch")
-            record.note_earlier_turn(copy.session, stored.summary.head, "" if branch == "HEAD" else branch)
-            record.used = max(record.used, copy.stamp[1] / 1e9 // _DAY * _DAY)
-
-    def _note(self, use: Use) -> None:
-        if record := self._record_at(use.directory):
-            self._in_use.add(record.root)
-            machine = self._machine
-            inside = (paths.relative(machine.os, record.root, machine.resolve(path)) for path in use.written)
-            record.allow(filter(None, inside), BY_SESSION)
-            if use.turn:
-                record.note_turn(use.session, use.turn)
-                record.used = max(record.used, use.time // _DAY * _DAY)
-
-    def _record_at(self, directory: str) -> Record | None:
-        found = checkout.around(self._machine, directory) if directory else None
-        if not (found and os.path.exists(os.path.join(found.git_dir, "HEAD"))) or self._machine.is_own_place(
-            found.root
-        ):
-            return None
-        if found.root not in self._records:
-            self._records[found.root] = Record.of(self._machine, found.root)
-        record = self._records[found.root]
-        record.name = record.name or record.name_with(identity_of(found))
-        return record
-
     def _plan_checkout(self, record: Record) -> str:
         """Returns the path of its snapshot, or its bare name if whatever the vault has of it is to stay."""
         context = self._context
         if self._machine.is_own_place(record.root):
             return ""
         if not checkout.at(self._machine, record.root):
-            return "" if self._was_removed(record) else record.name
+            return "" if record.was_removed(self._machine) else record.name
         key, wanted = context.projects.place_of(record.root).key, context.selection.project
         if wanted and context.projects.canonical(wanted) != key:
             return record.name
@@ -150,25 +104,18 @@ class Planner:
         if not record.sessions:
             return ""
         in_use = (
-            record.root in self._in_use or record.unsent_turns or not context.open_sessions.isdisjoint(record.sessions)
+            record.root in self._checkouts.in_use
+            or record.unsent_turns
+            or not context.open_sessions.isdisjoint(record.sessions)
         )
         may_have_changed = record.present or record.stays or self._machine.now() - record.used < _RECENT
         if not in_use and (context.is_hurried or not may_have_changed):
             return record.name
         from ccsync.kinds.work.sending import Sender  # A sync with no work to look at does without it.
 
-        sender = Sender(context, record, key)
+        sender = Sender(context, record, key, [root for root, each in self._records.items() if each.sessions])
         sender.plan()
         return sender.stored.path
-
-    def _was_removed(self, record: Record) -> bool:
-        """Any other checkout's disk may be away, but not that of a worktree inside one that is here."""
-        for stored in () if checkout.at(self._machine, record.root) else all_stored(self._context.vault):
-            if (stored.machine, stored.name) == (self._machine.id, record.name) and (
-                inside := stored.manifest.worktree
-            ):
-                return record.was_removed_from(checkout.at(self._machine, record.root[: -len(inside) - 1]))
-        return False
 
     def _heed_privacy(self, record: Record) -> None:
         """Nothing tells an ignored session's edits from the others', so they all stay."""
@@ -184,10 +131,16 @@ class Planner:
                 log = self._machine.claude.transcript(copy)
                 # One that never moved is ignored for a folder inside the checkout, whose files stay anyway.
                 route = log.route or ([log.launch_directory(os_name, copy.slug) or ""] if is_listed else [])
-                route = [*route, *(footprint.of(context, copy).written if is_listed else ())]
+                route = [*route, *(self._visited_by(copy) if is_listed else ())]
                 found = (checkout.around(self._machine, each or record.root) for each in route if each or is_inside)
                 record.tainted |= any(each and each.root == record.root for each in found)
                 record.released[copy.session] = copy.stamp[0]
+
+    def _visited_by(self, copy: Copy) -> set[str]:
+        if copy.session not in self._visited:
+            logs = footprint.logs_of(self._machine, copy).values()
+            self._visited[copy.session] = visits.of(self._machine, ((log, 0) for log in logs)).all()
+        return self._visited[copy.session]
 
     @cached_property
     def _ignored_copies(self) -> list[tuple[Copy, bool]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property, partial
 
 from ccsync.kinds.context import Context
@@ -29,6 +29,8 @@ def read(
     reading = Reading(context, repo, record, status, sent)
     repo.require_same_checkout()
     is_same = record.recognise(repo.identity, reading.digest, is_clean=not reading.changes)
+    is_linked = repo.checkout.main_root != repo.checkout.root
+    record.main, record.git_dir = (repo.checkout.main_root, repo.checkout.git_dir) if is_linked else ("", "")
     return reading if is_same else Reading(context, repo, record, status, sent)
 
 
@@ -95,10 +97,27 @@ class Reading:
     def is_allowed(self, name: str) -> bool:
         return untracked.is_allowed_by_user(self._record.allowed, name)
 
+    def gains_secret(self, name: str, data: bytes, bases: Callable[[], list[str]]) -> bool:
+        """One that the user has allowed there is none, nor is one that the project's remote has in the `bases`."""
+        policy, waived = self._context.policy, self._record.waived.get(name, ())
+        if not (secrets := policy.secrets_in(data)):
+            return False
+        unasked = {each for each in secrets if effects.mark_of_secret(each) not in waived}
+        return policy.holds_redacted(data) or bool(unasked and unasked - self._repo.texts_in(bases(), unasked))
+
+    def public(self, texts: Iterable[str], *, or_none: bool = False) -> list[str]:
+        """Those that may be named in the vault. If they make sense only together, it is all `or_none`."""
+        given, holds_secret = list(texts), self._context.policy.holds_secret
+        found = [each for each in given if not holds_secret(listing([each], "")) and not self.is_private(each)]
+        return [] if or_none and found != given else found
+
+    def named(self, reasons: Mapping[str, Reason]) -> dict[str, str]:
+        return {self._context.masker.mask_text(name): reason.value for name, reason in reasons.items()}
+
     def _reason_in_content(self, name: str, change: Change) -> Reason | None:
         contents = [self.objects[oid].data for oid in oids_in({name: change}) if oid in self.objects]
-        policy, pushed = self._context.policy, partial(self._repo.as_pushed, self.head, name)
-        if policy.holds_secret(listing([name], "")) or any(policy.gains_secret(data, pushed) for data in contents):
+        gains_secret = partial(self.gains_secret, name, bases=partial(self._repo.bases_of, self.head))
+        if self._context.policy.holds_secret(listing([name], "")) or any(map(gains_secret, contents)):
             return Reason.SECRET
         committed = partial(self._repo.content, change.committed)
         return next(filter(None, (self.harms.of(name, data, committed) for data in contents)), None)
@@ -200,7 +219,7 @@ class Reading:
         if not record.intent:
             at_hand = {*self.changes, *self.own}
             record.allowed = {name: by for name, by in record.allowed.items() if by == BY_USER or name in at_hand}
-        record.note_state(self.digest, self.branch)
+        record.note_reading(self.state, self.digest)
 
     def owner_only(self) -> list[str]:
         arrived = {*self._record.owner_only}

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
+from ccsync.kinds.work import history
 from ccsync.kinds.work.repo import LINK, RUNS, Blob, identity_of, mode_of
-from ccsync.kinds.work.snapshot import CHANGES, SEEN, Change, Manifest, Seen
+from ccsync.kinds.work.snapshot import CHANGES, SEEN, Change, Manifest, Seen, State
 from ccsync.kinds.work.untracked import BY_USER
 from ccsync.local.machine import Machine
-from ccsync.projects.checkout import Checkout
-from ccsync.rules import names
+from ccsync.projects import checkout
+from ccsync.rules import names, paths
 from ccsync.support import files
 from ccsync.support.files import Json
 from ccsync.support.shapes import optional
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text
 
-_TEXTS = ("root", "name", "identity", "rules", "sent", "judged", "line", "signature", "branch")
-_LISTS = ("ignored", "waiting", "left", "lacking", "installs", "unsent_turns", "owner_only")
-_TABLES = ("sessions", "turns", "present", "modes", "stays", "allowed", "missed", "withheld")
+_TEXTS = ("root", "name", "identity", "rules", "sent", "judged", "line", "signature", "branch", "main", "git_dir")
+_LISTS = ("ignored", "waiting", "left", "lacking", "installs", "unsent_turns", "owner_only", "visitors")
+_TABLES = ("sessions", "turns", "present", "modes", "stays", "allowed", "missed", "withheld", "launches")
 _FILE = StateFile(
     "work/*.json",
     {
@@ -28,6 +29,10 @@ _FILE = StateFile(
         **{key: {str: str} for key in _TABLES},
         "seen": SEEN,
         "waived": {str: [str]},
+        "heads": {str: [str]},
+        "history": history.SHAPE,
+        "claim": ([str], [str]),
+        "arrived": optional((str, str, str)),
         "follows": optional((str, int, str)),
         "growth": {str: (int, int)},
         "carried": CHANGES,
@@ -40,7 +45,8 @@ _FILE = StateFile(
     remedy=Text("Check that no private file lies unignored in its checkout, and delete it."),
 )
 UNREAD_BRANCH = "?"
-"""Stands for a session's branch until the checkout has been read. No branch can have that name."""
+"""Begins a session's branch until the checkout has been read. The branch that the client saw may follow."""
+_KEPT_HEADS, _KEPT_BRANCHES = 300, 30
 
 
 def _name_for(*parts: str) -> str:
@@ -61,12 +67,26 @@ class Record:
         self.line: str = saved.get("line", os.urandom(6).hex())
         self.seen: Seen = {line: (count, digest) for line, (count, digest) in saved.get("seen", {}).items()}
         self.branch: str = saved.get("branch", "")
+        self.history = history.History(saved.get("history", []))
+        self.heads: dict[str, list[str]] = saved.get("heads", {})
+        """For each branch, the commits that it has been at, here or on a machine that its work came from."""
+        self.main: str = saved.get("main", "")
+        self.git_dir: str = saved.get("git_dir", "")
+        """For a linked worktree, its main checkout, and the folder in which that keeps track of it."""
         self.undone: dict[str, int] = saved.get("undone", {})
         """The states that arrived and were taken back. This checkout has had them, but does not grow from them."""
         self.sessions: dict[str, str] = saved.get("sessions", {})
         """All whose edits may be in it, the latest last, each with the branch of its last turn."""
         self.turns: dict[str, str] = saved.get("turns", {})
         """The last turn that each session had here."""
+        self.launches: dict[str, str] = saved.get("launches", {})
+        """The folders of those sessions that run in this checkout, and have not merely worked in it."""
+        self.visitors: list[str] = saved.get("visitors", [])
+        """The sessions whose next turn counts here too, though they have had none here yet."""
+        self.claim: tuple[list[str], list[str]] = saved.get("claim", ([], []))
+        """The sessions of the last turn or arrival here, and the changes that they left."""
+        self.arrived: tuple[str, str, str] | None = saved.get("arrived")
+        """The line that last arrived, and the branch and digest that the checkout then had."""
         self.unsent_turns: list[str] = saved.get("unsent_turns", [])
         """The sessions whose last turn may still lack its turn file."""
         self.used: float = saved.get("used", 0)
@@ -82,7 +102,7 @@ class Record:
         self.allowed: dict[str, str] = saved.get("allowed", {})
         """The files that are work whatever their kind, each with who made it so. The user may name a folder."""
         self.waived: dict[str, list[str]] = saved.get("waived", {})
-        """The masks and routes that a file had when the user allowed it."""
+        """The masks, routes and secrets that a file or a commit had when the user allowed it."""
         self.follows: tuple[str, int, str] | None = saved.get("follows")
         """The line and revision that last arrived, and the digest that this gave the checkout."""
         self.owner_only: list[str] = saved.get("owner_only", [])
@@ -144,39 +164,80 @@ class Record:
             self.name, self.line, self.seen, self.undone, self.intent = "", os.urandom(6).hex(), {}, {}, None
             self.present, self.modes, self.carried, self.stays, self.missed = {}, {}, {}, {}, {}
             self.left, self.lacking, self.installs, self.waiting = [], [], [], [*self.waiting, *self.ignored]
-            self.follows, self.withheld = None, {}
+            self.follows, self.withheld, self.arrived, self.claim = None, {}, None, ([], [])
+            self.history, self.heads = history.History([]), {}
             self.turns = {each: self.turns[each] for each in self.unsent_turns if each in self.turns}
         self.name, self.identity = self.name_with(identity), identity
         return is_same
 
-    def note_turn(self, session: str, turn: str) -> None:
+    def note_visit(self, session: str) -> None:
+        if not self.has_had_a_visit(session):
+            self.visitors.append(session)
+
+    def has_had_a_visit(self, session: str) -> bool:
+        """A visit ends when the checkout goes to another session's branch."""
+        claimants = self.claim[0]
+        has_made_way = claimants and session not in claimants and self.sessions.get(session) != self.branch
+        return session in self.visitors or (session in self.turns and not has_made_way)
+
+    def note_turn(self, session: str, turn: str, launched_in: str | None = None, branch: str = "") -> None:
         """The user has gone on with the checkout as it is, so what a kill interrupted is not taken up again."""
         if self.turns.get(session) != turn or session not in self.sessions:
             self.sessions.pop(session, None)
-            self.sessions[session], self.turns[session], self.intent = UNREAD_BRANCH, turn, None
+            self.sessions[session], self.turns[session], self.intent = UNREAD_BRANCH + branch, turn, None
+        self.visitors = [each for each in self.visitors if each != session]
+        self.launches.pop(session, None)
+        self.launches.update({} if launched_in is None else {session: launched_in})
         self.unsent_turns = sorted({*self.unsent_turns, session})
 
     def allow(self, names: Iterable[str], by: str) -> None:
         self.allowed.update({name: by for name in names if by == BY_USER or name not in self.allowed})
+
+    def waive(self, marks: Mapping[str, Iterable[str]]) -> None:
+        self.waived.update({name: sorted({*self.waived.get(name, ()), *each}) for name, each in marks.items() if each})
 
     def note_earlier_turn(self, session: str, turn: str, branch: str) -> None:
         """For a turn that was sent without a turn file. Today's branch says nothing of that turn's."""
         self.sessions.setdefault(session, branch or UNREAD_BRANCH)
         self.turns[session], self.unsent_turns = turn, sorted({*self.unsent_turns, session})
 
-    def was_removed_from(self, main: Checkout | None) -> bool:
-        """For a worktree that is gone. It may instead have gone with a main checkout that was cloned afresh."""
-        return main is not None and (not self.identity or self.identity.startswith(identity_of(main)))
+    def was_removed(self, machine: Machine) -> bool:
+        """Whether it is a worktree that the user has removed.
+
+        Its disk may instead be away, or it may have gone with a main checkout that was cloned afresh.
+        """
+        if checkout.at(machine, self.root):
+            return False
+        # Release 1.1.0 noted no main checkout, and knew only the worktrees that the client makes.
+        main = checkout.repository_at(machine, self.main) if self.main else None
+        if not self.identity and "/.claude/worktrees/" in self.root.replace("\\", "/"):
+            main = checkout.around(machine, self.root)
+        if main is None or not self.identity.startswith(identity_of(main) if self.identity else ""):
+            return False
+        return paths.relative(machine.os, main.root, self.root) is not None or not os.path.exists(self.git_dir)
 
     def drop_session(self, session: str) -> None:
         del self.sessions[session]
         self.turns.pop(session, None)
+        self.launches.pop(session, None)
         self.unsent_turns = [each for each in self.unsent_turns if each != session]
 
     def note_state(self, digest: str, branch: str) -> None:
         count, last = self.seen.get(self.line, (0, ""))
         if (digest, branch) != (last, self.branch):
             self.seen[self.line], self.branch = (count + 1, digest), branch
+
+    def note_reading(self, state: State, digest: str) -> None:
+        before = self.seen.get(self.line)
+        self.note_state(digest, state.branch)
+        if self.seen[self.line] != before or not self.history.steps:
+            self.history.note(self.line, self.seen[self.line][0], state)
+            self.note_heads(state.branch, [state.head])
+
+    def note_heads(self, branch: str, commits: list[str]) -> None:
+        earlier = [each for each in self.heads.get(branch, ()) if each not in commits]
+        others = [each for each in self.heads.items() if each[0] != branch][-_KEPT_BRANCHES:]
+        self.heads = {**dict(others), branch: [*earlier, *filter(None, commits)][-_KEPT_HEADS:]}
 
     def past(self) -> Json:
         """What an arrival changes here, for `go_back_to`."""
@@ -186,6 +247,8 @@ class Record:
             "missed": self.missed,
             "modes": self.modes,
             "carried": self.carried,
+            "heads": self.heads,
+            "claim": self.claim,
         }
 
     def go_back_to(self, past: Json, *, for_good: bool) -> None:
@@ -200,6 +263,7 @@ class Record:
         if earlier != self.seen:
             self.line, self.seen = os.urandom(6).hex(), earlier
         self.lacking, self.modes, self.installs = past.get("lacking", self.lacking), past.get("modes", {}), []
+        self.heads, self.claim, self.arrived = past.get("heads", {}), past.get("claim", ([], [])), None
         self.missed, self.follows = past.get("missed", self.missed), None
         self.carried = {name: Change(*change) for name, change in past.get("carried", {}).items()}
 
@@ -212,6 +276,11 @@ class Record:
     def grew_from(self, other: Manifest) -> bool:
         return self.seen.get(other.line, (0, ""))[0] >= other.revision
 
+    def has_made_way(self, other: Manifest, branch: str) -> bool:
+        """Whether the checkout is on another `branch` than that work only because other work has arrived."""
+        line, arrived_on, _ = self.arrived or (other.line, "", "")
+        return self.grew_from(other) and line != other.line and arrived_on == branch != other.branch
+
     def is_replaced_by(self, other: Manifest, digest: str) -> bool:
         """Whether `other` grew from this checkout's state `digest`. No clock has a say."""
         line, revision, as_arrived = self.follows or ("", 0, "")
@@ -222,4 +291,5 @@ class Record:
         )
 
     def save(self) -> None:
-        _FILE.save(self._path, {name: value for name, value in vars(self).items() if not name.startswith("_")})
+        fields = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        _FILE.save(self._path, {**fields, "history": self.history.steps})

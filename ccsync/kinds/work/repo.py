@@ -28,7 +28,9 @@ Blob = str
 PLAIN, RUNS, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 _PACK_TYPES = {"commit": 1, "tree": 2, "blob": 3}
 _UNSEEN = lazy(r"^(?:warning: could not open directory '(.+)'|(?!(?:warning|error|hint): )(.+)): [A-Z][^:\n]*$", re.M)
-_BUSY_SIGNS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG", "rebase-merge", "rebase-apply")
+_BUSY_FILES = ("MERGE_HEAD", "BISECT_LOG", "rebase-merge", "rebase-apply", "sequencer")
+_BUSY_REFS = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
+"""These are files only where a repository keeps its refs in files."""
 
 
 class GitObject(NamedTuple):
@@ -94,6 +96,16 @@ class UsersGit(Git):
     def where(self) -> tuple[list[str], str]:
         return ["--no-optional-locks"], self.directory
 
+    def start(self, *words: str, **variables: str) -> subprocess.Popen[bytes]:
+        return super().start(*self._without_configured_hooks, *words, **variables)
+
+    @cached_property
+    def _without_configured_hooks(self) -> list[str]:
+        """Git 2.54 and later also take hooks from their configuration, whatever `core.hooksPath` says."""
+        with super().start("config", "-z", "--name-only", "--get-regexp", r"^hook\..*\.event$") as process:
+            keys = name_of(process.communicate()[0]).split("\0")[:-1]
+        return [word for key in keys for word in ("-c", key.removesuffix("event") + "enabled=false")]
+
 
 class Repo(UsersGit):
     """New objects and indexes go into a scratch folder, so that nothing of the user's changes but through `direct`."""
@@ -128,7 +140,7 @@ class Repo(UsersGit):
     @classmethod
     @contextlib.contextmanager
     def opened(cls, machine: Machine, root: str, audience: Audience = NOBODY) -> Iterator[Repo]:
-        found = checkout.at(machine, root)
+        found = checkout.repository_at(machine, root)
         if found is None:
             raise ItemFailure(Text("{path} is no git checkout.", path=root))
         with contextlib.ExitStack() as cleanup:
@@ -136,6 +148,10 @@ class Repo(UsersGit):
 
     def path(self, name: str) -> str:
         return system.long_path(os.path.join(self.directory, *name.rstrip("/").split("/")))
+
+    def inside(self, name: str) -> UsersGit:
+        """Git in a submodule."""
+        return UsersGit(os.path.join(self.directory, *name.split("/")), attended=self._attended, patience=20)
 
     def temporary(self) -> str:
         self._count += 1
@@ -178,17 +194,18 @@ class Repo(UsersGit):
         """Everything descends from no commit at all."""
         return ancestor in ("", commit) or (bool(commit) and self.words("merge-base", commit, ancestor) == [ancestor])
 
-    def remote_url(self) -> str:
-        """Of `origin`, or else of the first remote."""
-        found = self.names("config", "-z", "--get-regexp", r"^remote\..*\.url$")
-        urls = dict(each.partition("\n")[::2] for each in found)
-        return urls.get("remote.origin.url") or next(iter(urls.values()), "")
-
     def is_on(self, setting: str, *, by_default: bool) -> bool:
         return self.words("config", "--type=bool", f"--default={by_default}", setting) == ["true"]
 
     def is_mid_operation(self) -> bool:
-        return any(os.path.exists(os.path.join(self.checkout.git_dir, sign)) for sign in _BUSY_SIGNS)
+        has_file = any(os.path.exists(os.path.join(self.checkout.git_dir, sign)) for sign in _BUSY_FILES)
+        return has_file or bool(self.resolved(_BUSY_REFS))
+
+    def resolved(self, revisions: Iterable[str]) -> dict[str, str]:
+        """The oid of each that names an object."""
+        asked = list(revisions)
+        answers = self.look("cat-file", "--batch-check=%(objectname)", feed=listing(asked, "\n")) if asked else b""
+        return {name: oid for name, oid in zip(asked, name_of(answers).split("\n")) if " " not in oid}
 
     def sizes(self, oids: Iterable[str]) -> dict[str, int]:
         """Those that are missing are left out."""
@@ -208,10 +225,20 @@ class Repo(UsersGit):
         """Empty for no file."""
         return self.look("cat-file", "blob", oid_of(blob)) if blob and mode_of(blob) != SUBMODULE else b""
 
-    def as_pushed(self, head: str, name: str) -> bytes:
-        """The file's content in the newest commit under `head` that a remote has."""
+    def bases_of(self, head: str) -> list[str]:
+        """The newest commits under `head` that a remote has."""
         found = self.words("rev-list", "--boundary", head, "--not", "--remotes", "--") if head else []
-        return self.as_in([each[1:] for each in found if each[0] == "-"] if found else filter(None, [head]), name)
+        return [each[1:] for each in found if each[0] == "-"] if found else list(filter(None, [head]))
+
+    def texts_in(self, commits: Sequence[str], texts: Iterable[bytes]) -> set[bytes]:
+        """Those whose every line stands in some file of these commits."""
+        lines = {text: set(text.splitlines()) - {b""} for text in texts if b"\0" not in text}
+        feed = b"\n".join(set[bytes]().union(*lines.values()))
+        options = ("-a", "-h", "-o", "-F", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules")
+        found = (
+            self.look("grep", *options, "-f", "-", *commits, "--", feed=feed, fine=(0, 1)) if commits and feed else b""
+        )
+        return {text for text, needed in lines.items() if needed and all(line in found for line in needed)}
 
     def as_in(self, commits: Iterable[str], name: str) -> bytes:
         """The file's content in the first of these that has it. An empty name stands for the index."""

@@ -3,32 +3,33 @@
 from __future__ import annotations
 
 import contextlib
-import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Published, Send
-from ccsync.kinds.work import growth, reading, untracked
+from ccsync.kinds.work import branches, growth, parking, reading, untracked
+from ccsync.kinds.work.branches import Branches
 from ccsync.kinds.work.commits import Unpushed
+from ccsync.kinds.work.parcel import Parcel
+from ccsync.kinds.work.parking import Parker
 from ccsync.kinds.work.reading import Reading
 from ccsync.kinds.work.record import UNREAD_BRANCH, Record
-from ccsync.kinds.work.repo import GitObject, Repo, listing
+from ccsync.kinds.work.repo import Repo
 from ccsync.kinds.work.snapshot import (
-    MANIFEST,
     ROOT,
     TURNS,
     Manifest,
     Reason,
     StoredWork,
     all_stored,
-    explained,
+    is_safe,
     oids_in,
 )
 from ccsync.kinds.work.status import Status
+from ccsync.kinds.work.staying import what_stays
 from ccsync.privacy.policy import Outbox
-from ccsync.rules import names, paths, remotes
-from ccsync.support import files
+from ccsync.rules import names, paths
 from ccsync.support.errors import ItemFailure
 from ccsync.support.notices import NEWS
 from ccsync.support.patterns import lazy
@@ -38,18 +39,30 @@ from ccsync.vault.store import Snapshot
 _ENV_FILE = lazy(r"(.*/)?\.env(\.[\w.-]+|rc)?")
 _SESSIONS_LISTED = 30
 """The manifest is written again with each change, so it lists only the latest. Each of them has a turn file too."""
+_BRANCHES_LISTED = 50
 ALL_WORK = "*"
 _NEW_REASONS = (Reason.KIND, Reason.CREDENTIAL, Reason.PRIVATE, Reason.ROUTING)
-_RELEASED_BY_NAME = {each.value for each in (Reason.KIND, Reason.CREDENTIAL, Reason.MASK, Reason.ROUTING)}
+
+
+def _settle_branches_of_sessions(record: Record, repo: Repo, status: Status, refs: Branches) -> None:
+    """A turn was on the checkout's branch, unless the client saw another, whose commits this one lacks.
+
+    A session whose branch has been deleted or renamed goes on with the checkout.
+    """
+    for session, branch in record.sessions.items():
+        if branch.startswith(UNREAD_BRANCH):
+            seen = refs.all.get(branch := branch.removeprefix(UNREAD_BRANCH))
+            record.sessions[session] = branch if seen and not repo.descends(status.head, seen.tip) else status.branch
+        elif session in record.turns and branch not in refs.all and not status.is_busy:
+            record.sessions[session] = status.branch
 
 
 class Sender:
     """The snapshot and the turn files that name it go in one commit, or neither does."""
 
-    def __init__(self, context: Context, record: Record, key: str) -> None:
-        self._context, self._record, self._key = context, record, key
-        self._objects: dict[str, GitObject] = {}
-        self._wanted: set[str] = set()
+    def __init__(self, context: Context, record: Record, key: str, travelling: Collection[str]) -> None:
+        """`travelling` are the roots of all checkouts in which a session has worked."""
+        self._context, self._record, self._key, self._travelling = context, record, key, travelling
         self._signature, self._rules = "", names.digest([ascii(context.privacy.project_rules())])
         self._refiltered: dict[str, Manifest] = {}
         self._masks = ""
@@ -64,32 +77,44 @@ class Sender:
     def plan(self) -> None:
         context, record = self._context, self._record
         with Repo.opened(context.machine, record.root) as repo:
-            status = Status(repo, record.allowed)
-            unpushed = Unpushed(repo, status)
-            record.sessions.update({each: status.branch for each, on in record.sessions.items() if on == UNREAD_BRANCH})
+            status, refs = Status(repo, record.allowed), Branches(repo)
+            unpushed = Unpushed(repo, status.head, is_pushed=status.is_pushed)
+            _settle_branches_of_sessions(record, repo, status, refs)
+            left = parking.wanted(context, record, refs, status.branch)
             limits = sorted(each for each in context.machine.config.values.items() if each[0].startswith("work"))
             rules = [self._rules, context.privacy.patterns, context.privacy.harmless, context.machine.config["masking"]]
             waiting = untracked.summed_up(status.waiting, {*record.present, *record.stays})
             facts = [repo.identity, status.signature(), waiting, status.ignored, status.is_pushed, unpushed.bases]
-            self._signature = ascii([facts, context.projects.remotes_of(repo.checkout), limits, rules])
+            remotes, within = context.projects.remotes_of(repo.checkout), self._within(repo)
+            self._signature = ascii([facts, refs.all, refs.stash, left, remotes, within, limits, rules])
             if self._signed(context.vault) == record.signature and Reason.UNREADABLE.value not in record.stays.values():
+                self._note_claim(self.stored.manifest)
                 self._plan_turn_files()
                 return
-            manifest = self._manifest(repo, status, unpushed)
-        encoded = files.encode_json(manifest._asdict(), None)
-        if context.vault.hint(f"{self.stored.path}/{MANIFEST}") != json.loads(encoded):
+            found = self._read(repo, status)
+            parcel = self._parcel(repo, found, unpushed, refs)
+            parker = Parker(context, record, repo, found, refs, self.stored)
+            parked = [] if self._held(found) else parker.parcels(parcel.manifest, left)
+        manifest, kept = parcel.manifest, {self.stored.parked(branch).path for branch in left}
+        self._note_claim(manifest)
+        gone = [path for path in self.stored.all_parked() if path not in kept]
+        if gone or not all(each.is_there() for each in (parcel, *parked)):
             record.signature = ""
-            write = partial(self._write, manifest, encoded)
-            parts = [
-                record.root,
-                *manifest.changes,
-                *([what_stays(record.root, manifest.stays)] if manifest.stays else ()),
-            ]
+            stays = self._stays(manifest.stays)
+            parts = [record.root, *manifest.changes, *([what_stays(record.root, stays)] if stays else ())]
+            write = partial(self._write, parcel, parked, gone)
             context.plan.sends.append(Send(self.stored.item, manifest.summary(), write, parts=parts))
         elif not context.policy.faults:
             record.judged = self._masks
             self._note_stays(manifest)
             self._plan_turn_files()
+
+    def _note_claim(self, manifest: Manifest) -> None:
+        """An untracked file that no session has written may merely be lying about."""
+        record = self._record
+        if sessions := [each for each in record.unsent_turns if record.sessions.get(each) == manifest.branch]:
+            changes = manifest.changes.items()
+            record.claim = sessions, [name for name, each in changes if any(each[:2]) or name in record.allowed]
 
     def _turn_files_due(self, manifest: Callable[[], Manifest]) -> dict[str, Manifest | None]:
         """By path, those to write and to remove. After a rollback or a withdrawal, any may be missing."""
@@ -98,7 +123,11 @@ class Sender:
         for session in record.turns.keys() & (record.unsent_turns if is_as_sent else record.turns):
             if not stored.vault.entry(path := stored.turn_file(session, record.turns[session])):
                 due.update(dict.fromkeys(stored.turn_files(session)))
-                due[path] = manifest()._replace(sessions={session: "" if manifest().held else record.sessions[session]})
+                branch = "" if manifest().held else record.sessions[session]
+                folder = (
+                    self._context.masker.mask_text(record.launches[session]) if session in record.launches else None
+                )
+                due[path] = manifest()._replace(sessions={session: branch}, launched_in=folder, abandoned=[])
         return due
 
     def _without_private_names(self, found: Reading) -> dict[str, Manifest]:
@@ -107,17 +136,7 @@ class Sender:
         for path in (f"{stored.path}/{TURNS}/{name}" for name, _ in stored.vault.walk(f"{stored.path}/{TURNS}")):
             with contextlib.suppress(ItemFailure):
                 old = stored.read(path)
-                new = old._replace(
-                    changes={name: each for name, each in old.changes.items() if not found.is_private(name)},
-                    stays={name: why for name, why in old.stays.items() if not found.is_private(name)},
-                    ignored=self._public(found, old.ignored),
-                    needs=self._public(found, old.needs),
-                    lacking=self._public(found, old.lacking),
-                    missed={name: old.missed[name] for name in self._public(found, old.missed)},
-                    waived={name: old.waived[name] for name in self._public(found, old.waived)},
-                    allowed=self._public(found, old.allowed),
-                    owner_only=self._public(found, old.owner_only),
-                )
+                new = old.without(lambda name: not found.public([name]))
                 changed.update({path: new} if new != old else {})
         return changed
 
@@ -132,7 +151,7 @@ class Sender:
 
     def _write_turn_files(self, due: Mapping[str, Manifest | None], outbox: Outbox) -> Published:
         for path, manifest in due.items():
-            outbox.put_masked(path, files.encode_json(manifest._asdict(), None)) if manifest else outbox.remove(path)
+            outbox.put_masked(path, manifest.encoded()) if manifest else outbox.remove(path)
 
         def published(vault: Snapshot) -> None:
             self._note_sent(vault)
@@ -155,20 +174,25 @@ class Sender:
             record.waiting,
             allowed,
             vault.entry(self.stored.path),
+            [vault.entry(path) for path in StoredWork(vault, self.stored.path).all_parked()],
         ]
         return names.digest([self._signature, ascii(remembered)])
 
-    def _manifest(self, repo: Repo, status: Status, unpushed: Unpushed) -> Manifest:
+    def _read(self, repo: Repo, status: Status) -> Reading:
         context, record = self._context, self._record
         self._masks = names.digest([context.masker.rules()])
         found = reading.read(context, repo, record, status, self.stored.paths() if record.judged == self._masks else ())
-        stays = untracked.summed_up(found.stays, {*record.present, *record.stays})
         if not record.judged:
             self._no_longer = sorted(name for name in record.present if found.stays.get(name) in _NEW_REASONS)
         if not record.seen:
             self._take_up_past(found)
         if record.rules != self._rules:
             self._refiltered = self._without_private_names(found)
+        return found
+
+    def _parcel(self, repo: Repo, found: Reading, unpushed: Unpushed, refs: Branches) -> Parcel:
+        context, record = self._context, self._record
+        stays = untracked.summed_up(found.stays, {*record.present, *record.stays})
         if not (found.changes or found.own or unpushed.commits):
             record.tainted = False
         held = self._held(found)
@@ -180,47 +204,57 @@ class Sender:
         found.remember()
         if Reason.WAS_IGNORED in held.values():
             record.waiting = sorted(found.was_ignored)
-        if not held:
-            self._objects, self._wanted = (
-                {**found.objects, **unpushed.objects},
-                {*oids_in(found.changes), *unpushed.oids},
-            )
-        remote = remotes.without_password(repo.remote_url())
-        inside = paths.relative(context.machine.os, repo.checkout.main_root, repo.checkout.root)
-        sessions = dict(list(record.sessions.items())[-_SESSIONS_LISTED:])
-        missed = {**record.withheld, **record.missed}
-        manifest = Manifest(
-            found.branch,
-            found.head,
-            unpushed.bases,
-            len(unpushed.commits),
-            found.changes,
-            self._named({name: reason for name, reason in stays.items() if not found.is_private(name)}),
-            self._named(held),
-            self._public(found, found.left),
-            self._public(found, filter(_ENV_FILE.fullmatch, status.ignored))[:20],
-            sessions,
-            record.line,
-            record.seen,
-            "".join(self._public(found, [remote])),
-            "".join(self._public(found, [inside or ""])),
-            self._public(found, record.lacking),
-            sorted(filter(found.is_allowed, {*found.changes, *unpushed.paths})),
-            record.owner_only,
-            {name: each for name, each in record.waived.items() if name in found.changes or name in unpushed.paths},
-            {name: missed[name] for name in self._public(found, missed)},
+        manifest = self._manifest(repo, found, unpushed, refs, stays)
+        if held:
+            return Parcel(self.stored, manifest.emptied()._replace(held=found.named(held)), {}, set())
+        wanted = {*oids_in(found.changes), *unpushed.oids}
+        return Parcel(self.stored, manifest, {**found.objects, **unpushed.objects}, wanted)
+
+    def _manifest(
+        self, repo: Repo, found: Reading, unpushed: Unpushed, refs: Branches, stays: Mapping[str, Reason]
+    ) -> Manifest:
+        record, os_name, (root, main_root, _, _) = self._record, self._context.machine.os, repo.checkout
+        missed, sent = {**record.withheld, **record.missed}, {*found.changes, *unpushed.names}
+        others = {name: tip for name, tip in refs.unpushed(found.head).items() if found.public([name])}
+        in_main, in_home = (
+            paths.relative(os_name, above, root) or "" for above in (main_root, self._context.projects.home)
         )
-        if not held:
-            return manifest
-        empty = manifest._replace(branch="", head="", bases=[], commits=0, changes={}, stays={}, ignored=[], lacking=[])
-        return empty._replace(
-            sessions=dict.fromkeys(sessions, ""),
-            seen={record.line: (0, "")},
-            allowed=[],
-            owner_only=[],
-            missed={},
-            waived={},
+        return Manifest(
+            branch=found.branch,
+            head=found.head,
+            bases=unpushed.bases,
+            commits=len(unpushed.commits),
+            changes=found.changes,
+            stays=found.named({name: reason for name, reason in stays.items() if not found.is_private(name)}),
+            held={},
+            ignored=found.public(found.left),
+            needs=found.public(filter(_ENV_FILE.fullmatch, found.status.ignored))[:20],
+            sessions=dict(list(record.sessions.items())[-_SESSIONS_LISTED:]),
+            line=record.line,
+            seen=record.seen,
+            remote="".join(found.public([refs.main_address()])),
+            worktree="".join(filter(is_safe, found.public([in_main]))),
+            lacking=found.public(record.lacking),
+            allowed=sorted(filter(found.is_allowed, sent)),
+            owner_only=record.owner_only,
+            waived={name: each for name, each in record.waived.items() if name in sent},
+            missed={name: missed[name] for name in found.public(missed)},
+            is_linked=root != main_root,
+            folder="".join(filter(is_safe, found.public([in_home]))),
+            within=found.public(self._within(repo), or_none=True),
+            upstream=found.public(refs.upstream(found.branch), or_none=True),
+            abandoned=branches.abandoned(repo, found.branch, found.head, record.heads.get(found.branch, ())),
+            stashes=refs.stashes(),
+            branches=dict(sorted(others.items())[:_BRANCHES_LISTED]),
         )
+
+    def _within(self, repo: Repo) -> list[str]:
+        projects, root = self._context.projects, repo.checkout.root
+        outer = projects.known_place_of(paths.parent(projects.os, root) or root)
+        if not outer or outer.key == self._key or not projects.allows(outer.key) or root != repo.checkout.main_root:
+            return []
+        folder = paths.relative(projects.os, outer.root, root) or ""
+        return [outer.key, folder] if is_safe(folder) else []
 
     def _take_up_past(self, found: Reading) -> None:
         """After this machine's state was lost, its checkout may still be just what its last snapshot shows."""
@@ -233,30 +267,21 @@ class Sender:
     def _held(self, found: Reading) -> dict[str, Reason]:
         if self._record.tainted:
             return {ALL_WORK: Reason.PRIVATE}
-        if not all(self._public(found, [branch]) for branch in {found.branch, *self._record.sessions.values()}):
+        if not all(found.public([branch]) for branch in {found.branch, *self._record.sessions.values()}):
             return {"HEAD": Reason.SECRET}
         return {"HEAD": Reason.BUSY} if found.status.is_busy else {}
 
-    def _public(self, found: Reading, texts: Iterable[str]) -> list[str]:
-        holds_secret = self._context.policy.holds_secret
-        return [each for each in texts if not holds_secret(listing([each], "")) and not found.is_private(each)]
-
-    def _named(self, reasons: Mapping[str, Reason]) -> dict[str, str]:
-        return {self._context.masker.mask_text(name): reason.value for name, reason in reasons.items()}
-
-    def _write(self, manifest: Manifest, encoded: bytes, outbox: Outbox) -> Published:
-        """An object that the vault has costs nothing again."""
-        there = self.stored.paths()
-        for oid in there.keys() - self._wanted:
-            outbox.remove(there[oid])
-        new = {oid: self._objects[oid] for oid in sorted(self._wanted - there.keys())}
-        for oid, each in new.items():
-            outbox.put_masked(f"{self.stored.path}/{each.type}/{oid}", each.data)
-        outbox.put_masked(f"{self.stored.path}/{MANIFEST}", encoded)
+    def _write(self, parcel: Parcel, parked: list[Parcel], gone: list[str], outbox: Outbox) -> Published:
+        manifest, new = parcel.manifest, parcel.write(outbox)
+        for each in parked:
+            each.write(outbox)
+        for path in gone:
+            outbox.remove(path)
         turns_published = self._write_turn_files(self._turn_files_due(lambda: manifest), outbox)
 
         def published(vault: Snapshot) -> None:
             self._record.judged = self._masks
+            self._record.history.note_sent(manifest.line, manifest.revision, StoredWork(vault, self.stored.path).source)
             self._note_stays(manifest)
             for text in filter(None, (growth.note(self._record, manifest.changes, new), self._sent_earlier())):
                 self._context.plan.tell(NEWS, self.stored.item, text)
@@ -273,19 +298,14 @@ class Sender:
         )
         return text if self._no_longer else None
 
+    def _stays(self, reasons: Mapping[str, str]) -> dict[str, str]:
+        """Without the repositories inside it that travel as checkouts of their own."""
+        inside = (paths.relative(self._context.machine.os, self._record.root, root) for root in self._travelling)
+        nested = {name + end for name in inside if name for end in ("", "/")}
+        return {name: reason for name, reason in reasons.items() if name not in nested}
+
     def _note_stays(self, manifest: Manifest) -> None:
-        record, stays = self._record, {**manifest.stays, **manifest.held}
+        record, stays = self._record, self._stays({**manifest.stays, **manifest.held})
         if stays and stays != record.stays:
             self._context.plan.tell(NEWS, self.stored.item, what_stays(record.root, stays))
         record.stays = stays
-
-
-def what_stays(root: str, stays: Mapping[str, str]) -> Text:
-    text = Text("Of the work in {path}, this stays on this machine: {names}.", path=root, names=explained(stays))
-    if not _RELEASED_BY_NAME.isdisjoint(stays.values()):
-        text = Text("{text} To send one that holds no secret as it is, run `ccsync work allow PATH`.", text=text)
-    if Reason.SECRET.value in stays.values():
-        text = Text("{text} If what was found is no secret, run `ccsync mask allow VALUE`.", text=text)
-    if {Reason.WAS_IGNORED.value, Reason.PRIVATE.value}.isdisjoint(stays.values()):
-        return text
-    return Text("{text} To send it, run `ccsync work allow` there.", text=text)

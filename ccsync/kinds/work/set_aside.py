@@ -52,7 +52,11 @@ def withdraw(context: Context, stored: StoredWork, outbox: Outbox) -> None:
 
 def _is_of_a_checkout_here(context: Context, stored: StoredWork) -> bool:
     records = map(Record, record_files(context.machine) if stored.machine == context.machine.id else ())
-    own = ((checkout.at(context.machine, each.root), each.identity) for each in records if each.name == stored.name)
+    own = (
+        (checkout.at(context.machine, each.root), each.identity)
+        for each in records
+        if each.name == stored.checkout_name
+    )
     return any(found and identity in ("", identity_of(found)) for found, identity in own)
 
 

@@ -8,12 +8,13 @@ from collections.abc import Callable, Container, Iterator, Mapping
 from enum import Enum
 from functools import cached_property
 
-from ccsync.kinds.work.repo import Blob, GitObject, oid_of
+from ccsync.kinds.work.repo import Blob, GitObject, name_of, oid_of
 from ccsync.rules import names, paths
+from ccsync.support import files
 from ccsync.support.files import Json
 from ccsync.support.notices import Item, Notices
 from ccsync.support.patterns import lazy
-from ccsync.support.shapes import Shape, fits
+from ccsync.support.shapes import Shape, fits, optional
 from ccsync.support.text import Text, joined, listed
 from ccsync.support.typed import NamedTuple
 from ccsync.vault.store import BLOB_LIMIT, Damaged, Snapshot
@@ -124,19 +125,32 @@ def _matching(pattern: re.Pattern[str], *, or_empty: bool = False) -> Shape:
 
 CHANGES: Shape = {str: (_matching(_BLOB),) * 3}
 SEEN: Shape = {str: (int, str)}
-_NEWER_LISTS = ("lacking", "allowed", "owner_only")
+_NEWER_LISTS = ("lacking", "allowed", "owner_only", "abandoned", "within", "upstream")
+_NEWER: Json = {
+    **{field: [] for field in _NEWER_LISTS},
+    **{field: {} for field in ("missed", "waived", "branches")},
+    "folder": "",
+    "stashes": 0,
+    "launched_in": None,
+}
 """A snapshot of release 1.1.0 may be without them."""
+_PARKED = "-"
 _SHAPE = {
     "branch": _matching(_BRANCH),
     "head": _matching(OID, or_empty=True),
     "bases": [_matching(OID)],
     "commits": int,
     "changes": CHANGES,
-    **dict.fromkeys(("stays", "held", "sessions", "missed"), {str: str}),  # noqa: RUF024
+    **dict.fromkeys(("stays", "held", "sessions", "missed", "branches"), {str: str}),  # noqa: RUF024
     **dict.fromkeys(("ignored", "needs", *_NEWER_LISTS), [str]),  # noqa: RUF024
-    **dict.fromkeys(("line", "remote", "worktree"), str),
+    **dict.fromkeys(("line", "remote", "worktree", "folder"), str),
     "seen": SEEN,
     "waived": {str: [str]},
+    "within": lambda value: value == [] or fits(value, (str, str)),
+    "upstream": lambda value: value == [] or fits(value, (str, _matching(_BRANCH))),
+    "is_linked": bool,
+    "stashes": int,
+    "launched_in": optional(str),
 }
 
 
@@ -172,9 +186,46 @@ class Manifest(NamedTuple):
     owner_only: list[str]
     """Files that only their owner may read."""
     waived: dict[str, list[str]]
-    """For such files, the masks and the marks of the routes that the word was given for."""
+    """For such files, the masks and the marks of the routes and secrets that the word was given for."""
     missed: dict[str, Blob]
     """Versions that were part of the work that it grew from, and then stayed behind."""
+    is_linked: bool
+    """Whether it is a linked worktree, wherever it lies."""
+    folder: str
+    """Its place below the home folder, if it has one."""
+    within: list[str]
+    """For a submodule, or a repository in another project's folder: that project and the place in it."""
+    upstream: list[str]
+    """The address of the remote that the branch tracks, and the branch there."""
+    abandoned: list[str]
+    """The starts of the ids of commits that the branch has had and has no longer."""
+    stashes: int
+    branches: dict[str, str]
+    """The tips of the other branches that have unpushed commits. These and the stashes stay."""
+    launched_in: str | None = None
+    """In a turn file, the session's folder if it runs in this checkout."""
+
+    def encoded(self) -> bytes:
+        return files.encode_json(self._asdict(), None)
+
+    def emptied(self) -> Manifest:
+        """All that may be said of a checkout whose work is held."""
+        tables: Json = {field: {} for field in ("changes", "stays", "missed", "waived", "branches")}
+        lists: Json = {field: [] for field in ("bases", "ignored", "lacking", "allowed", "owner_only", "abandoned")}
+        bare = self._replace(branch="", head="", commits=0, upstream=[], stashes=0, **tables, **lists)
+        return bare._replace(sessions=dict.fromkeys(self.sessions, ""), seen={self.line: (0, "")})
+
+    def without(self, is_private: Callable[[str], bool]) -> Manifest:
+        """Without any mention of the files that are private."""
+        tables: Json = {
+            field: {name: each for name, each in getattr(self, field).items() if not is_private(name)}
+            for field in ("changes", "stays", "missed", "waived")
+        }
+        lists: Json = {
+            field: [name for name in getattr(self, field) if not is_private(name)]
+            for field in ("ignored", "needs", "lacking", "allowed", "owner_only")
+        }
+        return self._replace(**tables, **lists)
 
     @property
     def digest(self) -> str:
@@ -196,6 +247,9 @@ class Manifest(NamedTuple):
     def grew_from(self, other: Manifest) -> bool:
         return self.seen.get(other.line, (-1, ""))[0] >= other.revision
 
+    def is_later_than(self, other: Manifest) -> bool:
+        return self.grew_from(other) and not other.grew_from(self)
+
     def has_all_of(self, other: Manifest) -> bool:
         """Whether it grew from `other`, and left out none of that one's files."""
         left_out = () if self.line == other.line else (*self.lacking, *self.stays)
@@ -214,10 +268,11 @@ class Manifest(NamedTuple):
 
 def parse_manifest(found: Json | None, path: str) -> Manifest:
     """Whoever wrote it, it can name nothing outside a checkout's own files."""
-    saved = {**{field: [] for field in _NEWER_LISTS}, "missed": {}, "waived": {}, **(found or {})}
+    saved = {**_NEWER, "is_linked": bool((found or {}).get("worktree")), **(found or {})}
     if not (saved.keys() >= _SHAPE.keys() and fits(saved, _SHAPE) and saved["line"] in saved["seen"]):
         raise Damaged(path, Text("{key} is not in the form that ccsync writes", key=MANIFEST))
-    for name in (*saved["changes"], *saved["needs"], *filter(None, [saved["worktree"]])):
+    places = saved["worktree"], saved["folder"], saved["launched_in"]
+    for name in (*saved["changes"], *saved["needs"], *saved["within"][1:], *filter(None, places)):
         if not is_safe(name):
             raise Damaged(path, Text("it names {name}, which is no file of a checkout", name=name))
     saved["changes"] = {name: Change(*change) for name, change in saved["changes"].items()}
@@ -239,6 +294,27 @@ class StoredWork:
     @property
     def item(self) -> Item:
         return Item(ROOT, self.key)
+
+    @property
+    def checkout_name(self) -> str:
+        """The name of its checkout's own snapshot, which is another if this one is parked."""
+        return self.name.partition(_PARKED)[0]
+
+    @property
+    def is_parked(self) -> bool:
+        return _PARKED in self.name
+
+    @property
+    def source(self) -> str:
+        """Where the vault's history keeps it."""
+        return f"{self.vault.commit or ''} {self.path}"
+
+    def parked(self, branch: str) -> StoredWork:
+        return StoredWork(self.vault, f"{self.path}{_PARKED}{names.digest([branch])[:6]}")
+
+    def all_parked(self) -> list[str]:
+        folder = self.path.rpartition("/")[0]
+        return [f"{folder}/{name}" for name in self.vault.list(folder) if name.startswith(self.name + _PARKED)]
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -276,6 +352,13 @@ class StoredWork:
 
     def oids(self) -> list[str]:
         return sorted(self.paths())
+
+    def names_of(self, oid: str) -> set[str]:
+        """What a blob is called, among the changes or in the unpushed commits. There, only the last part is told."""
+        changed = {name for name, each in self.manifest.changes.items() if oid in map(oid_of, each)}
+        entry = re.compile(rb"100\d{3} ([^\0]+)\0" + re.escape(bytes.fromhex(oid)))
+        trees = (each.data for each in self.objects() if each.type == "tree")
+        return changed | {name_of(name) for data in trees for name in entry.findall(data)}
 
     def objects(self) -> Iterator[GitObject]:
         for kind in TYPES:

@@ -13,7 +13,8 @@ from ccsync.claude import setup_files
 from ccsync.kinds.work.repo import Blob, Repo, blob, name_of
 from ccsync.kinds.work.snapshot import Change, Reason
 from ccsync.kinds.work.untracked import Judge
-from ccsync.rules import file_kinds
+from ccsync.projects import checkout
+from ccsync.rules import file_kinds, paths
 from ccsync.support import files
 
 _WORKTREES = ".claude/worktrees/"
@@ -40,6 +41,12 @@ def _is_placeholder(repo: Repo, untracked: str) -> bool:
     return is_hidden and not file_kinds.is_marker(untracked) and facts(repo.path(untracked))[:1] == [0]
 
 
+def _is_own_worktree(repo: Repo, folder: str) -> bool:
+    """It is a checkout like any other, and none of this one's files."""
+    found = checkout.at(repo.machine, paths.join(repo.machine.os, repo.checkout.root, folder.rstrip("/")))
+    return found is not None and found.main_root == repo.checkout.main_root
+
+
 class Status:
     """Given the files that are `allowed`, it sets apart the untracked ones that must wait, and does not read those."""
 
@@ -49,9 +56,8 @@ class Status:
         about = dict(line[2:].partition(" ")[::2] for line in lines if line.startswith("#"))
         self.head = about["branch.oid"].replace("(initial)", "")
         self.branch = about["branch.head"].replace("(detached)", "")
-        remote, is_qualified, _ = about.get("branch.upstream", "").partition("/")
-        is_remote = is_qualified and os.path.isdir(os.path.join(repo.checkout.common_dir, "refs", "remotes", remote))
-        self.is_pushed = bool(is_remote) and about.get("branch.ab", "").startswith("+0 ")
+        is_level = about.get("branch.ab", "").startswith("+0 ")
+        self.is_pushed = is_level and bool(repo.commit_of(f"refs/remotes/{about['branch.upstream']}"))
         self.is_busy = repo.is_mid_operation() or any(line.startswith("u") for line in lines)
         self.ignored = [line[2:] for line in lines if line.startswith("!")]
         self.tracked: dict[str, Change] = {}
@@ -111,7 +117,8 @@ class Status:
             if len(inside) > repo.machine.config["work-folder-files"]:
                 self.stays[folder] = Reason.SIZE
             else:
-                self.stays.update({name: Reason.REPOSITORY for name in inside if name.endswith("/")})
+                nested = (name for name in inside if name.endswith("/") and not _is_own_worktree(repo, name))
+                self.stays.update(dict.fromkeys(nested, Reason.REPOSITORY))
                 self.unread += (name for name in inside if not name.endswith("/"))
 
     def size(self, name: str) -> int:

@@ -11,7 +11,7 @@ from ccsync.kinds.work import disk
 from ccsync.kinds.work.comparing import side_by_side
 from ccsync.kinds.work.reading import Reading
 from ccsync.kinds.work.rendering import ignored_in
-from ccsync.kinds.work.repo import SUBMODULE, Blob, Repo
+from ccsync.kinds.work.repo import SUBMODULE, Blob, Repo, oid_of
 from ccsync.kinds.work.snapshot import Change, State, covers, is_safe
 from ccsync.rules import paths
 from ccsync.support.errors import ItemFailure
@@ -23,7 +23,9 @@ from ccsync.support.typed import NamedTuple
 _WINDOWS_PATH_LIMIT = 259
 Moves = dict[str, tuple[str, str]]
 """For each name, what it goes from and what it goes to."""
-_SHAPE = {"start": (str, str), "end": (str, str), **{key: {str: (str, str)} for key in ("files", "staged", "branches")}}
+_MOVING = ("files", "staged", "branches", "submodules", "backups")
+_SHAPE = {"start": (str, str), "end": (str, str), **{key: {str: (str, str)} for key in _MOVING}}
+BACKUP_REFS = "refs/ccsync/backup/"
 
 
 class Transition(NamedTuple):
@@ -35,13 +37,14 @@ class Transition(NamedTuple):
     files: Moves
     staged: Moves
     branches: Moves
+    submodules: Moves
+    backups: Moves
+    """The refs that keep the commits which a branch leaves."""
 
     def backwards(self) -> Transition:
-        files, index, branches = ({name: (new, old) for name, (old, new) in each.items()} for each in self[2:])
-        branch, head = self.start
-        return Transition(
-            self.end, self.start, files, index, {**({branch: (head, head)} if branch else {}), **branches}
-        )
+        turned = ({name: (new, old) for name, (old, new) in each.items()} for each in self[2:])
+        back, (branch, head) = Transition(self.end, self.start, *turned), self.start
+        return back._replace(branches={**({branch: (head, head)} if branch else {}), **back.branches})
 
 
 def from_note(repo: Repo, note: Json) -> Transition | None:
@@ -49,11 +52,11 @@ def from_note(repo: Repo, note: Json) -> Transition | None:
     if fits(note, {"here": (str,) * 4, "goal": (str,) * 4, "branches": _SHAPE["branches"]}) and "goal" in note:
         here, goal = note["here"], note["goal"]
         moves = _without_submodules(repo.differences(here[3], goal[3])), repo.differences(here[2], goal[2])
-        return Transition(tuple(here[:2]), tuple(goal[:2]), *moves, note["branches"])
+        return Transition(tuple(here[:2]), tuple(goal[:2]), *moves, note["branches"], {}, {})
     saved = note.get("transition")
     if not (isinstance(saved, dict) and saved.keys() >= _SHAPE.keys() and fits(saved, _SHAPE)):
         return None
-    return Transition(tuple(saved["start"]), tuple(saved["end"]), saved["files"], saved["staged"], saved["branches"])
+    return Transition(tuple(saved["start"]), tuple(saved["end"]), *(saved[key] for key in _MOVING))
 
 
 def _without_submodules(files: Moves) -> Moves:
@@ -98,7 +101,23 @@ def towards(repo: Repo, mine: Reading, goal: State, spared: Collection[str]) -> 
     _check_names(repo, files, mine.own)
     tip = repo.commit_of(f"refs/heads/{goal.branch}") if goal.branch not in ("", mine.branch) else mine.head
     branches = {goal.branch: (tip, goal.head)} if goal.branch else {}
-    return Transition((mine.branch, mine.head), (goal.branch, goal.head), files, index, branches)
+    bumps = {name: (_commit_in(old), _commit_in(new)) for name, (old, new) in index.items()}
+    submodules = {name: bump for name, bump in bumps.items() if any(bump) and is_safe(name)}
+    left = _commits_left(repo, mine, goal, tip if goal.branch else "")
+    backups = {ref: (repo.commit_of(ref), each) for each in left for ref in [BACKUP_REFS + each[:12]]}
+    return Transition((mine.branch, mine.head), (goal.branch, goal.head), files, index, branches, submodules, backups)
+
+
+def _commit_in(entry: Blob) -> str:
+    return oid_of(entry) if entry.startswith(SUBMODULE) else ""
+
+
+def _commits_left(repo: Repo, mine: Reading, goal: State, tip: str) -> list[str]:
+    """The branch's old `tip` unless the goal leads to it, and a detached HEAD to which nothing else will lead."""
+    left = [] if repo.descends(goal.head, tip) else [tip]
+    if not mine.branch and not repo.descends(goal.head, mine.head):
+        left += [] if repo.words("for-each-ref", "--count=1", "--contains", mine.head) else [mine.head]
+    return left
 
 
 def _clear_placeholders(repo: Repo, files: Moves, placeholders: Collection[str]) -> None:

@@ -10,7 +10,8 @@ import os
 import stat
 from collections.abc import Iterable, Mapping
 
-from ccsync.kinds.work import disk
+from ccsync.kinds.work import disk, submodules
+from ccsync.kinds.work.branches import REFLOG_MESSAGE
 from ccsync.kinds.work.rendering import rendered
 from ccsync.kinds.work.repo import LINK, RUNS, Blob, Repo, mode_of, oid_of
 from ccsync.kinds.work.status import Status
@@ -110,6 +111,9 @@ class Writer:
         repo, (branch, head) = self._repo, self._transition.end
         repo.require_same_checkout()
         repo.direct("unpack-objects", "-q", feed=objects)
+        backups = self._transition.backups.items()
+        for ref, commit in ((ref, new) for ref, (_, new) in backups if new):
+            repo.direct("update-ref", ref, commit)
         for name in sorted(self.files, key=lambda name: bool(self.files[name])):
             self._write_file(name, self.files[name])
         if self._index_trees:
@@ -120,11 +124,14 @@ class Writer:
         if branch != self._head[0] or not branch:
             self._require_head(self._head)
             if branch:
-                repo.direct("symbolic-ref", "-m", "ccsync", "HEAD", f"refs/heads/{branch}")
+                repo.direct("symbolic-ref", "-m", REFLOG_MESSAGE, "HEAD", f"refs/heads/{branch}")
             elif self._head != (branch, head):
-                repo.direct("update-ref", "-m", "ccsync", "--no-deref", "HEAD", head, self._head[1])
+                repo.direct("update-ref", "-m", REFLOG_MESSAGE, "--no-deref", "HEAD", head, self._head[1])
         for other in self._branches.keys() - {branch}:
             self._move_branch(other)
+        for ref in (ref for ref, (_, new) in backups if not new):
+            repo.direct("update-ref", "-d", ref)
+        submodules.follow(repo, self._transition.submodules)
         repo.direct("update-index", "-q", "--refresh", fine=(0, 1, 128))
 
     def is_as_written(self) -> bool:
@@ -144,7 +151,9 @@ class Writer:
             new := self._transition.branches[branch][1]
         ):
             ref = f"refs/heads/{branch}"
-            self._repo.direct("update-ref", "-m", "ccsync", *((ref, new, tip) if new else ("-d", ref, tip)))
+            self._repo.direct("update-ref", "-m", REFLOG_MESSAGE, *((ref, new, tip) if new else ("-d", ref, tip)))
+            if not new:
+                self._repo.direct("config", "--remove-section", f"branch.{branch}", fine=(0, 128))
 
     def _write_file(self, name: str, new: Blob) -> None:
         repo, path, like = self._repo, self._repo.path(name), self._either[name]

@@ -21,6 +21,8 @@ from ccsync.support.typed import IO, NamedTuple, cast
 _KEPT_VARIABLES = lazy(r"GIT_(SSH|ASKPASS|SSL_|PROXY_|HTTP_|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_|VALUE_))")
 _SETTINGS = {
     "core.hooksPath": os.devnull,
+    "hook.pre-push.enabled": "false",
+    "hook.reference-transaction.enabled": "false",
     "core.ignoreCase": "false",
     "core.precomposeUnicode": "false",
     "core.fsmonitor": "",

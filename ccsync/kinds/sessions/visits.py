@@ -1,0 +1,62 @@
+"""The part of a session's footprint that work asks for: the folders that it has run in or written to.
+
+What a session has only read is no part of it. Only the lines from a given offset count, so that the folders of turns
+that were pulled from another machine are not taken for this one's.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterable
+
+from ccsync.claude import records, touches
+from ccsync.claude.transcript import Transcript
+from ccsync.kinds.sessions.footprint import absolute
+from ccsync.local.machine import Machine
+from ccsync.rules import paths
+from ccsync.support.typed import NamedTuple
+
+_SIGNS = (b'"command"', b'"file_path"', b'"notebook_path"', b"<bash-input>", b'"mcp__')
+_CLOCK_TICK = 0.05
+
+
+class Visits(NamedTuple):
+    entered: set[str]
+    """The folders that the session or a subagent has been in."""
+    changed: set[str]
+    """The folders of what a command has named, and has changed since. The command need not be the cause."""
+    written: set[str]
+    """The folders of the files that its file tools were asked to write."""
+
+    def all(self) -> set[str]:
+        return self.entered | self.changed | self.written
+
+
+def of(machine: Machine, logs: Iterable[tuple[Transcript, int]]) -> Visits:
+    """Each log is read from its offset."""
+    visits, named = Visits(set(), set(), set()), dict[str, float]()
+    for log, start in logs:
+        visits.entered.update(absolute(machine, each, "") for each in log.directories(start))
+        for line in log.lines(start, having=_SIGNS):
+            directory, moment = records.text(line.record, "cwd"), records.moment(line.record)
+            for touch in touches.touches(line.record):
+                path = absolute(machine, touch.path, directory)
+                if path and touch.written_by:
+                    visits.written.add(paths.parent(machine.os, path) or path)
+                elif path and touch.is_entered:
+                    visits.entered.add(path)
+                elif path and touch.is_guess and not touch.is_found and moment:
+                    named.setdefault(path, moment)
+    visits.changed.update(_folder_if_changed(machine, path, moment) for path, moment in named.items())
+    return Visits(*({machine.resolve(folder) for folder in each if folder} for each in visits))
+
+
+def _folder_if_changed(machine: Machine, path: str, moment: float) -> str:
+    """A deletion shows in the folder above, and a commit in the `.git` below."""
+    folder = path if machine.has_folder(path) else paths.parent(machine.os, path) or path
+    for sign in (path, paths.join(machine.os, path, ".git")) if machine.has_file(path) else (folder,):
+        with contextlib.suppress(OSError, ValueError):
+            if os.lstat(machine.on_disk(sign)).st_mtime >= moment - _CLOCK_TICK:
+                return folder
+    return ""

@@ -1,0 +1,127 @@
+"""Which checkouts a session's new turns belong to."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+
+from ccsync.claude import records
+from ccsync.claude.folder import Copy
+from ccsync.kinds.context import Context
+from ccsync.kinds.plan import Use
+from ccsync.kinds.sessions import visits
+from ccsync.kinds.sessions.stored import StoredSession
+from ccsync.kinds.work import finding, staying
+from ccsync.kinds.work.record import Record, record_files
+from ccsync.kinds.work.repo import Repo, identity_of
+from ccsync.kinds.work.snapshot import ROOT
+from ccsync.kinds.work.untracked import BY_SESSION
+from ccsync.projects import checkout
+from ccsync.projects.checkout import Checkout
+from ccsync.rules import paths
+from ccsync.support import files
+from ccsync.support.errors import ItemFailure
+from ccsync.support.notices import NEWS, Item
+
+DAY = 86400
+
+
+class Checkouts:
+    """This machine's checkouts. A turn is sent only once, so their records keep it until a snapshot has gone too."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._machine = context, context.machine
+        self.records: dict[str, Record] = {}
+        self.in_use: set[str] = set()
+        """The checkouts of the sessions that have something to send."""
+        for path in record_files(self._machine):
+            with context.plan.isolating(Item(ROOT, "")):
+                record = Record(path)
+                self.records[record.root] = record
+
+    def note_earlier_turn(self, copy: Copy) -> None:
+        """Its last turn may have gone from here while work was off, so that its snapshot can be sent now."""
+        context, machine = self._context, self._machine
+        stored = StoredSession(context.vault, copy.session)
+        was_pulled = context.ledger.base(copy.session).pulled_head == stored.summary.head
+        is_own = stored.summary.machine == machine.id and not was_pulled
+        directory = machine.claude.launch_directory(machine.os, copy) if is_own else None
+        if copy.session in context.privacy.sessions or not (found := self._checkout_around(directory or "")):
+            return
+        # A turn that has a snapshot keeps it, though a fresh clone may have taken that checkout's place.
+        record = self._record_of(found)
+        if record.name in ([each.name for each in finding.of_last_turn(context, stored)] or [record.name]):
+            branch = records.text(machine.claude.transcript(copy).last_turn(), "gitBranch")
+            record.note_earlier_turn(copy.session, stored.summary.head, "" if branch == "HEAD" else branch)
+            record.used = max(record.used, copy.stamp[1] / 1e9 // DAY * DAY)
+
+    def note(self, use: Use) -> None:
+        machine, directory = self._machine, self._context.projects.seat_of(use.local_id) or use.directory
+        home = self._checkout_around(directory)
+        for found in (*filter(None, [home]), *self._others(use, home)):
+            self._record_of(found).note_visit(use.session)
+        written = [machine.resolve(path) for path in use.written]
+        for record in self.records.values():
+            if not (record.has_had_a_visit(use.session) or record.has_had_a_visit(use.local_id)):
+                continue
+            self.in_use.add(record.root)
+            record.allow(filter(None, (paths.relative(machine.os, record.root, path) for path in written)), BY_SESSION)
+            if use.turn and home and home.root == record.root:
+                folder = paths.relative(machine.os, home.root, machine.resolve(directory)) or ""
+                record.note_turn(use.session, use.turn, folder, _branch_left_since(home, use))
+            elif use.turn:
+                record.note_turn(use.session, use.turn)
+            record.used = max(record.used, use.time // DAY * DAY)
+
+    def _others(self, use: Use, home: Checkout | None) -> Iterator[Checkout]:
+        """A checkout that was only entered may be a tool's, or a clone that was made to be read."""
+        visited = visits.of(self._machine, use.unsent)
+        if outside := staying.outside_checkouts(self._machine, self._written_in(visited.written, use)):
+            self._context.plan.tell(NEWS, Item(ROOT, ""), staying.of_files_outside(outside))
+        launched = self._checkout_around(use.directory)
+        written, changed, entered = (
+            {found.root: found for found in map(self._checkout_around, folders) if found}
+            for folders in (visited.written, visited.changed, visited.entered)
+        )
+        # A session that was opened beside its worktree has not worked where it was opened.
+        entered.pop(launched.root if launched else "", None)
+        for root, found in {**entered, **changed, **written}.items():
+            with contextlib.suppress(ItemFailure, OSError):
+                if found != home and (root in written or self._may_hold_work(found)):
+                    yield found
+
+    def _written_in(self, folders: set[str], use: Use) -> list[str]:
+        machine = self._machine
+        return [path for path in use.written if machine.resolve(paths.parent(machine.os, path) or path) in folders]
+
+    def _may_hold_work(self, found: Checkout) -> bool:
+        machine, projects = self._machine, self._context.projects
+        if found.root in self.records or projects.known_place_of(found.main_root):
+            return True
+        if projects.is_tool(found.main_root.removesuffix(".bare").removeprefix(projects.home)):
+            return False
+        with Repo.opened(machine, found.root) as repo:
+            unpushed = repo.words("rev-list", "-1", "--ignore-missing", "HEAD", "--not", "--remotes", "--")
+            return bool(
+                unpushed or repo.direct("status", "--porcelain") or projects.by_remotes(projects.remotes_of(found))
+            )
+
+    def _checkout_around(self, directory: str) -> Checkout | None:
+        found = checkout.around(self._machine, directory) if directory else None
+        is_usable = found and os.path.exists(os.path.join(found.git_dir, "HEAD")) and checkout.has_files(found)
+        return found if found and is_usable and not self._machine.is_own_place(found.root) else None
+
+    def _record_of(self, found: Checkout) -> Record:
+        if found.root not in self.records:
+            self.records[found.root] = Record.of(self._machine, found.root)
+        record = self.records[found.root]
+        record.name = record.name or record.name_with(identity_of(found))
+        return record
+
+
+def _branch_left_since(found: Checkout, use: Use) -> str:
+    """The branch that the client saw, if the checkout may have been switched between the turn and this sync."""
+    signs = (os.path.join(found.git_dir, name) for name in ("HEAD", "reftable"))
+    is_later = any(files.stamp(sign)[1] / 1e9 > use.time for sign in signs)
+    return records.text(use.last_turn, "gitBranch") if is_later else ""
