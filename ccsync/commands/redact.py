@@ -16,18 +16,21 @@ from ccsync.commands.table import PRIVACY, YES, Options, command
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Selection
 from ccsync.kinds.redactions import striking
+from ccsync.kinds.work.snapshot import OID, ROOT, StoredWork
 from ccsync.privacy import redacted_places
 from ccsync.privacy.masking import masks, redacted
 from ccsync.privacy.masking.redacted import Print
 from ccsync.privacy.policy import Policy
+from ccsync.privacy.private_list import PrivateList
 from ccsync.rules import names
 from ccsync.support import files
 from ccsync.support.errors import Failure, ItemFailure, WrongUsage
 from ccsync.support.files import Json
-from ccsync.support.notices import Item
+from ccsync.support.notices import Item, Notice
 from ccsync.support.text import Text
 from ccsync.sync.purge import purge_everything, require_whole
 from ccsync.sync.request import Request
+from ccsync.sync.workspace import Workspace
 from ccsync.vault.store import FOLDER
 
 _LONGEST = 16_000
@@ -63,10 +66,8 @@ def redact(options: Options) -> int:
         )
         terminal.confirm(statement, Text("Go on?"), yes=options.yes)
         files.touch(here.machine.purge_owed)
-        with context.privacy.editing():
-            context.privacy.redacted[os.urandom(16).hex()] = {"prints": prints, "places": places, "time": time.time()}
-        struck = here.sync(Request(selection=Selection(["redaction"])).offline())
-        trouble = reporting.show_notices([each for each in struck.notices if each.item.id])
+        name, entry = os.urandom(16).hex(), {"prints": prints, "places": places, "time": time.time()}
+        trouble = reporting.show_notices(_strike_here(here, name, entry))
         try:
             result = purge_everything(here)
         except Failure as error:
@@ -75,6 +76,7 @@ def redact(options: Options) -> int:
                 reason=error.text,
             )
             raise Failure(text) from None
+        _strike_here(here, name, entry)  # The purge has pulled, and what came may hold the value.
         with here.as_last_seen() as context:
             left = _found_in_files(striking.records(here.machine), prints) | _found_in_vault(context, prints)
     trouble = show_purge(result) or trouble
@@ -93,6 +95,15 @@ def redact(options: Options) -> int:
             Text("It could not be removed from these. `ccsync forget` and then `ccsync purge` remove a session:"), left
         )
     return reporting.PARTLY_DONE if left else trouble
+
+
+def _strike_here(here: Workspace, name: str, entry: Json) -> list[Notice]:
+    """A sync strikes out the value of each entry that does not yet name the sessions that were open."""
+    private = PrivateList(here.machine)
+    with private.editing():
+        private.redacted[name] = dict(entry)
+    struck = here.sync(Request(selection=Selection(["redaction"])).offline())
+    return [each for each in struck.notices if each.item.id]
 
 
 def _refuse_folders(context: Context, value: str) -> None:
@@ -155,11 +166,22 @@ def _places_in_vault(context: Context, prints: list[Print]) -> list[Json]:
     places = [
         context.policy.masked_json(place)
         for path, data, spans in _holders(context, prints)
-        for place in redacted_places.places_in(path, data, spans)
+        for place in _places_of_file(context, path, data, spans)
     ]
     return [each for each in places if not any(redacted.spans(files.encode_json(each), prints))][
         : redacted_places.MOST_PLACES
     ]
+
+
+def _places_of_file(context: Context, path: str, data: bytes, spans: list[tuple[int, int]]) -> Iterator[Json]:
+    folder, _, oid = path.partition("/blob/")
+    if not (path.startswith(f"{ROOT}/") and folder.count("/") == 3 and OID.fullmatch(oid)):
+        yield from redacted_places.places_in(path, data, spans)
+        return
+    stored = StoredWork(context.vault, folder)
+    with contextlib.suppress(ItemFailure):
+        for name in sorted(stored.names_of(oid)):
+            yield from redacted_places.places_in_work(stored.key, name, data, spans)
 
 
 def _show(heading: Text, found: Counter[str]) -> None:

@@ -13,7 +13,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ccsync.claude import records, setup_files, slugs
 from ccsync.claude.transcript import read_line
+from ccsync.local import tracking
 from ccsync.local.machine import Machine
+from ccsync.rules import names
 from ccsync.rules.tokens import Span
 from ccsync.support import files, system
 from ccsync.support.errors import ItemFailure
@@ -48,7 +50,7 @@ def places_in(path: str, data: bytes, spans: Sequence[Span]) -> list[Json]:
     limits = zip([0, *(end for _, end in spans)], [*(start for start, _ in spans[1:]), len(data)])
     for (start, end), (earliest, latest) in zip(spans, limits):
         line_start, line_end = data.rfind(b"\n", 0, start) + 1, (data.find(b"\n", end) + 1 or len(data))
-        before = re.split(rb"\}\}\S*", data[max(earliest, line_start, start - 300) : start])[-1][-_CONTEXT:]
+        before = re.split(rb'\}\}[^\s"]*', data[max(earliest, line_start, start - 300) : start])[-1][-_CONTEXT:]
         after = data[end : min(latest, line_end, end + _CONTEXT + 1)].partition(b"{{")[0].rstrip(b"{")
         is_log = file.endswith(".jsonl")
         record = records.uuid(records.parse(data[line_start:line_end]) or {}) if is_log else ""
@@ -58,6 +60,12 @@ def places_in(path: str, data: bytes, spans: Sequence[Span]) -> list[Json]:
     return sorted(found, key=lambda place: -len(place["before"] + place["after"]))[:_PER_FILE]
 
 
+def places_in_work(key: str, name: str, data: bytes, spans: Sequence[Span]) -> list[Json]:
+    """For a file of a project's work. Its snapshot leaves the vault, and its machine must not send it again."""
+    found = places_in(name.rpartition("/")[2], data, spans)
+    return [{**place, "source": f"projects/{key}.json", "size": len(data)} for place in found]
+
+
 def value_at(
     machine: Machine, places: Sequence[object], moment: float, roots_of: Callable[[str], list[str]]
 ) -> str | None:
@@ -65,11 +73,19 @@ def value_at(
     wanted = [each for each in places if isinstance(each, dict) and each.keys() >= PLACE.keys() and fits(each, PLACE)]
     paths = _paths_by_name(machine) if wanted else {}
     for place in sorted(wanted[:MOST_PLACES], key=lambda each: each["length"]):
-        for path in (each for each in paths.get(place["file"], ()) if _is_copy(machine, each, place, roots_of)):
+        copies = (each for each in paths.get(place["file"], ()) if _is_copy(machine, each, place, roots_of))
+        for path in _copies_in_work(machine, place, roots_of) if "size" in place else copies:
             with contextlib.suppress(ItemFailure, OSError, ValueError, OverflowError, re.error):
                 if (place["record"] or files.stamp(path)[1] / 1e9 <= moment) and (value := _read(path, place)):
                     return value
     return None
+
+
+def _copies_in_work(machine: Machine, place: Json, roots_of: Callable[[str], list[str]]) -> Iterator[str]:
+    key = str(place["source"]).removeprefix("projects/").removesuffix(".json")
+    for root in filter(machine.has_folder, roots_of(key) if names.is_key(key) else ()):
+        named = tracking.files_called(machine.on_disk(root), place["file"])
+        yield from (path for path in named if files.stamp(path)[0] == place["size"])
 
 
 def _is_copy(machine: Machine, path: str, place: Json, roots_of: Callable[[str], list[str]]) -> bool:
@@ -91,7 +107,7 @@ def _is_copy(machine: Machine, path: str, place: Json, roots_of: Callable[[str],
 def _paths_by_name(machine: Machine) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for top in (system.long_path(machine.claude.at(name)) for name in _FOLDERS):
-        below = (os.path.join(folder, name) for folder, _, names in os.walk(top) for name in names)
+        below = (os.path.join(folder, name) for folder, _, inside in os.walk(top) for name in inside)
         for path in filter(os.path.isfile, (top, *below)):
             found.setdefault(os.path.basename(path), []).append(path)
     return found

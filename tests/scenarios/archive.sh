@@ -88,8 +88,8 @@ test_redact_reaches_every_copy_and_stores_no_value() {
 
 test_redact_in_an_open_session_and_in_the_set_up() { # slow
     automatic_pair
+    turn b "$SHOP_B" "$S1" "Wine 4711 plum" && on b sync
     put "$B/.claude/settings.json" '{"env": {"DB_PASSWORD": "Wine 4711 plum"}}'
-    turn b "$SHOP_B" "$S1" "Wine 4711 plum"
     "$PYTHON" -c 'import sys; sys.path[0] = sys.argv[1]
 from ccsync.local.presence import Presence
 Presence(sys.argv[2]).opened(int(sys.argv[3]), sys.argv[4])' "$HERE/../.." "$B/.ccsync" $$ "$S1"
