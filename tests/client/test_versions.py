@@ -52,4 +52,4 @@ def test_hooks_that_an_old_client_has_stripped_are_mended_and_stay_here(model, t
     assert said(load(b.transcript(session))) == ["PINEAPPLE"]
     assert [len(groups) for groups in json.loads((b.claude_dir / "settings.json").read_text())["hooks"].values()] == [
         1
-    ] * 6
+    ] * 7

@@ -60,7 +60,7 @@ test_two_at_once_lose_nothing() { # slow
     for name in b c; do
         checkout "$SANDBOX/$name/ws" "$ORIGIN" && cd "$SANDBOX/$name/ws"
         container $name --id ci
-        put "$PWD/by-$name" $name
+        put "$PWD/by-$name.py" $name
         turn $name "$PWD" "$S1" "from $name"
     done
     (OUT=$OUT.b ERR=$ERR.b && ends_turn b "$B/ws" "$S1") &
@@ -69,7 +69,7 @@ test_two_at_once_lose_nothing() { # slow
     on a sync
     for name in b c; do grep -rqF "from $name" "$CA/projects"; done
     on a work --json
-    json "sorted(r['changed'] for r in j if r['machine'] != 'a')" "[['by-b'], ['by-c']]"
+    json "sorted(r['changed'] for r in j if r['machine'] != 'a')" "[['by-b.py'], ['by-c.py']]"
     worker_ends b && worker_ends c
 }
 

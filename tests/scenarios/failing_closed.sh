@@ -34,7 +34,7 @@ test_a_machine_that_was_sent_a_gateway_is_told() { # slow
     on a sync
     never_says "where prompts"
     on b sync
-    says "where prompts, credentials or telemetry go, and has the value that a sent"
+    says "where prompts, credentials or telemetry go, or which programs run, and has the value that a sent"
     on b status
     says env.ANTHROPIC_BASE_URL
     on b settings scope env.ANTHROPIC_BASE_URL local
