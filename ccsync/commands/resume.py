@@ -128,13 +128,14 @@ def _clone_one(here: Workspace, context: Context, stored: StoredWork, place: str
 def _bring_work(here: Workspace, session: str) -> str | None:
     """Returns the session's folder in the checkout that has its work."""
     with here.locked(), here.as_last_seen() as context:
-        result = resuming.on_resume(context, session, _directory_of(context, session) or "", here.audience)
-        is_seated = context.projects.seat_of(session)
+        directory = _directory_of(context, session) or ""
+        result = resuming.on_resume(context, session, directory, here.audience)
+        has_new_place = result.folder not in (None, directory)
         for line in sightings.elsewhere(here.machine, context.vault, session):
             terminal.complain(line)
     for line in result.for_user:
         terminal.complain(line)
-    if is_seated:
+    if has_new_place:
         _bring_back(here, session)
     return result.folder
 

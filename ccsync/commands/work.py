@@ -116,6 +116,8 @@ def _check(options: Options, action: str) -> None:
         "--from": options.machine,
     }
     taken = {"": ("--json", "--from"), "diff": ("--from",), "apply": ("--from", *_WAYS)}.get(action, ())
+    for name in (name for name in _WAYS if given[name] and not action):
+        raise WrongUsage(Text("{option} goes with `apply`. Put that word before it.", option=name))
     for name in (name for name, is_given in given.items() if is_given and name not in taken):
         raise Contradiction(name, f"work {action}".strip())
     if len(ways := [name for name in _WAYS if given[name]]) > 1:
@@ -248,6 +250,7 @@ def _allow(here: Workspace, context: Context, key: str) -> int:
         with contextlib.suppress(Excluded):
             if context.projects.place_of(record.root).key == key:
                 record.tainted, record.waiting, record.ignored = False, [], []
+                record.doubts_branches, record.private_commits = False, []
                 record.save()
     return reporting.show(here.sync(Request(receive=False, selection=Selection([ROOT], project=key))))
 

@@ -80,7 +80,7 @@ def chosen(context: Context, word: str | None, source: str | None, session: str)
     named = _session_named(context, word, set_aside.within_reach(context)) if word else None
     if named or (word is None and source is None and names.is_session_id(session)):
         found = [each.stored for each in finding.all_of(context, named or session)]
-        found = [each for each in found if _is_from(context, each, source)]
+        found = [each for each in found if _is_from(context, each, source) or (each.is_parked and not source)]
         if found:
             return found
         if named:

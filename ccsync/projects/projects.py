@@ -269,7 +269,9 @@ class Projects:
         if self.privacy.lists_folder(self.os, [directory]):
             raise Excluded
         checkout.require_readable(self.machine, directory)
-        repository = checkout.repository_at(self.machine, directory) or checkout.around(self.machine, directory)
+        repository = checkout.around(self.machine, directory)
+        if not repository or checkout.has_files(repository):
+            repository = checkout.repository_at(self.machine, directory) or repository
         top = self._top_of(directory, repository)
         root, urls = top or directory, checkout.remotes_of(self.machine, repository) if repository else []
         if repository and self._is_ignored_clone(repository, urls):

@@ -41,6 +41,7 @@ test_changes_inside_a_submodule_travel_as_a_checkout_of_their_own() { # slow
     with_submodule
     ga push -q && gb pull -q
     put "$WA/vendor/lib.py" committed && commit "$WA/vendor" unpushed && commit "$WA" bump
+    leave_a && resume_on b && alike
     put "$WA/vendor/lib.py" edited && uses a "$WA" "$S1" Edit "{\"file_path\": \"$WA/vendor/lib.py\"}"
     leave_a && never_says "stays on this machine"
     resume_on b

@@ -199,3 +199,77 @@ test_a_parked_branch_leaves_with_its_session() { # slow
     on a forget "$S1" --yes && on a sync
     if vault_has PLUM work; then fail "the parked work is still there"; fi
 }
+
+test_an_edit_that_was_committed_in_part_or_cleared_for_a_pull_is_whole_afterwards() { # slow
+    two_checkouts
+    sed -i 's/top/TOP/; s/bottom/BOTTOM/' "$WA/one" && sed -i s/top/TOP/ "$WA/two" && leave_a && resume_on b
+    gb checkout -q . && sed -i s/top/TOP/ "$WB/one" && sed -i s/bottom/pulled/ "$WB/two" && commit "$WB" part
+    sed -i s/bottom/BOTTOM/ "$WB/one"
+    put "$WA/three" more && leave_a && resume_on b
+    leave_b && resume_on a
+    equal "$(cat "$WA"/{one,two} | tr -d '\n')" TOPoneBOTTOMTOPtwopulled
+}
+
+test_an_edit_that_another_branch_lacks_is_named_as_it_goes() { # slow
+    two_checkouts
+    ga switch -qc other && put "$WA/one" other && commit "$WA" other && ga switch -q main
+    sed -i s/top/TOP/ "$WA/one" && leave_a && resume_on b
+    ga checkout -qf other && leave_a && resume_on b
+    says "no longer has the changes to one"
+}
+
+test_no_merge_commit_revives_what_was_rewritten() { # slow
+    on_feature
+    teammate_pushes theirs.py && gb pull -q --rebase --autostash origin main
+    ga stash -q && ga reset -q --hard HEAD~ && ga commit -q --amend -m reworded && ga stash pop -q && leave_a
+    untouched "$WB" resume_on b
+    says --theirs
+    on b work apply shop --theirs
+    ga reset -q HEAD~ && leave_a
+    put "$WB/gone" "of b" && gb commit -qm of-b gone
+    untouched "$WB" resume_on b
+}
+
+test_an_ignored_sessions_commits_are_neither_parked_nor_named() { # slow
+    two_checkouts
+    ga switch -qc feature && leave_a
+    put "$WA/one" PLUM && commit "$WA" private && ga branch PLUM-name && turn a "$WA" "$S2" private && on a ignore "$S2"
+    ga switch -q main && turn a "$WA" "$S3" public && on a sync
+    says "work shop: main, 0 unpushed commits"
+    ga switch -q feature && leave_a && ga commit -q --amend -m again && leave_a
+    in_no_object PLUM
+}
+
+test_work_that_an_arrival_displaced_comes_back_on_its_own_machine() { # slow
+    two_checkouts
+    ga switch -qc feature && put "$WA/one" unfinished && leave_a && resume_on b && leave_b && resume_on a
+    ga stash -q && ga switch -q main && turn a "$WA" "$S2" other && on a sync
+    on b resume "$S2" && alike && on b sync
+    resume_on b
+    equal "$(gb branch --show-current) $(cat "$WB/one")" "feature unfinished"
+}
+
+test_a_session_follows_its_changes_to_a_new_branch() { # slow
+    two_checkouts
+    put "$WA/one" edit && leave_a && resume_on b
+    ga switch -qc feature && commit "$WA" "by hand" && on a sync
+    resume_on b
+    alike
+}
+
+test_a_sessions_reset_stands_against_a_stale_machine_that_has_only_edited() { # slow
+    on_feature
+    ga reset -q --hard HEAD~ && leave_a
+    local head && head=$(ga rev-parse HEAD)
+    put "$WB/old" "of b" && turn b "$WB" "$S2" other && on b sync
+    on a resume "$S2"
+    equal "$(ga rev-parse HEAD) $(cat "$WA/old")" "$head of b"
+}
+
+test_the_same_rebase_on_both_machines_needs_no_merge() { # slow
+    on_feature
+    teammate_pushes theirs.py
+    GIT_COMMITTER_DATE="2020-01-01 00:00" gb pull -q --rebase --autostash origin main
+    ga pull -q --rebase --autostash origin main && put "$WA/old" more
+    follows
+}

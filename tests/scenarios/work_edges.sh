@@ -138,7 +138,7 @@ test_a_worktree_that_was_removed_leaves_the_vault() {
     turn a "$tree" "$S2" there && on a sync
     ga worktree remove --force "$tree" && on a sync
     on b work --json
-    column worktree None
+    json "{(r['worktree'], len(r['changed'])) for r in j}" "{(None, 0)}"
 }
 
 test_a_merge_keeps_a_staged_version_and_names_what_it_could_not_merge() {

@@ -89,7 +89,10 @@ test_a_second_repository_travels_if_it_was_written_to_and_not_if_it_was_read() {
     two_checkouts
     library "$A/code/lib" "$B/My Apps/lib"
     put "$A/code/lib/lib.py" PLUM && uses a "$WA" "$S1" Read "{\"file_path\": \"$A/code/lib/lib.py\"}"
-    FIELDS='{"timestamp": "2099-01-01T00:00:00Z"}' runs a "$WA" "wc ../lib/lib.py"
+    local later='{"timestamp": "2099-01-01T00:00:00Z"}'
+    FIELDS=$later runs a "$WA" "wc ../lib/lib.py"
+    FIELDS=$later runs a "$WA" "cd ../lib && git status"
+    FIELDS=$later uses a "$WA" "$S1" Edit "{\"file_path\": \"$A/code/lib/lib.py\"}" "Error: the user said no"
     leave_a && in_no_object PLUM
     runs a "$WA" "echo shell >$A/code/lib/lib.py"
     leave_a && resume_on b
@@ -136,10 +139,10 @@ test_the_repositories_below_a_plain_folder() {
     git clone -q "$PROJECT" "$B/all/shop"
     rm "$(transcript a "$WA" "$S1")"
     put "$WA/one" PLUM && writes a "$A/code" "$A/code/lib/lib.py" edited
-    machines a b && on b bind code "$B/all"
+    started_in b "$B/all/lib" && machines a b
     resume_on b
     says "claude in $B/all"
-    reads "$B/all/lib/lib.py" edited
+    reads "$B/all/lib/lib.py" edited && exists "$(transcript b "$B/all" "$S1")"
     in_no_object PLUM
 }
 
@@ -158,6 +161,7 @@ test_a_bare_repository_with_worktrees_below_it() { # slow
     machines a b c
     resume_on b && on b resume "$S2"
     says "claude in $B/shop/fix"
+    equal "$(git -C "$VAULT" ls-tree --name-only HEAD:work)" shop
     reads "$B/shop/main/one" main && reads "$B/shop/fix/one" fix
     resume_on c && on c resume "$S2"
     reads "$C/shop/one" main && reads "$C/shop/fix/one" fix
@@ -169,4 +173,52 @@ test_a_snapshot_puts_no_worktree_where_programs_look() { # slow
     on b resume "$S2"
     says "claude in $B/My Apps/shop-fix"
     absent "$B/.config"
+}
+
+test_a_worktree_that_was_moved_by_hand_is_left_whole() { # slow
+    two_trees
+    on b resume "$S3"
+    git -C "$B/trees/login" switch -q --detach && commit "$B/trees/login" loose && mv "$B/trees/login" "$B/trees/old"
+    untouched "$B/trees/old" on b resume "$S3"
+    says "claude in $B/My Apps/shop-login"
+}
+
+test_what_a_session_of_an_ignored_project_writes_elsewhere_stays() { # slow
+    two_checkouts
+    mkdir "$A/client" && on a ignore --project "$A/client"
+    writes a "$A/client" "$WA/copied.py" PLUM "$S2"
+    leave_a
+    in_no_object PLUM
+}
+
+test_the_commits_of_a_removed_worktree_still_arrive() { # slow
+    two_trees
+    commit "$A/trees/basket" basket && commit "$A/trees/login" login && on a sync
+    ga worktree remove "$A/trees/basket"
+    ga worktree remove "$A/trees/login" && ga merge -q login && ga branch -qd login && on a sync
+    on b resume "$S3"
+    alike
+    on b resume "$S2"
+    equal "$(gb rev-parse HEAD)" "$(ga rev-parse basket)"
+    carry b a && carry a b && at_rest a b
+}
+
+test_a_discarded_worktree_does_not_come_back_unchanged() { # slow
+    two_checkouts
+    ga worktree add -q -b side "$A/side" && writes a "$WA" "$A/side/one" side
+    leave_a && resume_on b && leave_b && resume_on a
+    ga worktree remove --force "$A/side" && ga branch -qD side
+    leave_a && resume_on b && leave_b && resume_on a
+    absent "$A/side"
+}
+
+test_a_moved_worktree_keeps_its_past() { # slow
+    two_trees
+    on b resume "$S3"
+    ga worktree move "$A/trees/login" "$A/trees/moved"
+    helper cd "$(transcript a "$A/trees/login" "$S3")" "$A/trees/login" "$A/trees/moved"
+    writes a "$A/trees/moved" "$A/trees/moved/one" again "$S3" && on a sync
+    on b resume "$S3"
+    reads "$B/trees/login/one" again
+    carry b a && at_rest a
 }

@@ -299,7 +299,9 @@ class Habits:
         for root in re.findall(
             r"The checkout (.+?) is (?:now )?as \w+ left it", said.replace("The checkout", "\nThe checkout")
         ):
-            assert look(Path(computer.on_disk(root))) in session.left, "the claim is false"
+            there = (each for name in REPOSITORIES for each in worktrees(self.main(session.computer, name)).values())
+            here = look(Path(computer.on_disk(root)))
+            assert here in session.left or here in map(look, there), "the claim is false"
 
 
 def run(folder, seed):

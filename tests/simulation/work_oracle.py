@@ -52,7 +52,7 @@ class Look(NamedTuple):
 
 
 def look(root):
-    history = git(root, "log", "-p", "--all", "--format=commit %H")
+    history = git(root, "log", "-p", "--branches", "--glob=refs/ccsync", "--format=commit %H")
     diff, files = git(root, "diff", "--cached"), files_of(root)
     staged = "\n".join(re.findall(r"^\+.*", diff, re.M))
     odd = [each for each in diff.split("diff --git a/") if each.startswith(IMPOSSIBLE_ON_WINDOWS)]

@@ -6,7 +6,6 @@ that were pulled from another machine are not taken for this one's.
 
 from __future__ import annotations
 
-import contextlib
 import os
 from collections.abc import Iterable
 
@@ -19,6 +18,8 @@ from ccsync.support.typed import NamedTuple
 
 _SIGNS = (b'"command"', b'"file_path"', b'"notebook_path"', b"<bash-input>", b'"mcp__')
 _CLOCK_TICK = 0.05
+SIGNS_OF_A_COMMIT = ("logs/HEAD", "reftable")
+"""In a checkout's git folder. That folder itself also changes with a mere `git status`."""
 
 
 class Visits(NamedTuple):
@@ -28,6 +29,8 @@ class Visits(NamedTuple):
     """The folders of what a command has named, and has changed since. The command need not be the cause."""
     written: set[str]
     """The folders of the files that its file tools were asked to write."""
+    since: float
+    """When the first of those tools was called, or 0 if none was."""
 
     def all(self) -> set[str]:
         return self.entered | self.changed | self.written
@@ -35,11 +38,12 @@ class Visits(NamedTuple):
 
 def of(machine: Machine, logs: Iterable[tuple[Transcript, int]]) -> Visits:
     """Each log is read from its offset."""
-    visits, named = Visits(set(), set(), set()), dict[str, float]()
+    visits, named, moments = Visits(set(), set(), set(), 0), dict[str, float](), []
     for log, start in logs:
         visits.entered.update(absolute(machine, each, "") for each in log.directories(start))
         for line in log.lines(start, having=_SIGNS):
             directory, moment = records.text(line.record, "cwd"), records.moment(line.record)
+            moments.append(moment)
             for touch in touches.touches(line.record):
                 path = absolute(machine, touch.path, directory)
                 if path and touch.written_by:
@@ -49,14 +53,20 @@ def of(machine: Machine, logs: Iterable[tuple[Transcript, int]]) -> Visits:
                 elif path and touch.is_guess and not touch.is_found and moment:
                     named.setdefault(path, moment)
     visits.changed.update(_folder_if_changed(machine, path, moment) for path, moment in named.items())
-    return Visits(*({machine.resolve(folder) for folder in each if folder} for each in visits))
+    entered, changed, written = ({machine.resolve(folder) for folder in each if folder} for each in visits[:3])
+    return Visits(entered, changed, written, min(moments, default=0))
+
+
+def has_changed(path: str, moment: float) -> bool:
+    try:
+        return os.lstat(path).st_mtime >= moment - _CLOCK_TICK
+    except (OSError, ValueError):
+        return False
 
 
 def _folder_if_changed(machine: Machine, path: str, moment: float) -> str:
     """A deletion shows in the folder above, and a commit in the `.git` below."""
     folder = path if machine.has_folder(path) else paths.parent(machine.os, path) or path
-    for sign in (path, paths.join(machine.os, path, ".git")) if machine.has_file(path) else (folder,):
-        with contextlib.suppress(OSError, ValueError):
-            if os.lstat(machine.on_disk(sign)).st_mtime >= moment - _CLOCK_TICK:
-                return folder
-    return ""
+    signs = [paths.join(machine.os, path, f".git/{name}") for name in SIGNS_OF_A_COMMIT]
+    places = (path, *signs) if machine.has_file(path) else (folder,)
+    return folder if any(has_changed(machine.on_disk(place), moment) for place in places) else ""

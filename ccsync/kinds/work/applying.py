@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Sequence
 
 from ccsync.kinds.context import Context
-from ccsync.kinds.work import disk, effects, reading, set_aside, submodules, transition
+from ccsync.kinds.work import disk, effects, merging_text, reading, set_aside, submodules, transition
 from ccsync.kinds.work.comparing import side_by_side
 from ccsync.kinds.work.meeting import Meeting
 from ccsync.kinds.work.merging import Merge
@@ -140,8 +140,16 @@ def _dropped(meeting: Meeting, merge: Merge) -> list[str]:
         for name, (mine, theirs) in pairs
         if mine.only_staged not in ("", *theirs)
         or (merge.overrules and mine.is_real and mine.present not in ("", *theirs))
-        or (mine.is_real and mine.present and not theirs.is_real and theirs.committed == mine.committed)
+        or (mine.is_real and mine.present and not theirs.is_real and _lacks_edit(meeting, mine, theirs.committed))
     ]
+
+
+def _lacks_edit(meeting: Meeting, edit: Change, committed: Blob) -> bool:
+    """A commit on the same branch that conflicts with the edit, or deletes the file, has gone on from it."""
+    if committed in (edit.committed, edit.present):
+        return committed == edit.committed
+    text = merging_text.merged(meeting.repo, edit.committed, committed, edit.present)
+    return text.blob != committed if text and text.is_clean else meeting.theirs.branch != meeting.mine.branch
 
 
 def _keep_left_out(meeting: Meeting, name: str, blob: Blob) -> Text:
@@ -220,7 +228,8 @@ def note_growth(meeting: Meeting) -> None:
     sessions = {each: theirs.sessions.get(each, theirs.branch) for each in meeting.stored.sessions()}
     record.sessions.update({each: branch for each, branch in sessions.items() if each not in record.turns})
     own = [each for each, branch in theirs.sessions.items() if branch == theirs.branch]
-    record.claim = own, sorted(theirs.changes)
+    record.head_at_turn = ""
+    record.note_claim(own, sorted(theirs.changes))
     record.visitors = [each for each in record.visitors if record.sessions.get(each, theirs.branch) == theirs.branch]
     for session in own:
         record.note_visit(session)

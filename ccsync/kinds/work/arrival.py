@@ -117,7 +117,9 @@ class _Visit:
         meeting = self._meet(repo)
         if self._has_arrived:
             return self._report(meeting, self._theirs)
-        if is_own and self._stored.checkout_name == meeting.record.name:
+        # The user's own moves in a checkout stand. Work that an arrival has displaced from it comes back.
+        is_displaced = meeting.record.was_switched_by_arrival(self._theirs, meeting.mine.branch)
+        if is_own and self._stored.checkout_name == meeting.record.name and not is_displaced:
             return Arrival(account.changed_since(meeting, self._at_turn, meeting.mine.state) if self._at_turn else [])
         try:
             return self._judge_and_write(meeting)
@@ -196,6 +198,7 @@ class _Visit:
         record.arrived = self._theirs.line, meeting.mine.branch, meeting.mine.digest
         if self._resumed:
             record.note_visit(self._resumed.stored_as)
+            record.claim = list(dict.fromkeys([*record.claim[0], self._resumed.stored_as])), record.claim[1]
         record.save()
         if meeting.mine.branch == self._theirs.branch:
             with contextlib.suppress(ItemFailure):  # Another git may hold the configuration just now.
@@ -276,7 +279,7 @@ class _Visit:
         return lines
 
     def _of_parking(self) -> list[Text]:
-        text = Text("{machine} has since left this branch, and what it did after that is not here.", **self._where())
+        text = Text("{machine} has since left this branch for another.", **self._where())
         return [text] if self._stored.is_parked else []
 
     def _caveats(self) -> list[Text]:

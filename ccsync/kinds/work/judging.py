@@ -36,22 +36,16 @@ def stays_there(stored: StoredWork) -> Text:
 
 def judge(meeting: Meeting, *, asked: bool = False) -> Verdict:
     """If the user has `asked`, work that was here before may come again."""
-    mine, theirs, record, machine = meeting.mine, meeting.theirs, meeting.record, meeting.stored.machine
+    mine, theirs, record = meeting.mine, meeting.theirs, meeting.record
     if theirs.held:
         return Verdict(Standing.HELD, stays_there(meeting.stored))
     if (mine.digest, mine.branch) == (theirs.digest, theirs.branch):
         return Verdict(Standing.SAME)
-    is_displaced = record.has_made_way(theirs, mine.branch)
+    is_displaced = record.grew_from(theirs) and record.was_switched_by_arrival(theirs, mine.branch)
     if record.has_had(theirs) and not (asked or is_displaced):
         return Verdict(Standing.OLDER)
     if not meeting.has_objects:
-        text = Text(
-            "It builds on commit {commit}, which could not be fetched. On {machine} it is from {url}.",
-            commit=theirs.bases[0][:8],
-            machine=machine,
-            url=theirs.remote or "?",
-        )
-        return Verdict(Standing.UNFETCHED, text)
+        return Verdict(Standing.UNFETCHED, _of_missing_base(meeting))
     if not is_displaced and _is_committed(meeting):
         return Verdict(Standing.OLDER)
     if is_branch_in_use(meeting):
@@ -60,6 +54,20 @@ def judge(meeting: Meeting, *, asked: bool = False) -> Verdict:
     merge = merging.merged(meeting)
     obstacle = merge.question()
     return Verdict(Standing.DIFFERS if obstacle else Standing.READY, obstacle, merge)
+
+
+def _of_missing_base(meeting: Meeting) -> Text:
+    theirs = meeting.theirs
+    url = theirs.upstream[0] if theirs.upstream else theirs.remote or "?"
+    text = Text(
+        "It builds on commit {commit}, which could not be fetched. On {machine} it is from {url}.",
+        commit=theirs.bases[0][:8],
+        machine=meeting.stored.machine,
+        url=url,
+    )
+    if url in (theirs.remote, "?"):
+        return text
+    return Text("{text} If that is no remote here, add it with `git remote add`, and resume again.", text=text)
 
 
 def is_branch_in_use(meeting: Meeting) -> bool:

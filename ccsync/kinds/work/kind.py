@@ -15,7 +15,7 @@ from ccsync.kinds.sessions.kind import Sessions
 from ccsync.kinds.work import set_aside
 from ccsync.kinds.work.planner import Planner, removal, turns_noted
 from ccsync.kinds.work.record import Record, record_files
-from ccsync.kinds.work.snapshot import ROOT, all_stored, readable
+from ccsync.kinds.work.snapshot import ROOT, StoredWork, all_stored, readable
 from ccsync.local.backups import Saved
 from ccsync.privacy.policy import Outbox
 from ccsync.support import files
@@ -74,7 +74,9 @@ class Work(Kind):
     def forget(self, context: Context, session: str, outbox: Outbox) -> None:
         for stored in readable(context.vault, Notices(), context.projects.in_scope):
             if stored.has_session(session) and outbox.changes.get(stored.path, True):
-                set_aside.withdraw(context, stored, outbox)
+                # Its commits may be on any of the checkout's branches.
+                for each in (stored, *(StoredWork(context.vault, path) for path in stored.all_parked())):
+                    set_aside.withdraw(context, each, outbox)
 
     def prune(self, context: Context, is_old: Callable[[str], bool]) -> None:
         stored = readable(context.vault, context.plan, context.projects.in_scope)

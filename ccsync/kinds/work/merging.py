@@ -10,12 +10,11 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterable, Mapping
 
-from ccsync.kinds.work import branches, disk
+from ccsync.kinds.work import branches, disk, merging_text
 from ccsync.kinds.work.comparing import commit_alone, side_by_side, with_changes
 from ccsync.kinds.work.meeting import Meeting
-from ccsync.kinds.work.repo import SUBMODULE, Blob, Repo, mode_of, oid_of
+from ccsync.kinds.work.repo import SUBMODULE, Blob, Repo, mode_of
 from ccsync.kinds.work.snapshot import Change, State
-from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.text import Text, listed
 
@@ -89,20 +88,30 @@ def _settle_commits(meeting: Meeting, merge: Merge) -> None:
         # The other machine has no commit yet, so there is no branch to take.
         merge.parting = parting
         _build_on(meeting, merge, State(mine.branch, mine.head, {}))
+    elif has_stood_still and tip not in ("", theirs.head) and tip == meeting.record.head_at_turn:
+        # A session here has gone on, perhaps back by a reset, and the other machine has at most edited.
+        _build_on(meeting, merge, State(theirs.branch, tip, {}))
     elif repo.descends(theirs.head, tip) or (meeting.is_abandoned_there(tip) and not has_stood_still):
         # The other machine has gone on, or has rewritten commits that it had: a rebase, an amend, a squash or a reset.
         pass
-    elif has_stood_still or repo.descends(tip, theirs.head) or theirs.head[: branches.DIGITS] in meeting.abandoned_here:
+    elif has_stood_still or _is_ahead(meeting):
         # This machine has committed, pulled or rewritten, and the other has at most edited.
         _build_on(meeting, merge, State(theirs.branch, tip, {}))
     elif joined := _joined(meeting, merge):
         # Both have committed.
         merge.is_joined = True
         _build_on(meeting, merge, State(theirs.branch, joined, {}))
-    else:
+    elif repo.differences(tip, theirs.head):
         # The commits conflict, or one side built on what the other rewrote. This side's become uncommitted changes.
         merge.parting = parting
         _lay_over(meeting, merge, _as_changes(repo, _last_shared_commit(meeting), tip), is_mine=True)
+    # Otherwise both came to the same files, as when both have rebased, and the other machine's commits will do.
+
+
+def _is_ahead(meeting: Meeting) -> bool:
+    repo, tip, head = meeting.repo, meeting.tip, meeting.theirs.head
+    is_past = repo.descends(tip, head) or head[: branches.DIGITS] in meeting.abandoned_here
+    return is_past and not any(map(meeting.is_abandoned_there, _commits_between(repo, head, tip)))
 
 
 def _build_on(meeting: Meeting, merge: Merge, commit: State) -> None:
@@ -131,10 +140,9 @@ def _joined(meeting: Meeting, merge: Merge) -> str | None:
     """A merge commit, as `git pull` would make it. It must not bring back commits that either side has rewritten."""
     repo, tip, head = meeting.repo, meeting.tip, meeting.theirs.head
     common = "".join(repo.words("merge-base", tip, head))
-    is_rewritten = any(map(meeting.is_abandoned_there, _commits_between(repo, head, tip))) or any(
-        each[: branches.DIGITS] in meeting.abandoned_here for each in _commits_between(repo, tip, head)
-    )
-    if not common or is_rewritten:
+    own, others = ([meeting.shared.head, *_commits_between(repo, *ends)] for ends in ((head, tip), (tip, head)))
+    is_rewritten_here = any(each[: branches.DIGITS] in meeting.abandoned_here for each in others)
+    if not common or not repo.differences(tip, head) or is_rewritten_here or any(map(meeting.is_abandoned_there, own)):
         return None
     trial = Merge(commit_alone(head))
     _lay_over(meeting, trial, _as_changes(repo, common, tip), is_mine=True, shared={})
@@ -162,8 +170,13 @@ def _lay_over(
         held, before = pairs[name][1], shared.get(name) or Change(*[change.committed] * 3)
         has_same_staged = change.only_staged in ("", before.only_staged)
         if name in shared and change.present == before.present and has_same_staged:
-            # Both machines had this version. It stands only where the other side has said nothing since.
-            if is_mine or held.committed != change.committed:
+            # Both machines had this version, so the other side's word counts, unless it has said nothing.
+            if is_mine and not (change.committed != before.committed and held.present == change.committed):
+                continue
+            if not is_mine and held.committed != change.committed:
+                # The commit here may have the edit, or a part of it, or may be a teammate's.
+                text = merging_text.merged(meeting.repo, change.committed, held.present, change.present)
+                laid.update({name: held._replace(present=text.blob)} if text and text.is_clean else {})
                 continue
         elif change.present == held.present and (has_same_staged or change.only_staged in held):
             continue
@@ -193,28 +206,9 @@ def _spare_what_stays(meeting: Meeting, merge: Merge) -> None:
 def _merged_file(meeting: Meeting, merge: Merge, name: str, old: Blob, mine: Blob, theirs: Blob) -> Blob:
     if theirs == old or mine in (old, theirs):
         return mine if theirs == old else theirs
-    if text := _merged_text(meeting, old, mine, theirs):
-        merge.marked.extend([] if text[1] else [name])
-        return text[0]
+    if text := merging_text.merged(meeting.repo, old, mine, theirs, meeting.stored.machine):
+        merge.marked.extend([] if text.is_clean else [name])
+        return text.blob
     merge.unmerged.append(name)
     merge.left_out.extend([(name, theirs)] if mine and mode_of(theirs) not in ("", SUBMODULE) else [])
     return mine or theirs
-
-
-def _merged_text(meeting: Meeting, old: Blob, mine: Blob, theirs: Blob) -> tuple[Blob, bool] | None:
-    """With whether it is free of conflicts. None where no markers can stand."""
-    repo = meeting.repo
-    if not (mine.startswith("100") and theirs.startswith("100")):
-        return None
-    sides = (mine, old if old.startswith("100") else "", theirs)
-    objects = repo.read([oid_of(side) for side in sides if side])
-    contents = [objects[oid_of(side)].data if side else b"" for side in sides]
-    if any(b"\0" in content for content in contents):
-        return None
-    paths = [repo.temporary() for _ in sides]
-    for path, content in zip(paths, contents):
-        files.write(path, [content], durable=False)
-    labels = ("-L", meeting.context.machine.id, "-L", "base", "-L", meeting.stored.machine)
-    is_clean = repo.run("merge-file", *labels, *paths).status == 0
-    oid = repo.words("hash-object", "-w", "--no-filters", paths[0])[0]
-    return f"{(theirs if mine[:6] == old[:6] else mine)[:6]} {oid}", is_clean

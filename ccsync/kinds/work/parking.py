@@ -7,7 +7,7 @@ branch's commits as they are now, and the uncommitted changes that were last sen
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Set
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.sessions.stored import StoredSession
@@ -30,16 +30,19 @@ def wanted(context: Context, record: Record, refs: Branches, current: str) -> di
     found: dict[str, list[str]] = {}
     for session, branch in reversed(list(record.sessions.items())[-_LATEST_SESSIONS:]):
         if branch != current and branch in refs.all and session in record.turns:
-            is_last = session in record.unsent_turns or _last_turn(context, session) == record.turns[session]
-            if is_last and (branch in found or len(found) < _LATEST_BRANCHES):
+            has_room = branch in found or len(found) < _LATEST_BRANCHES
+            if has_room and is_last_turn_here(context, record, session):
                 found.setdefault(branch, []).append(session)
     return found
 
 
-def _last_turn(context: Context, session: str) -> str:
+def is_last_turn_here(context: Context, record: Record, session: str) -> bool:
     with contextlib.suppress(ItemFailure):
-        return StoredSession(context.vault, session).summary.head
-    return ""
+        return (
+            session in record.unsent_turns
+            or StoredSession(context.vault, session).summary.head == record.turns[session]
+        )
+    return False
 
 
 class Parker:
@@ -51,9 +54,8 @@ class Parker:
         self._context, self._record, self._repo = context, record, repo
         self._reading, self._refs, self._live = reading, refs, live
 
-    def parcels(self, now: Manifest, sessions: Mapping[str, list[str]]) -> list[Parcel]:
-        """`now` is the manifest that replaces the live one."""
-        return [self._parcel(now, branch, each) for branch, each in sessions.items()]
+    def without_private(self, left: Mapping[str, list[str]], private: Set[str]) -> dict[str, list[str]]:
+        return {name: each for name, each in left.items() if not self._refs.has_any(name, private)}
 
     def _last_sent(self, branch: str) -> StoredWork | None:
         for stored in (self._live, self._live.parked(branch)):
@@ -66,7 +68,8 @@ class Parker:
         is_at_hand = before.changes and self._repo.sizes([before.head or tip])
         return self._repo.differences(before.head, tip) if is_at_hand else before.changes
 
-    def _parcel(self, now: Manifest, branch: str, sessions: list[str]) -> Parcel:
+    def parcel(self, now: Manifest, branch: str, sessions: list[str]) -> Parcel:
+        """`now` is the manifest that replaces the live one."""
         repo, reading, tip = self._repo, self._reading, self._refs.all[branch].tip
         target, source = self._live.parked(branch), self._last_sent(branch)
         before = source.manifest if source else now.emptied()._replace(seen={}, held={})

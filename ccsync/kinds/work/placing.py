@@ -56,13 +56,15 @@ def site_for(context: Context, stored: StoredWork, directory: str, taken: Collec
         return Site(own.root, own)
     if (repository := repository_for(context, stored, directory)) is None:
         return None
-    listed = worktrees.of(machine, repository).items()
-    free = {root: on for root, on in listed if root not in taken and context.projects.allows(stored.key, root)}
+    known = worktrees.registered(machine, repository)
+    present = (root for root in known if root not in taken and checkout.at(machine, root))
+    free = {root: known[root] for root in present if context.projects.allows(stored.key, root)}
     # Git lets only one checkout have a branch. Failing that, work goes back to the checkout that it came from.
     fitting = [root for root, branch in free.items() if branch and branch == theirs.branch]
     related = [root for root in free if _is_related(context, stored, root, repository)]
     main = [repository.main_root] if repository.main_root in free and not theirs.is_linked else []
-    places = (root for root in _places_for_a_worktree(context, stored, repository) if root not in taken)
+    # A worktree that was moved by hand still needs what git keeps under its old place.
+    places = (root for root in _places_for_a_worktree(context, stored, repository) if root in free or root not in known)
     usable = (root for root in places if root in free or _is_vacant(context, stored, root, repository))
     return Site(next(itertools.chain(fitting, related, main, usable)), repository)
 

@@ -5,22 +5,16 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Mapping
-from functools import cached_property, partial
+from functools import partial
 
-from ccsync.claude import slugs
-from ccsync.claude.folder import Copy
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Send
-from ccsync.kinds.sessions import footprint, visits
-from ccsync.kinds.sessions.forgetting import is_forgotten
-from ccsync.kinds.sessions.ignoring import Ignoring
 from ccsync.kinds.sessions.inventory import local_copies
-from ccsync.kinds.sessions.stored import dropped_path
 from ccsync.kinds.work import set_aside
 from ccsync.kinds.work.noting import DAY, Checkouts
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.snapshot import ROOT, TURNS, StoredWork, all_stored
-from ccsync.local.ledger import IGNORED
+from ccsync.kinds.work.tainting import Tainting
 from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Outbox
 from ccsync.projects import checkout, machines
@@ -38,7 +32,7 @@ class Planner:
         self._context, self._machine, self._plan = context, context.machine, context.plan
         self._checkouts = Checkouts(context)
         self._records = self._checkouts.records
-        self._visited: dict[str, set[str]] = {}
+        self._tainting = Tainting(context)
 
     def note_turns(self) -> None:
         for copies in () if os.path.exists(turns_noted(self._machine)) else local_copies(self._machine).values():
@@ -47,6 +41,7 @@ class Planner:
         for use in self._plan.uses:
             with self._plan.isolating(Item(ROOT, use.directory)):
                 self._checkouts.note(use)
+        self._checkouts.note_removed_worktrees()
         self._plan.remember += (record.save for record in self._records.values())
         self._plan.remember.append(partial(files.touch, turns_noted(self._machine)))
 
@@ -95,12 +90,12 @@ class Planner:
         context = self._context
         if self._machine.is_own_place(record.root):
             return ""
-        if not checkout.at(self._machine, record.root):
+        if not (found := checkout.at(self._machine, record.root)):
             return "" if record.was_removed(self._machine) else record.name
         key, wanted = context.projects.place_of(record.root).key, context.selection.project
         if wanted and context.projects.canonical(wanted) != key:
             return record.name
-        self._heed_privacy(record)
+        self._tainting.heed(record, found)
         if not record.sessions:
             return ""
         in_use = (
@@ -113,47 +108,9 @@ class Planner:
             return record.name
         from ccsync.kinds.work.sending import Sender  # A sync with no work to look at does without it.
 
-        sender = Sender(context, record, key, [root for root, each in self._records.items() if each.sessions])
+        sender = Sender(context, record, key, self._records.values())
         sender.plan()
         return sender.stored.path
-
-    def _heed_privacy(self, record: Record) -> None:
-        """Nothing tells an ignored session's edits from the others', so they all stay."""
-        context, os_name = self._context, self._machine.os
-        for session in list(record.sessions):
-            is_private = session in context.privacy.sessions or is_forgotten(context, session)
-            if is_private or (session not in record.unsent_turns and context.vault.entry(dropped_path(session))):
-                record.drop_session(session)
-                record.tainted |= is_private
-        for copy, is_listed in self._ignored_copies:
-            is_inside = copy.slug.startswith(slugs.of(record.root)[:200])
-            if (is_listed or is_inside) and record.released.get(copy.session) != copy.stamp[0]:
-                log = self._machine.claude.transcript(copy)
-                # One that never moved is ignored for a folder inside the checkout, whose files stay anyway.
-                route = log.route or ([log.launch_directory(os_name, copy.slug) or ""] if is_listed else [])
-                route = [*route, *(self._visited_by(copy) if is_listed else ())]
-                found = (checkout.around(self._machine, each or record.root) for each in route if each or is_inside)
-                record.tainted |= any(each and each.root == record.root for each in found)
-                record.released[copy.session] = copy.stamp[0]
-
-    def _visited_by(self, copy: Copy) -> set[str]:
-        if copy.session not in self._visited:
-            logs = footprint.logs_of(self._machine, copy).values()
-            self._visited[copy.session] = visits.of(self._machine, ((log, 0) for log in logs)).all()
-        return self._visited[copy.session]
-
-    @cached_property
-    def _ignored_copies(self) -> list[tuple[Copy, bool]]:
-        """Each with whether that is for its own sake, and not just for a project's."""
-        privacy = self._context.privacy
-        if not (privacy.sessions or privacy.projects):
-            return []
-        copies = local_copies(self._machine)
-        ignoring = Ignoring(self._context, copies)
-        ignored = {session for session, each in self._context.ledger.settled.items() if each.project == IGNORED}
-        found = ((copies[each][0], ignoring.covers(each)) for each in copies.keys() & {*ignored, *privacy.sessions})
-        is_for_a_project = bool(privacy.projects) and self._machine.config.is_on("sessions")
-        return [(copy, is_listed) for copy, is_listed in found if is_listed or is_for_a_project]
 
 
 def turns_noted(machine: Machine) -> str:

@@ -31,7 +31,7 @@ def read(
     is_same = record.recognise(repo.identity, reading.digest, is_clean=not reading.changes)
     is_linked = repo.checkout.main_root != repo.checkout.root
     record.main, record.git_dir = (repo.checkout.main_root, repo.checkout.git_dir) if is_linked else ("", "")
-    return reading if is_same else Reading(context, repo, record, status, sent)
+    return reading if is_same else Reading(context, repo, record, status, ())
 
 
 class Reading:

@@ -18,9 +18,32 @@ from ccsync.support.shapes import optional
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text
 
-_TEXTS = ("root", "name", "identity", "rules", "sent", "judged", "line", "signature", "branch", "main", "git_dir")
-_LISTS = ("ignored", "waiting", "left", "lacking", "installs", "unsent_turns", "owner_only", "visitors")
-_TABLES = ("sessions", "turns", "present", "modes", "stays", "allowed", "missed", "withheld", "launches")
+_TEXTS = (
+    "root",
+    "name",
+    "identity",
+    "rules",
+    "sent",
+    "judged",
+    "line",
+    "signature",
+    "branch",
+    "main",
+    "git_dir",
+    "head_at_turn",
+)
+_LISTS = (
+    "ignored",
+    "waiting",
+    "left",
+    "lacking",
+    "installs",
+    "unsent_turns",
+    "owner_only",
+    "visitors",
+    "private_commits",
+)
+_TABLES = ("sessions", "turns", "present", "modes", "stays", "allowed", "missed", "withheld", "launches", "parked")
 _FILE = StateFile(
     "work/*.json",
     {
@@ -38,6 +61,7 @@ _FILE = StateFile(
         "carried": CHANGES,
         "used": float,
         "tainted": bool,
+        "doubts_branches": bool,
         **dict.fromkeys(("released", "undone"), {str: int}),  # noqa: RUF024
         "intent": optional(dict),
     },
@@ -60,6 +84,7 @@ def record_files(machine: Machine) -> list[str]:
 class Record:
     def __init__(self, path: str, root: str = "") -> None:
         self._path, saved = path, _FILE.load(path)
+        self._old_path = ""
         self.root: str = saved.get("root", root)
         self.identity: str = saved.get("identity", "")
         self.name: str = saved.get("name", _name_for(self.root) if saved else "")
@@ -85,6 +110,8 @@ class Record:
         """The sessions whose next turn counts here too, though they have had none here yet."""
         self.claim: tuple[list[str], list[str]] = saved.get("claim", ([], []))
         """The sessions of the last turn or arrival here, and the changes that they left."""
+        self.head_at_turn: str = saved.get("head_at_turn", "")
+        """The commit of the last turn here, unless work has arrived since."""
         self.arrived: tuple[str, str, str] | None = saved.get("arrived")
         """The line that last arrived, and the branch and digest that the checkout then had."""
         self.unsent_turns: list[str] = saved.get("unsent_turns", [])
@@ -130,6 +157,12 @@ class Record:
         """The same for the files that stay on this machine now."""
         self.tainted: bool = saved.get("tainted", False)
         """An ignored or forgotten session has worked here since the checkout was last clean and pushed."""
+        self.doubts_branches: bool = saved.get("doubts_branches", False)
+        """Such a session has worked in a checkout of the same repository since the branches were last looked at."""
+        self.private_commits: list[str] = saved.get("private_commits", [])
+        """The unpushed commits that it may have made."""
+        self.parked: dict[str, str] = saved.get("parked", {})
+        """For each parked branch, a digest of all that its snapshot was made from."""
         self.released: dict[str, int] = saved.get("released", {})
         """Such sessions, each with the size of its transcript that is accounted for."""
         self.installs: list[str] = saved.get("installs", [])
@@ -143,6 +176,10 @@ class Record:
     @classmethod
     def of(cls, machine: Machine, root: str) -> Record:
         return cls(_FILE.path(machine.state_dir, _name_for(root)), root)
+
+    def move_to(self, machine: Machine, root: str) -> None:
+        """The next `save` moves its file."""
+        self._old_path, self._path, self.root = self._path, _FILE.path(machine.state_dir, _name_for(root)), root
 
     @property
     def pack(self) -> str:
@@ -170,6 +207,11 @@ class Record:
         self.name, self.identity = self.name_with(identity), identity
         return is_same
 
+    def note_claim(self, sessions: list[str], changes: list[str]) -> None:
+        """The sessions that left some of these changes earlier keep their part in them."""
+        earlier = [] if set(changes).isdisjoint(self.claim[1]) else self.claim[0]
+        self.claim = list(dict.fromkeys([*earlier, *sessions])), changes
+
     def note_visit(self, session: str) -> None:
         if not self.has_had_a_visit(session):
             self.visitors.append(session)
@@ -177,8 +219,8 @@ class Record:
     def has_had_a_visit(self, session: str) -> bool:
         """A visit ends when the checkout goes to another session's branch."""
         claimants = self.claim[0]
-        has_made_way = claimants and session not in claimants and self.sessions.get(session) != self.branch
-        return session in self.visitors or (session in self.turns and not has_made_way)
+        is_over = claimants and session not in claimants and self.sessions.get(session) != self.branch
+        return session in self.visitors or (session in self.turns and not is_over)
 
     def note_turn(self, session: str, turn: str, launched_in: str | None = None, branch: str = "") -> None:
         """The user has gone on with the checkout as it is, so what a kill interrupted is not taken up again."""
@@ -276,10 +318,10 @@ class Record:
     def grew_from(self, other: Manifest) -> bool:
         return self.seen.get(other.line, (0, ""))[0] >= other.revision
 
-    def has_made_way(self, other: Manifest, branch: str) -> bool:
+    def was_switched_by_arrival(self, other: Manifest, branch: str) -> bool:
         """Whether the checkout is on another `branch` than that work only because other work has arrived."""
         line, arrived_on, _ = self.arrived or (other.line, "", "")
-        return self.grew_from(other) and line != other.line and arrived_on == branch != other.branch
+        return not other.held and line != other.line and arrived_on == branch != other.branch
 
     def is_replaced_by(self, other: Manifest, digest: str) -> bool:
         """Whether `other` grew from this checkout's state `digest`. No clock has a say."""
@@ -293,3 +335,7 @@ class Record:
     def save(self) -> None:
         fields = {name: value for name, value in vars(self).items() if not name.startswith("_")}
         _FILE.save(self._path, {**fields, "history": self.history.steps})
+        if self._old_path:
+            if os.path.exists(old_pack := self._old_path.removesuffix(".json") + ".pack"):
+                files.move(old_pack, self.pack)
+            files.remove(self._old_path)

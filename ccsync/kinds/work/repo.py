@@ -202,9 +202,9 @@ class Repo(UsersGit):
         return has_file or bool(self.resolved(_BUSY_REFS))
 
     def resolved(self, revisions: Iterable[str]) -> dict[str, str]:
-        """The oid of each that names an object."""
+        """The oid of each that names an object of the user's own."""
         asked = list(revisions)
-        answers = self.look("cat-file", "--batch-check=%(objectname)", feed=listing(asked, "\n")) if asked else b""
+        answers = self.direct("cat-file", "--batch-check=%(objectname)", feed=listing(asked, "\n")) if asked else b""
         return {name: oid for name, oid in zip(asked, name_of(answers).split("\n")) if " " not in oid}
 
     def sizes(self, oids: Iterable[str]) -> dict[str, int]:

@@ -18,7 +18,7 @@ from ccsync.kinds.work.placing import Site
 from ccsync.kinds.work.record import Record, record_files
 from ccsync.kinds.work.repo import Repo
 from ccsync.local.audience import Audience
-from ccsync.projects import checkout
+from ccsync.projects import binding, checkout
 from ccsync.rules import paths
 from ccsync.support.errors import ItemFailure, explain
 from ccsync.support.text import Text, listed
@@ -147,9 +147,14 @@ class _Resume:
             self._tell(self._of_missing_repository(found))
 
     def _was_removed_here(self, found: Found) -> bool:
-        paths_here = record_files(self._machine) if found.stored.machine == self._machine.id else ()
-        own = (each for each in map(Record, paths_here) if each.name == found.stored.checkout_name)
-        return any(each.was_removed(self._machine) for each in own)
+        """A worktree that was removed here comes again only if the other machine has changed it, or has run in it."""
+        stored, theirs = found.stored, found.stored.manifest
+        for record in map(Record, record_files(self._machine) if theirs.is_linked else ()):
+            is_own = (stored.machine, stored.checkout_name) == (self._machine.id, record.name)
+            is_unchanged = record.grew_from(theirs) or theirs.seen.get(record.line, (0, ""))[1] == theirs.digest
+            if (is_own or (is_unchanged and found.launched_in is None)) and record.was_removed(self._machine):
+                return True
+        return False
 
     def _initialise_submodule(self, found: Found) -> None:
         machine = self._machine
@@ -179,6 +184,7 @@ class _Resume:
         if is_elsewhere and lines and site.root not in lines[0]:
             lines = [Text("In {path}: {text}", path=site.root, text=lines[0]), *lines[1:]]
         self._told.append(result._replace(lines=lines))
+        self._find_plain_folder(found, site)
         if found.launched_in is None or not checkout.at(machine, site.root):
             return
         inside = paths.join(machine.os, site.root, found.launched_in)
@@ -190,11 +196,28 @@ class _Resume:
         if is_elsewhere and self._is_awaited is not None:
             text = Text(
                 "This session's files are in {path}, and not in {directory}. "
-                "Work there, or go there with `/cd {path}`.",
+                "If it does not run there yet, `/cd {path}` takes it there.",
                 path=self._folder,
                 directory=self._directory,
             )
             self._tell(text)
+
+    def _find_plain_folder(self, found: Found, site: Site) -> None:
+        """A folder of repositories has no remote to be known by, but is known by the repositories in it."""
+        projects, os_name, within = self._context.projects, self._machine.os, found.stored.manifest.within
+        key = projects.canonical(self._kept.summary.project)
+        if not within or projects.canonical(within[0]) != key or projects.checkouts(key) or projects.remotes(key):
+            return
+        above = (
+            each
+            for each in paths.ancestors(os_name, site.root)
+            if paths.relative(os_name, each, site.root) == within[1]
+        )
+        folder = next(above, None)
+        if folder and paths.relative(os_name, folder, projects.home) is None and projects.allows(key, folder):
+            self._folder = folder
+            if not projects.bindings.owner(folder):
+                binding.bind(projects, key, folder)
 
     def _seat(self, found: Found, site: Site, folder: str) -> None:
         """The next sync then moves the transcript there, with its paths."""

@@ -8,7 +8,7 @@ from functools import partial
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Published, Send
-from ccsync.kinds.work import branches, growth, parking, reading, untracked
+from ccsync.kinds.work import branches, growth, parking, reading, tainting, untracked
 from ccsync.kinds.work.branches import Branches
 from ccsync.kinds.work.commits import Unpushed
 from ccsync.kinds.work.parcel import Parcel
@@ -47,22 +47,34 @@ _NEW_REASONS = (Reason.KIND, Reason.CREDENTIAL, Reason.PRIVATE, Reason.ROUTING)
 def _settle_branches_of_sessions(record: Record, repo: Repo, status: Status, refs: Branches) -> None:
     """A turn was on the checkout's branch, unless the client saw another, whose commits this one lacks.
 
-    A session whose branch has been deleted or renamed goes on with the checkout.
+    A session goes on with the checkout if its branch was deleted or renamed, or if a new one took its changes along.
     """
+    moved_from = record.branch if _has_taken_changes_along(record, repo, status, refs) else None
     for session, branch in record.sessions.items():
         if branch.startswith(UNREAD_BRANCH):
             seen = refs.all.get(branch := branch.removeprefix(UNREAD_BRANCH))
             record.sessions[session] = branch if seen and not repo.descends(status.head, seen.tip) else status.branch
-        elif session in record.turns and branch not in refs.all and not status.is_busy:
+        elif session in record.turns and (branch == moved_from or branch not in refs.all) and not status.is_busy:
             record.sessions[session] = status.branch
+
+
+def _has_taken_changes_along(record: Record, repo: Repo, status: Status, refs: Branches) -> bool:
+    """As `git switch -c` does. If another session has begun on the new branch, that is the other session's."""
+    old = refs.all.get(record.branch)
+    is_new = status.branch not in ("", record.branch, *record.heads)
+    has_session = any(branch.startswith(UNREAD_BRANCH) for branch in record.sessions.values())
+    if not (old and is_new and record.present) or has_session or not repo.descends(status.head, old.tip):
+        return False
+    return not record.present.keys().isdisjoint({*status.tracked, *repo.differences(old.tip, status.head)})
 
 
 class Sender:
     """The snapshot and the turn files that name it go in one commit, or neither does."""
 
-    def __init__(self, context: Context, record: Record, key: str, travelling: Collection[str]) -> None:
-        """`travelling` are the roots of all checkouts in which a session has worked."""
-        self._context, self._record, self._key, self._travelling = context, record, key, travelling
+    def __init__(self, context: Context, record: Record, key: str, all_records: Collection[Record]) -> None:
+        self._context, self._record, self._key, self._all_records = context, record, key, all_records
+        self._private: set[str] = set()
+        self._parked = record.parked
         self._signature, self._rules = "", names.digest([ascii(context.privacy.project_rules())])
         self._refiltered: dict[str, Manifest] = {}
         self._masks = ""
@@ -80,13 +92,17 @@ class Sender:
             status, refs = Status(repo, record.allowed), Branches(repo)
             unpushed = Unpushed(repo, status.head, is_pushed=status.is_pushed)
             _settle_branches_of_sessions(record, repo, status, refs)
+            self._private = tainting.private_commits(repo, record, status.head, self._all_records)
+            record.tainted |= not self._private.isdisjoint(unpushed.commits)
             left = parking.wanted(context, record, refs, status.branch)
             limits = sorted(each for each in context.machine.config.values.items() if each[0].startswith("work"))
             rules = [self._rules, context.privacy.patterns, context.privacy.harmless, context.machine.config["masking"]]
             waiting = untracked.summed_up(status.waiting, {*record.present, *record.stays})
             facts = [repo.identity, status.signature(), waiting, status.ignored, status.is_pushed, unpushed.bases]
             remotes, within = context.projects.remotes_of(repo.checkout), self._within(repo)
-            self._signature = ascii([facts, refs.all, refs.stash, left, remotes, within, limits, rules])
+            self._signature = ascii(
+                [facts, refs.all, refs.stash, left, len(self._private), remotes, within, limits, rules]
+            )
             if self._signed(context.vault) == record.signature and Reason.UNREADABLE.value not in record.stays.values():
                 self._note_claim(self.stored.manifest)
                 self._plan_turn_files()
@@ -94,7 +110,8 @@ class Sender:
             found = self._read(repo, status)
             parcel = self._parcel(repo, found, unpushed, refs)
             parker = Parker(context, record, repo, found, refs, self.stored)
-            parked = [] if self._held(found) else parker.parcels(parcel.manifest, left)
+            left = {} if record.tainted else parker.without_private(left, self._private)
+            parked = [] if self._held(found) else self._parcels_to_park(parker, parcel.manifest, left, refs, rules)
         manifest, kept = parcel.manifest, {self.stored.parked(branch).path for branch in left}
         self._note_claim(manifest)
         gone = [path for path in self.stored.all_parked() if path not in kept]
@@ -109,12 +126,23 @@ class Sender:
             self._note_stays(manifest)
             self._plan_turn_files()
 
+    def _parcels_to_park(
+        self, parker: Parker, now: Manifest, left: Mapping[str, list[str]], refs: Branches, rules: object
+    ) -> list[Parcel]:
+        """One that would be made from the same as last time is not made again."""
+        record, stored = self._record, self.stored
+        common = [refs.stash, rules, self._masks, record.waived, record.waiting]
+        self._parked = {branch: names.digest([ascii([refs.all[branch], left[branch], common])]) for branch in left}
+        known = {branch for branch in left if record.parked.get(branch) == self._parked[branch]}
+        due = (branch for branch in left if branch not in known or not stored.vault.entry(stored.parked(branch).path))
+        return [parker.parcel(now, branch, left[branch]) for branch in due]
+
     def _note_claim(self, manifest: Manifest) -> None:
         """An untracked file that no session has written may merely be lying about."""
         record = self._record
         if sessions := [each for each in record.unsent_turns if record.sessions.get(each) == manifest.branch]:
-            changes = manifest.changes.items()
-            record.claim = sessions, [name for name, each in changes if any(each[:2]) or name in record.allowed]
+            changes, record.head_at_turn = manifest.changes.items(), manifest.head
+            record.note_claim(sessions, [name for name, each in changes if any(each[:2]) or name in record.allowed])
 
     def _turn_files_due(self, manifest: Callable[[], Manifest]) -> dict[str, Manifest | None]:
         """By path, those to write and to remove. After a rollback or a withdrawal, any may be missing."""
@@ -162,7 +190,7 @@ class Sender:
     def _note_sent(self, vault: Snapshot) -> None:
         record = self._record
         record.unsent_turns, record.sent, record.rules = [], ascii(vault.entry(self.stored.path)), self._rules
-        record.signature = self._signed(vault)
+        record.parked, record.signature = self._parked, self._signed(vault)
 
     def _signed(self, vault: Snapshot) -> str:
         record = self._record
@@ -215,7 +243,7 @@ class Sender:
     ) -> Manifest:
         record, os_name, (root, main_root, _, _) = self._record, self._context.machine.os, repo.checkout
         missed, sent = {**record.withheld, **record.missed}, {*found.changes, *unpushed.names}
-        others = {name: tip for name, tip in refs.unpushed(found.head).items() if found.public([name])}
+        others = {name: tip for name, tip in refs.unpushed(found.head, self._private).items() if found.public([name])}
         in_main, in_home = (
             paths.relative(os_name, above, root) or "" for above in (main_root, self._context.projects.home)
         )
@@ -300,7 +328,8 @@ class Sender:
 
     def _stays(self, reasons: Mapping[str, str]) -> dict[str, str]:
         """Without the repositories inside it that travel as checkouts of their own."""
-        inside = (paths.relative(self._context.machine.os, self._record.root, root) for root in self._travelling)
+        roots = (each.root for each in self._all_records if each.sessions)
+        inside = (paths.relative(self._context.machine.os, self._record.root, root) for root in roots)
         nested = {name + end for name in inside if name for end in ("", "/")}
         return {name: reason for name, reason in reasons.items() if name not in nested}
 

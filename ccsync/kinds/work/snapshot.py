@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 import re
 import unicodedata
 from collections.abc import Callable, Container, Iterator, Mapping
@@ -119,6 +121,13 @@ def is_safe(name: str) -> bool:
     return paths.is_safe("linux", name) and not any(map(_GIT_FOLDER.fullmatch, re.split(r"[/\\]", visible)))
 
 
+def _is_text(value: object) -> bool:
+    """Git's own bytes always are, and a forged name would fail wherever it is next used."""
+    with contextlib.suppress(UnicodeError):
+        return bool(json.dumps(value, ensure_ascii=False).encode("utf-8", "surrogateescape"))
+    return False
+
+
 def _matching(pattern: re.Pattern[str], *, or_empty: bool = False) -> Shape:
     return lambda value: isinstance(value, str) and ((or_empty and not value) or pattern.fullmatch(value))
 
@@ -148,6 +157,7 @@ _SHAPE = {
     "waived": {str: [str]},
     "within": lambda value: value == [] or fits(value, (str, str)),
     "upstream": lambda value: value == [] or fits(value, (str, _matching(_BRANCH))),
+    "abandoned": [_matching(lazy("[0-9a-f]{16}"))],
     "is_linked": bool,
     "stashes": int,
     "launched_in": optional(str),
@@ -269,7 +279,9 @@ class Manifest(NamedTuple):
 def parse_manifest(found: Json | None, path: str) -> Manifest:
     """Whoever wrote it, it can name nothing outside a checkout's own files."""
     saved = {**_NEWER, "is_linked": bool((found or {}).get("worktree")), **(found or {})}
-    if not (saved.keys() >= _SHAPE.keys() and fits(saved, _SHAPE) and saved["line"] in saved["seen"]):
+    if not (
+        saved.keys() >= _SHAPE.keys() and fits(saved, _SHAPE) and saved["line"] in saved["seen"] and _is_text(saved)
+    ):
         raise Damaged(path, Text("{key} is not in the form that ccsync writes", key=MANIFEST))
     places = saved["worktree"], saved["folder"], saved["launched_in"]
     for name in (*saved["changes"], *saved["needs"], *saved["within"][1:], *filter(None, places)):

@@ -57,7 +57,7 @@ class Status:
         self.head = about["branch.oid"].replace("(initial)", "")
         self.branch = about["branch.head"].replace("(detached)", "")
         is_level = about.get("branch.ab", "").startswith("+0 ")
-        self.is_pushed = is_level and bool(repo.commit_of(f"refs/remotes/{about['branch.upstream']}"))
+        self.is_pushed = is_level and bool(repo.resolved([f"refs/remotes/{about['branch.upstream']}"]))
         self.is_busy = repo.is_mid_operation() or any(line.startswith("u") for line in lines)
         self.ignored = [line[2:] for line in lines if line.startswith("!")]
         self.tracked: dict[str, Change] = {}

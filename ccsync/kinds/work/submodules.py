@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 
 from ccsync.kinds.work.repo import SUBMODULE, Repo, UsersGit
+from ccsync.kinds.work.transition import BACKUP_REFS
 from ccsync.support import files
 
 Bumps = Mapping[str, tuple[str, str]]
@@ -32,6 +33,9 @@ def fetch(repo: Repo, bumps: Bumps) -> None:
 def follow(repo: Repo, bumps: Bumps) -> None:
     """Git refuses if that would cost an edit in there."""
     for git, commit in _due(repo, bumps):
+        if not git.run("for-each-ref", "--count=1", "--contains", "HEAD").output:
+            old = git.run("rev-parse", "HEAD").output.strip()
+            git.run("update-ref", BACKUP_REFS + old[:12], old)
         git.run("checkout", "-q", "--detach", "--no-overwrite-ignore", "--recurse-submodules", commit, "--")
 
 

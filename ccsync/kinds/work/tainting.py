@@ -1,0 +1,87 @@
+"""Which work may be that of an ignored or forgotten session. Nothing tells its edits from the others', so all stay."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from ccsync.claude import slugs
+from ccsync.claude.folder import TRANSCRIPT, Copy
+from ccsync.kinds.context import Context
+from ccsync.kinds.sessions import footprint, visits
+from ccsync.kinds.sessions.forgetting import is_forgotten
+from ccsync.kinds.sessions.ignoring import Ignoring
+from ccsync.kinds.sessions.inventory import local_copies
+from ccsync.kinds.sessions.stored import dropped_path
+from ccsync.kinds.work.record import Record
+from ccsync.kinds.work.repo import Repo, listing
+from ccsync.local.ledger import IGNORED
+from ccsync.projects import checkout
+from ccsync.projects.checkout import Checkout
+
+
+class Tainting:
+    def __init__(self, context: Context) -> None:
+        self._context, self._machine = context, context.machine
+        self._worked_in: dict[tuple[str, int], list[Checkout]] = {}
+
+    def heed(self, record: Record, found: Checkout) -> None:
+        context = self._context
+        for session in list(record.sessions):
+            is_private = session in context.privacy.sessions or is_forgotten(context, session)
+            if is_private or (session not in record.unsent_turns and context.vault.entry(dropped_path(session))):
+                record.drop_session(session)
+                record.tainted |= is_private
+        for copy, is_listed in self._ignored_copies:
+            if (known := record.released.get(copy.session, 0)) != copy.stamp[0]:
+                checkouts = self._checkouts_of(copy, known if known < copy.stamp[0] else 0, is_listed=is_listed)
+                has_no_folder = is_listed and not checkouts and copy.slug.startswith(slugs.of(record.root)[:200])
+                record.tainted |= has_no_folder or any(each.root == record.root for each in checkouts)
+                record.doubts_branches |= any(each.main_root == found.main_root for each in checkouts)
+                record.released[copy.session] = copy.stamp[0]
+
+    def _checkouts_of(self, copy: Copy, start: int, *, is_listed: bool) -> list[Checkout]:
+        if (copy.session, start) not in self._worked_in:
+            machine, logs = self._machine, footprint.logs_of(self._machine, copy)
+            visited = visits.of(machine, ((log, start if name == TRANSCRIPT else 0) for name, log in logs.items()))
+            folders = {*logs[TRANSCRIPT].route, *visited.all()}
+            if is_listed:
+                folders.add(logs[TRANSCRIPT].launch_directory(machine.os, copy.slug) or "")
+            else:
+                # It is ignored for its project's sake. If that is a folder inside a checkout, its files stay anyway.
+                folders = {each for each in folders if each and not self._context.projects.keeps_here(each)}
+            found = (checkout.around(machine, each) for each in folders if each)
+            self._worked_in[copy.session, start] = list(filter(None, found))
+        return self._worked_in[copy.session, start]
+
+    @cached_property
+    def _ignored_copies(self) -> list[tuple[Copy, bool]]:
+        """Each with whether that is for its own sake, and not just for a project's."""
+        privacy = self._context.privacy
+        if not (privacy.sessions or privacy.projects):
+            return []
+        copies = local_copies(self._machine)
+        ignoring = Ignoring(self._context, copies)
+        ignored = {session for session, each in self._context.ledger.settled.items() if each.project == IGNORED}
+        found = ((copies[each][0], ignoring.covers(each)) for each in copies.keys() & {*ignored, *privacy.sessions})
+        is_for_a_project = bool(privacy.projects) and self._machine.config.is_on("sessions")
+        return [(copy, is_listed) for copy, is_listed in found if is_listed or is_for_a_project]
+
+
+def private_commits(repo: Repo, record: Record, head: str, others: Iterable[Record]) -> set[str]:
+    """Such a session may have committed on any branch that no untainted checkout is on, and a commit outlives a switch.
+
+    `others` are the records of this machine's checkouts.
+    """
+    siblings = [each for each in others if (each.main or each.root) == repo.checkout.main_root and each is not record]
+    if record.tainted or record.doubts_branches:
+        clean = [f"refs/heads/{each.branch}" for each in siblings if each.branch and not each.tainted]
+        tips = [head] if record.tainted else [f"^{head}"]
+        found = _unpushed(repo, [*(tips if head else ()), *(f"^{each}" for each in repo.resolved(clean).values())])
+        record.private_commits, record.doubts_branches = sorted({*record.private_commits, *found}), False
+    return {commit for each in (record, *siblings) for commit in each.private_commits}
+
+
+def _unpushed(repo: Repo, revisions: Sequence[str]) -> list[str]:
+    asking = ("rev-list", "--stdin", "--branches", "--not", "--remotes", "--")
+    return repo.direct(*asking, feed=listing(revisions, "\n")).decode().split()
