@@ -36,16 +36,18 @@ def look(root):
 
 def worktrees(main):
     """By their branches."""
-    listed = re.findall(
-        r"^worktree (.*)\nHEAD .*\n(?:branch refs/heads/)?(.*)", git(main, "worktree", "list", "--porcelain"), re.M
-    )
-    return {branch: Path(root) for root, branch in listed}
+    linked = {Path((each / "gitdir").read_text().strip()).parent: each for each in main.glob(".git/worktrees/*")}
+    folders = {main: main / ".git", **linked}.items()
+    return {(folder / "HEAD").read_text().strip().removeprefix("ref: refs/heads/"): root for root, folder in folders}
 
 
 def all_lines(main):
     """In any worktree, commit or stash."""
     texts = (path.read_text() for root in worktrees(main).values() for path in root.glob("*.txt"))
-    return lines_in(git(main, "log", "-p", "-m", "--all", *git(main, "stash", "list", "--format=%H").split()), *texts)
+    stashes = (
+        re.findall(r"^\w+ (\w+)", log.read_text(), re.M) if (log := main / ".git/logs/refs/stash").exists() else []
+    )
+    return lines_in(git(main, "log", "-p", "-m", "--all", *stashes), *texts)
 
 
 def lines_of_branch(root):
@@ -268,8 +270,9 @@ class Habits:
         assert not needs_command or touched in ("edit", "commit"), "the resume needed a command"
         for source in re.findall(r"apply \S+ --from (\S+)` with --merge", said):
             said += self.follow_advice(session, computer, source)
-        elsewhere = set().union(*(self.lines(each) for each in self.world.computers if each is not computer))
-        lost = before - self.lines(computer) - elsewhere - self.discarded
+        lost = before - self.lines(computer) - self.discarded
+        for other in self.world.computers if lost else ():
+            lost -= self.lines(other)
         assert not lost, f"an edit is lost: {sorted(lost)}"
         session.computer = computer
         for number, left in enumerate(session.left):

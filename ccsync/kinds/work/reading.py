@@ -204,7 +204,7 @@ class Reading:
         record, ignored = self._record, set(self.status.ignored)
         exposed = {place for place in self.was_ignored if not covers(ignored, place) and facts(self._repo.path(place))}
         staying = {place for place in exposed if any(covers({place}, name) for name in self.stays)}
-        public = exposed - staying if self.status.is_pushed else set()
+        public = exposed - staying if exposed and self.status.is_pushed else set()
         record.waiting = sorted({*record.waiting, *exposed} - public)
         lacking = {*record.lacking, *record.carried}
         record.lacking = sorted(name for name in lacking if name not in self.changes and name not in self.own)

@@ -31,6 +31,8 @@ _UNSEEN = lazy(r"^(?:warning: could not open directory '(.+)'|(?!(?:warning|erro
 _BUSY_FILES = ("MERGE_HEAD", "BISECT_LOG", "rebase-merge", "rebase-apply", "sequencer")
 _BUSY_REFS = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
 """These are files only where a repository keeps its refs in files."""
+_WITHOUT_HOOKS = ("cat-file", "config", "for-each-ref", "ls-files", "rev-list", "status")
+"""A turn that has changed nothing runs only these, which write no index and no ref."""
 
 
 class GitObject(NamedTuple):
@@ -97,7 +99,8 @@ class UsersGit(Git):
         return ["--no-optional-locks"], self.directory
 
     def start(self, *words: str, **variables: str) -> subprocess.Popen[bytes]:
-        return super().start(*self._without_configured_hooks, *words, **variables)
+        options = () if words[0] in _WITHOUT_HOOKS else self._without_configured_hooks
+        return super().start(*options, *words, **variables)
 
     @cached_property
     def _without_configured_hooks(self) -> list[str]:
@@ -198,8 +201,10 @@ class Repo(UsersGit):
         return self.words("config", "--type=bool", f"--default={by_default}", setting) == ["true"]
 
     def is_mid_operation(self) -> bool:
-        has_file = any(os.path.exists(os.path.join(self.checkout.git_dir, sign)) for sign in _BUSY_FILES)
-        return has_file or bool(self.resolved(_BUSY_REFS))
+        signs = {entry.name for entry in files.entries(self.checkout.git_dir)}
+        return not signs.isdisjoint((*_BUSY_FILES, *_BUSY_REFS)) or (
+            "reftable" in signs and bool(self.resolved(_BUSY_REFS))
+        )
 
     def resolved(self, revisions: Iterable[str]) -> dict[str, str]:
         """The oid of each that names an object of the user's own."""

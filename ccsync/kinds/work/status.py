@@ -8,6 +8,7 @@ import re
 import stat
 import zlib
 from collections.abc import Container, Iterator, Mapping
+from functools import cached_property
 
 from ccsync.claude import setup_files
 from ccsync.kinds.work.repo import Blob, Repo, blob, name_of
@@ -56,8 +57,8 @@ class Status:
         about = dict(line[2:].partition(" ")[::2] for line in lines if line.startswith("#"))
         self.head = about["branch.oid"].replace("(initial)", "")
         self.branch = about["branch.head"].replace("(detached)", "")
-        is_level = about.get("branch.ab", "").startswith("+0 ")
-        self.is_pushed = is_level and bool(repo.resolved([f"refs/remotes/{about['branch.upstream']}"]))
+        self._repo, self._is_level = repo, about.get("branch.ab", "").startswith("+0 ")
+        self._upstream = about.get("branch.upstream", "")
         self.is_busy = repo.is_mid_operation() or any(line.startswith("u") for line in lines)
         self.ignored = [line[2:] for line in lines if line.startswith("!")]
         self.tracked: dict[str, Change] = {}
@@ -86,6 +87,11 @@ class Status:
         """The files that git is told not to look at, with their entries in the index."""
         self._facts = {name: facts(repo.path(name)) for name in (*self.unread, *self.overlooked)}
         self._marks = {name: _mark(repo.path(name), each) for name, each in self._facts.items()}
+
+    @cached_property
+    def is_pushed(self) -> bool:
+        """The upstream may be a local branch."""
+        return self._is_level and bool(self._repo.resolved([f"refs/remotes/{self._upstream}"]))
 
     def _set_apart(self, repo: Repo, allowed: Mapping[str, str]) -> None:
         untracked = [name for name in self.unread if name not in self.tracked]
