@@ -273,3 +273,41 @@ test_the_same_rebase_on_both_machines_needs_no_merge() { # slow
     ga pull -q --rebase --autostash origin main && put "$WA/old" more
     follows
 }
+
+test_a_teammates_conflicting_commit_has_not_taken_an_edit_in() { # slow
+    two_checkouts
+    sed -i s/top/TOP/ "$WA/one" && leave_a && resume_on b
+    teammate_pushes one && gb checkout -q . && gb pull -q
+    put "$WA/two" more && leave_a
+    untouched "$WB" resume_on b
+    says "changes of its own, in one"
+}
+
+test_the_same_files_in_other_commits_cost_no_commit() { # slow
+    on_feature
+    commit "$WA" wip && leave_a && commit "$WB" careful
+    local careful && careful=$(gb rev-parse HEAD)
+    resume_on b
+    has_commit "$WB" "$careful"
+}
+
+test_an_ignored_sessions_commit_stays_through_a_merge_and_a_rebase() { # slow
+    two_checkouts
+    ga worktree add -q -b side "$A/side" && put "$A/side/one" PLUM && commit "$A/side" private
+    turn a "$A/side" "$S2" private && on a ignore "$S2"
+    ga merge -q side && leave_a
+    ga reset -q --hard origin/main && leave_a
+    put "$WA/two" public && commit "$WA" public && turn a "$A/side" "$S2" more && leave_a
+    says "work shop: main, 1 unpushed commit"
+    ga worktree remove "$A/side" && ga rebase -q main side && leave_a
+    in_no_object PLUM
+}
+
+test_ignoring_a_session_leaves_what_was_parked() { # slow
+    two_checkouts
+    ga switch -qc feature && put "$WA/one" first && commit "$WA" one && put "$WA/two" unfinished && leave_a
+    ga stash -q && ga switch -q main && on a sync
+    turn a "$WA" "$S2" chat && on a ignore "$S2" && on a sync
+    resume_on b
+    reads "$WB/one" first && reads "$WB/two" unfinished
+}

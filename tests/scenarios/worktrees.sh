@@ -93,7 +93,7 @@ test_a_second_repository_travels_if_it_was_written_to_and_not_if_it_was_read() {
     FIELDS=$later runs a "$WA" "wc ../lib/lib.py"
     FIELDS=$later runs a "$WA" "cd ../lib && git status"
     FIELDS=$later uses a "$WA" "$S1" Edit "{\"file_path\": \"$A/code/lib/lib.py\"}" "Error: the user said no"
-    leave_a && in_no_object PLUM
+    leave_a && FIELDS="{\"cwd\": \"$A/code/lib\"}" leave_a && in_no_object PLUM
     runs a "$WA" "echo shell >$A/code/lib/lib.py"
     leave_a && resume_on b
     says "The checkout $B/My Apps/lib is now as a left it"

@@ -6,6 +6,7 @@ that were pulled from another machine are not taken for this one's.
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterable
 
@@ -23,38 +24,40 @@ SIGNS_OF_A_COMMIT = ("logs/HEAD", "reftable")
 
 
 class Visits(NamedTuple):
-    entered: set[str]
-    """The folders that the session or a subagent has been in."""
-    changed: set[str]
-    """The folders of what a command has named, and has changed since. The command need not be the cause."""
+    entered: dict[str, float]
+    """The folders that the session or a subagent has been in, each with when it first called a tool there, if ever."""
+    changed: dict[str, float]
+    """The folders of what a command has named and has changed since, each with when. It need not be the cause."""
     written: set[str]
     """The folders of the files that its file tools were asked to write."""
-    since: float
-    """When the first of those tools was called, or 0 if none was."""
 
     def all(self) -> set[str]:
-        return self.entered | self.changed | self.written
+        return {*self.entered, *self.changed, *self.written}
 
 
 def of(machine: Machine, logs: Iterable[tuple[Transcript, int]]) -> Visits:
     """Each log is read from its offset."""
-    visits, named, moments = Visits(set(), set(), set(), 0), dict[str, float](), []
+    entered, named, written = list[tuple[str, float]](), dict[str, float](), set[str]()
     for log, start in logs:
-        visits.entered.update(absolute(machine, each, "") for each in log.directories(start))
+        entered += ((absolute(machine, each, ""), math.inf) for each in log.directories(start))
         for line in log.lines(start, having=_SIGNS):
-            directory, moment = records.text(line.record, "cwd"), records.moment(line.record)
-            moments.append(moment)
+            directory, moment = records.text(line.record, "cwd"), records.moment(line.record) or math.inf
+            entered.append((absolute(machine, directory, ""), moment))
             for touch in touches.touches(line.record):
                 path = absolute(machine, touch.path, directory)
                 if path and touch.written_by:
-                    visits.written.add(paths.parent(machine.os, path) or path)
-                elif path and touch.is_entered:
-                    visits.entered.add(path)
-                elif path and touch.is_guess and not touch.is_found and moment:
+                    written.add(paths.parent(machine.os, path) or path)
+                elif touch.is_entered:
+                    entered.append((path, moment))
+                elif path and touch.is_guess and not touch.is_found:
                     named.setdefault(path, moment)
-    visits.changed.update(_folder_if_changed(machine, path, moment) for path, moment in named.items())
-    entered, changed, written = ({machine.resolve(folder) for folder in each if folder} for each in visits[:3])
-    return Visits(entered, changed, written, min(moments, default=0))
+    changed = [(_folder_if_changed(machine, path, moment), moment) for path, moment in named.items()]
+    return Visits(_earliest(machine, entered), _earliest(machine, changed), set(map(machine.resolve, written)))
+
+
+def _earliest(machine: Machine, visits: Iterable[tuple[str, float]]) -> dict[str, float]:
+    earliest = dict(sorted(visits, key=lambda visit: -visit[1]))
+    return {machine.resolve(folder): moment for folder, moment in earliest.items() if folder}
 
 
 def has_changed(path: str, moment: float) -> bool:

@@ -140,16 +140,19 @@ def _dropped(meeting: Meeting, merge: Merge) -> list[str]:
         for name, (mine, theirs) in pairs
         if mine.only_staged not in ("", *theirs)
         or (merge.overrules and mine.is_real and mine.present not in ("", *theirs))
-        or (mine.is_real and mine.present and not theirs.is_real and _lacks_edit(meeting, mine, theirs.committed))
+        or (mine.is_real and mine.present and not theirs.is_real and _lacks_edit(meeting, name, mine, theirs.committed))
     ]
 
 
-def _lacks_edit(meeting: Meeting, edit: Change, committed: Blob) -> bool:
-    """A commit on the same branch that conflicts with the edit, or deletes the file, has gone on from it."""
+def _lacks_edit(meeting: Meeting, name: str, edit: Change, committed: Blob) -> bool:
+    """If the user's own commit on the same branch conflicts with the edit, it has gone on from it."""
     if committed in (edit.committed, edit.present):
         return committed == edit.committed
     text = merging_text.merged(meeting.repo, edit.committed, committed, edit.present)
-    return text.blob != committed if text and text.is_clean else meeting.theirs.branch != meeting.mine.branch
+    if text and text.is_clean:
+        return text.blob != committed
+    mine, theirs = meeting.mine, meeting.theirs
+    return theirs.branch != mine.branch or not meeting.has_user_committed(name, mine.head, theirs.head)
 
 
 def _keep_left_out(meeting: Meeting, name: str, blob: Blob) -> Text:
@@ -229,7 +232,7 @@ def note_growth(meeting: Meeting) -> None:
     record.sessions.update({each: branch for each, branch in sessions.items() if each not in record.turns})
     own = [each for each, branch in theirs.sessions.items() if branch == theirs.branch]
     record.head_at_turn = ""
-    record.note_claim(own, sorted(theirs.changes))
+    record.note_claim(own, theirs.branch, {name: each.present for name, each in theirs.changes.items()})
     record.visitors = [each for each in record.visitors if record.sessions.get(each, theirs.branch) == theirs.branch]
     for session in own:
         record.note_visit(session)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 from functools import cached_property
 
 from ccsync.kinds.work.repo import Repo, listing, name_of
@@ -44,17 +44,12 @@ class Branches:
     def stashes(self) -> int:
         return len(self._repo.words("rev-list", "--walk-reflogs", _STASH, "--")) if self.stash else 0
 
-    def has_any(self, name: str, commits: Set[str]) -> bool:
-        """Whether one of these is among the branch's unpushed commits."""
-        asking = ("rev-list", self.all[name].tip, "--not", "--remotes", "--")
-        return bool(commits) and not commits.isdisjoint(self._repo.words(*asking))
-
-    def unpushed(self, head: str, private: Set[str]) -> dict[str, str]:
-        """The tips of those that have commits which neither a remote nor `head` has, and no private one."""
+    def unpushed(self, head: str) -> dict[str, str]:
+        """The tips of those that have commits which neither a remote nor `head` has."""
         unsure = {name: each.tip for name, each in self.all.items() if each.tip not in (head, each.upstream_tip)}
         asking = ("rev-list", f"-{_MOST_UNPUSHED}", "--stdin", "--not", "--remotes", *filter(None, [head]), "--")
         commits = set(self._repo.look(*asking, feed=listing(unsure.values(), "\n")).decode().split()) if unsure else ()
-        return {name: tip for name, tip in unsure.items() if tip in commits and not self.has_any(name, private)}
+        return {name: tip for name, tip in unsure.items() if tip in commits}
 
     @cached_property
     def _addresses(self) -> dict[str, list[str]]:

@@ -134,5 +134,17 @@ class Meeting:
         branch = self.theirs.branch
         return branches.abandoned(self.repo, branch, self.tip, self.record.heads.get(branch, ()))
 
+    def has_user_committed(self, name: str, start: str, end: str) -> bool:
+        """Whether a commit of the user's own changes that file in between. No other can have taken an edit in."""
+        if not end:
+            return False
+        repo, between = self.repo, (end, "--not", *filter(None, [start]))
+        asking = ("--literal-pathspecs", "rev-list", "-1")
+        author = "".join(repo.words("config", "user.email"))
+        by_author = ("--fixed-strings", f"--author=<{author}>", *between, "--", name)
+        return bool(
+            repo.words(*asking, *between, "--remotes", "--", name) or (author and repo.words(*asking, *by_author))
+        )
+
     def is_abandoned_there(self, commit: str) -> bool:
         return commit[: branches.DIGITS] in self.theirs.abandoned

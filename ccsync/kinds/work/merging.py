@@ -101,11 +101,11 @@ def _settle_commits(meeting: Meeting, merge: Merge) -> None:
         # Both have committed.
         merge.is_joined = True
         _build_on(meeting, merge, State(theirs.branch, joined, {}))
-    elif repo.differences(tip, theirs.head):
+    elif repo.differences(tip, theirs.head) or not _is_rewritten(meeting):
         # The commits conflict, or one side built on what the other rewrote. This side's become uncommitted changes.
         merge.parting = parting
         _lay_over(meeting, merge, _as_changes(repo, _last_shared_commit(meeting), tip), is_mine=True)
-    # Otherwise both came to the same files, as when both have rebased, and the other machine's commits will do.
+    # Otherwise both have rewritten their way to the same files, and the other machine's commits will do.
 
 
 def _is_ahead(meeting: Meeting) -> bool:
@@ -136,13 +136,19 @@ def _commits_between(repo: Repo, start: str, end: str) -> list[str]:
     return repo.words("rev-list", "--topo-order", end, "--not", start, "--")
 
 
+def _is_rewritten(meeting: Meeting) -> bool:
+    """Whether either side has abandoned the last shared commit, or one that the other side builds on."""
+    repo, tip, head = meeting.repo, meeting.tip, meeting.theirs.head
+    own, others = ([meeting.shared.head, *_commits_between(repo, *ends)] for ends in ((head, tip), (tip, head)))
+    is_rewritten_here = any(each[: branches.DIGITS] in meeting.abandoned_here for each in others)
+    return is_rewritten_here or any(map(meeting.is_abandoned_there, own))
+
+
 def _joined(meeting: Meeting, merge: Merge) -> str | None:
     """A merge commit, as `git pull` would make it. It must not bring back commits that either side has rewritten."""
     repo, tip, head = meeting.repo, meeting.tip, meeting.theirs.head
     common = "".join(repo.words("merge-base", tip, head))
-    own, others = ([meeting.shared.head, *_commits_between(repo, *ends)] for ends in ((head, tip), (tip, head)))
-    is_rewritten_here = any(each[: branches.DIGITS] in meeting.abandoned_here for each in others)
-    if not common or not repo.differences(tip, head) or is_rewritten_here or any(map(meeting.is_abandoned_there, own)):
+    if not common or _is_rewritten(meeting):
         return None
     trial = Merge(commit_alone(head))
     _lay_over(meeting, trial, _as_changes(repo, common, tip), is_mine=True, shared={})
@@ -177,7 +183,9 @@ def _lay_over(
                 # The commit here may have the edit, or a part of it, or may be a teammate's.
                 text = merging_text.merged(meeting.repo, change.committed, held.present, change.present)
                 laid.update({name: held._replace(present=text.blob)} if text and text.is_clean else {})
-                continue
+                if name in laid or meeting.has_user_committed(name, source.head, merge.goal.head):
+                    continue
+                before = Change(*[change.committed] * 3)
         elif change.present == held.present and (has_same_staged or change.only_staged in held):
             continue
         if held.present in (change.committed, before.present) and held.only_staged in ("", before.only_staged):

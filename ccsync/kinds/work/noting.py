@@ -89,8 +89,10 @@ class Checkouts:
         launched = self._checkout_around(use.directory)
         entered.pop(launched.root if launched else "", None)
         for root, found in {**entered, **changed, **written}.items():
+            moments = (*visited.entered.items(), *visited.changed.items())
+            inside = [when for folder, when in moments if paths.relative(machine.os, root, folder) is not None]
             with contextlib.suppress(ItemFailure, OSError):
-                if found != home and (root in written or self._was_worked_in(found, use, home, visited.since)):
+                if found != home and (root in written or self._was_worked_in(found, use, home, min(inside))):
                     yield found
 
     def _was_worked_in(self, found: Checkout, use: Use, home: Checkout | None, since: float) -> bool:

@@ -7,7 +7,7 @@ branch's commits as they are now, and the uncommitted changes that were last sen
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection, Mapping, Set
+from collections.abc import Collection
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.sessions.stored import StoredSession
@@ -53,9 +53,6 @@ class Parker:
     ) -> None:
         self._context, self._record, self._repo = context, record, repo
         self._reading, self._refs, self._live = reading, refs, live
-
-    def without_private(self, left: Mapping[str, list[str]], private: Set[str]) -> dict[str, list[str]]:
-        return {name: each for name, each in left.items() if not self._refs.has_any(name, private)}
 
     def _last_sent(self, branch: str) -> StoredWork | None:
         for stored in (self._live, self._live.parked(branch)):

@@ -91,7 +91,10 @@ class Planner:
         if self._machine.is_own_place(record.root):
             return ""
         if not (found := checkout.at(self._machine, record.root)):
-            return "" if record.was_removed(self._machine) else record.name
+            if not record.was_removed(self._machine):
+                return record.name
+            record.stays = {}
+            return ""
         key, wanted = context.projects.place_of(record.root).key, context.selection.project
         if wanted and context.projects.canonical(wanted) != key:
             return record.name

@@ -54,7 +54,7 @@ _FILE = StateFile(
         "waived": {str: [str]},
         "heads": {str: [str]},
         "history": history.SHAPE,
-        "claim": ([str], [str]),
+        "claim": ([str], {str: str}),
         "arrived": optional((str, str, str)),
         "follows": optional((str, int, str)),
         "growth": {str: (int, int)},
@@ -108,7 +108,7 @@ class Record:
         """The folders of those sessions that run in this checkout, and have not merely worked in it."""
         self.visitors: list[str] = saved.get("visitors", [])
         """The sessions whose next turn counts here too, though they have had none here yet."""
-        self.claim: tuple[list[str], list[str]] = saved.get("claim", ([], []))
+        self.claim: tuple[list[str], dict[str, Blob]] = saved.get("claim", ([], {}))
         """The sessions of the last turn or arrival here, and the changes that they left."""
         self.head_at_turn: str = saved.get("head_at_turn", "")
         """The commit of the last turn here, unless work has arrived since."""
@@ -160,7 +160,7 @@ class Record:
         self.doubts_branches: bool = saved.get("doubts_branches", False)
         """Such a session has worked in a checkout of the same repository since the branches were last looked at."""
         self.private_commits: list[str] = saved.get("private_commits", [])
-        """The unpushed commits that it may have made."""
+        """The marks of the unpushed commits that it may have made."""
         self.parked: dict[str, str] = saved.get("parked", {})
         """For each parked branch, a digest of all that its snapshot was made from."""
         self.released: dict[str, int] = saved.get("released", {})
@@ -201,15 +201,16 @@ class Record:
             self.name, self.line, self.seen, self.undone, self.intent = "", os.urandom(6).hex(), {}, {}, None
             self.present, self.modes, self.carried, self.stays, self.missed = {}, {}, {}, {}, {}
             self.left, self.lacking, self.installs, self.waiting = [], [], [], [*self.waiting, *self.ignored]
-            self.follows, self.withheld, self.arrived, self.claim = None, {}, None, ([], [])
+            self.follows, self.withheld, self.arrived, self.claim = None, {}, None, ([], {})
             self.history, self.heads = history.History([]), {}
             self.turns = {each: self.turns[each] for each in self.unsent_turns if each in self.turns}
         self.name, self.identity = self.name_with(identity), identity
         return is_same
 
-    def note_claim(self, sessions: list[str], changes: list[str]) -> None:
-        """The sessions that left some of these changes earlier keep their part in them."""
-        earlier = [] if set(changes).isdisjoint(self.claim[1]) else self.claim[0]
+    def note_claim(self, sessions: list[str], branch: str, changes: dict[str, Blob]) -> None:
+        """Earlier sessions keep their part if they are on that branch, or if one of their changes is still there."""
+        is_carried = not changes.items().isdisjoint(self.claim[1].items())
+        earlier = [each for each in self.claim[0] if is_carried or self.sessions.get(each) == branch]
         self.claim = list(dict.fromkeys([*earlier, *sessions])), changes
 
     def note_visit(self, session: str) -> None:
@@ -305,7 +306,7 @@ class Record:
         if earlier != self.seen:
             self.line, self.seen = os.urandom(6).hex(), earlier
         self.lacking, self.modes, self.installs = past.get("lacking", self.lacking), past.get("modes", {}), []
-        self.heads, self.claim, self.arrived = past.get("heads", {}), past.get("claim", ([], [])), None
+        self.heads, self.claim, self.arrived = past.get("heads", {}), past.get("claim", ([], {})), None
         self.missed, self.follows = past.get("missed", self.missed), None
         self.carried = {name: Change(*change) for name, change in past.get("carried", {}).items()}
 

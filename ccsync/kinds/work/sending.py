@@ -8,7 +8,7 @@ from functools import partial
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Published, Send
-from ccsync.kinds.work import branches, growth, parking, reading, tainting, untracked
+from ccsync.kinds.work import branches, growth, parking, reading, untracked
 from ccsync.kinds.work.branches import Branches
 from ccsync.kinds.work.commits import Unpushed
 from ccsync.kinds.work.parcel import Parcel
@@ -28,6 +28,7 @@ from ccsync.kinds.work.snapshot import (
 )
 from ccsync.kinds.work.status import Status
 from ccsync.kinds.work.staying import what_stays
+from ccsync.kinds.work.tainting import PrivateCommits
 from ccsync.privacy.policy import Outbox
 from ccsync.rules import names, paths
 from ccsync.support.errors import ItemFailure
@@ -73,7 +74,6 @@ class Sender:
 
     def __init__(self, context: Context, record: Record, key: str, all_records: Collection[Record]) -> None:
         self._context, self._record, self._key, self._all_records = context, record, key, all_records
-        self._private: set[str] = set()
         self._parked = record.parked
         self._signature, self._rules = "", names.digest([ascii(context.privacy.project_rules())])
         self._refiltered: dict[str, Manifest] = {}
@@ -92,8 +92,8 @@ class Sender:
             status, refs = Status(repo, record.allowed), Branches(repo)
             unpushed = Unpushed(repo, status.head, is_pushed=status.is_pushed)
             _settle_branches_of_sessions(record, repo, status, refs)
-            self._private = tainting.private_commits(repo, record, status.head, self._all_records)
-            record.tainted |= not self._private.isdisjoint(unpushed.commits)
+            self._private = PrivateCommits(repo, record, status.head, self._all_records)
+            record.tainted |= self._private.are_under(status.head)
             left = parking.wanted(context, record, refs, status.branch)
             limits = sorted(each for each in context.machine.config.values.items() if each[0].startswith("work"))
             rules = [self._rules, context.privacy.patterns, context.privacy.harmless, context.machine.config["masking"]]
@@ -101,7 +101,7 @@ class Sender:
             facts = [repo.identity, status.signature(), waiting, status.ignored, status.is_pushed, unpushed.bases]
             remotes, within = context.projects.remotes_of(repo.checkout), self._within(repo)
             self._signature = ascii(
-                [facts, refs.all, refs.stash, left, len(self._private), remotes, within, limits, rules]
+                [facts, refs.all, refs.stash, left, len(self._private.marks), remotes, within, limits, rules]
             )
             if self._signed(context.vault) == record.signature and Reason.UNREADABLE.value not in record.stays.values():
                 self._note_claim(self.stored.manifest)
@@ -110,7 +110,6 @@ class Sender:
             found = self._read(repo, status)
             parcel = self._parcel(repo, found, unpushed, refs)
             parker = Parker(context, record, repo, found, refs, self.stored)
-            left = {} if record.tainted else parker.without_private(left, self._private)
             parked = [] if self._held(found) else self._parcels_to_park(parker, parcel.manifest, left, refs, rules)
         manifest, kept = parcel.manifest, {self.stored.parked(branch).path for branch in left}
         self._note_claim(manifest)
@@ -129,20 +128,25 @@ class Sender:
     def _parcels_to_park(
         self, parker: Parker, now: Manifest, left: Mapping[str, list[str]], refs: Branches, rules: object
     ) -> list[Parcel]:
-        """One that would be made from the same as last time is not made again."""
+        """One stays as it is if it would be made from the same as last time, or if it has gained a private commit."""
         record, stored = self._record, self.stored
-        common = [refs.stash, rules, self._masks, record.waived, record.waiting]
+        common = [refs.stash, len(self._private.marks), rules, self._masks, record.waived, record.waiting]
         self._parked = {branch: names.digest([ascii([refs.all[branch], left[branch], common])]) for branch in left}
         known = {branch for branch in left if record.parked.get(branch) == self._parked[branch]}
         due = (branch for branch in left if branch not in known or not stored.vault.entry(stored.parked(branch).path))
-        return [parker.parcel(now, branch, left[branch]) for branch in due]
+        return [
+            parker.parcel(now, branch, left[branch])
+            for branch in due
+            if not self._private.are_under(refs.all[branch].tip)
+        ]
 
     def _note_claim(self, manifest: Manifest) -> None:
         """An untracked file that no session has written may merely be lying about."""
         record = self._record
         if sessions := [each for each in record.unsent_turns if record.sessions.get(each) == manifest.branch]:
             changes, record.head_at_turn = manifest.changes.items(), manifest.head
-            record.note_claim(sessions, [name for name, each in changes if any(each[:2]) or name in record.allowed])
+            left = {name: each.present for name, each in changes if any(each[:2]) or name in record.allowed}
+            record.note_claim(sessions, manifest.branch, left)
 
     def _turn_files_due(self, manifest: Callable[[], Manifest]) -> dict[str, Manifest | None]:
         """By path, those to write and to remove. After a rollback or a withdrawal, any may be missing."""
@@ -243,7 +247,10 @@ class Sender:
     ) -> Manifest:
         record, os_name, (root, main_root, _, _) = self._record, self._context.machine.os, repo.checkout
         missed, sent = {**record.withheld, **record.missed}, {*found.changes, *unpushed.names}
-        others = {name: tip for name, tip in refs.unpushed(found.head, self._private).items() if found.public([name])}
+        others = refs.unpushed(found.head)
+        others = {
+            name: tip for name, tip in others.items() if found.public([name]) and not self._private.are_under(tip)
+        }
         in_main, in_home = (
             paths.relative(os_name, above, root) or "" for above in (main_root, self._context.projects.home)
         )

@@ -14,10 +14,13 @@ from ccsync.kinds.sessions.ignoring import Ignoring
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.stored import dropped_path
 from ccsync.kinds.work.record import Record
-from ccsync.kinds.work.repo import Repo, listing
+from ccsync.kinds.work.repo import Repo, UsersGit, listing
 from ccsync.local.ledger import IGNORED
 from ccsync.projects import checkout
 from ccsync.projects.checkout import Checkout
+from ccsync.rules import names
+
+_LOG = ("log", "--no-show-signature")
 
 
 class Tainting:
@@ -32,6 +35,8 @@ class Tainting:
             if is_private or (session not in record.unsent_turns and context.vault.entry(dropped_path(session))):
                 record.drop_session(session)
                 record.tainted |= is_private
+                # What a forgotten session has committed must not be sent again, on whichever branch it lies.
+                record.heads = {} if is_forgotten(context, session) else record.heads
         for copy, is_listed in self._ignored_copies:
             if (known := record.released.get(copy.session, 0)) != copy.stamp[0]:
                 checkouts = self._checkouts_of(copy, known if known < copy.stamp[0] else 0, is_listed=is_listed)
@@ -68,20 +73,36 @@ class Tainting:
         return [(copy, is_listed) for copy, is_listed in found if is_listed or is_for_a_project]
 
 
-def private_commits(repo: Repo, record: Record, head: str, others: Iterable[Record]) -> set[str]:
-    """Such a session may have committed on any branch that no untainted checkout is on, and a commit outlives a switch.
+class PrivateCommits:
+    """Such a session may have committed on any branch, and a commit outlives a switch, a merge and a rebase.
 
     `others` are the records of this machine's checkouts.
     """
-    siblings = [each for each in others if (each.main or each.root) == repo.checkout.main_root and each is not record]
-    if record.tainted or record.doubts_branches:
-        clean = [f"refs/heads/{each.branch}" for each in siblings if each.branch and not each.tainted]
-        tips = [head] if record.tainted else [f"^{head}"]
-        found = _unpushed(repo, [*(tips if head else ()), *(f"^{each}" for each in repo.resolved(clean).values())])
-        record.private_commits, record.doubts_branches = sorted({*record.private_commits, *found}), False
-    return {commit for each in (record, *siblings) for commit in each.private_commits}
 
+    def __init__(self, repo: Repo, record: Record, head: str, others: Iterable[Record]) -> None:
+        self._repo, main = repo, repo.checkout.main_root
+        family = [record, *(each for each in others if (each.main or each.root) == main and each is not record)]
+        if record.tainted or record.doubts_branches:
+            record.private_commits = sorted({*record.private_commits, *self._suspects(record, head, family)})
+            record.doubts_branches = False
+        self.marks = {mark for each in family for mark in each.private_commits}
 
-def _unpushed(repo: Repo, revisions: Sequence[str]) -> list[str]:
-    asking = ("rev-list", "--stdin", "--branches", "--not", "--remotes", "--")
-    return repo.direct(*asking, feed=listing(revisions, "\n")).decode().split()
+    def are_under(self, tip: str) -> bool:
+        return bool(self.marks and tip) and not self.marks.isdisjoint(self._unpushed([tip]).values())
+
+    def _suspects(self, record: Record, head: str, family: Sequence[Record]) -> set[str]:
+        """Those that are new since the last look, and were not made in an untainted checkout."""
+        repo = self._repo
+        earlier = repo.resolved(commit for each in family for heads in each.heads.values() for commit in heads)
+        found = self._unpushed([*filter(None, [head]), *(f"^{each}" for each in earlier.values())], "--branches")
+        for each in (each for each in family if not each.tainted and checkout.at(repo.machine, each.root)):
+            reflog = UsersGit(repo.machine.on_disk(each.root)).run(*_LOG, "--walk-reflogs", "--format=%H %gs").output
+            made = (line.partition(" ") for line in reflog.split("\n"))
+            found.update({commit: "" for commit, _, how in made if how.startswith("commit") or "(pick)" in how})
+        return {*found.values(), *(self._unpushed([head]).values() if record.tainted and head else ())} - {""}
+
+    def _unpushed(self, revisions: Sequence[str], *more: str) -> dict[str, str]:
+        """For each commit a mark of its author, date and subject, which a rebase or a cherry-pick keeps."""
+        asking = (*_LOG, "--format=%H %at %ae %s", "--stdin", *more, "--not", "--remotes", "--")
+        lines = self._repo.direct(*asking, feed=listing(revisions, "\n")).decode("utf-8", "replace").split("\n")[:-1]
+        return {commit: names.digest([about]) for commit, _, about in (line.partition(" ") for line in lines)}
