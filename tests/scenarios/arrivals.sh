@@ -404,3 +404,12 @@ exec '$(type -P git)' \"\$@\"" && chmod +x "$SANDBOX/killing/git"
     resume_on b
     says "no longer has the changes to one" && alike
 }
+
+test_undo_keeps_a_run_bit_that_was_set_since() { # slow
+    two_checkouts
+    put "$WA/run.sh" edited && leave_a && resume_on b
+    chmod +x "$WB/run.sh"
+    on b undo
+    lacks "$WB/run.sh" edited
+    [[ -x $WB/run.sh ]] || fail "the run bit is gone"
+}

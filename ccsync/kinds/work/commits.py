@@ -8,6 +8,7 @@ from ccsync.kinds.context import Context
 from ccsync.kinds.work.reading import Reading
 from ccsync.kinds.work.repo import GitObject, Repo, name_of
 from ccsync.kinds.work.snapshot import Reason, StoredWork, all_stored, covers
+from ccsync.support.errors import ChangedMeanwhile
 
 _OBJECT_LIMIT = 20_000
 _NEEDS_A_WORD = (Reason.WAS_IGNORED, Reason.MASK, Reason.ROUTING)
@@ -41,6 +42,8 @@ class Unpushed:
         if len(paths) > _OBJECT_LIMIT or sum((sizes := repo.sizes(paths)).values()) > config["work-total-mb"] * 2**20:
             self.held[whole] = Reason.SIZE
             return
+        if sizes.keys() != paths.keys():
+            raise ChangedMeanwhile(repo.checkout.root)
         known = stored.paths()
         new = [oid for oid in paths if oid not in known]
         self.objects = repo.read([oid for oid in new if sizes[oid] <= config["work-file-mb"] * 2**20])

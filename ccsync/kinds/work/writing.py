@@ -173,14 +173,16 @@ class Writer:
             files.remove(path, expect=stamp)
             files.link(path, os.fsdecode(files.read(self._sources[name])))
         else:
-            mode = _mode(path, new) & (0o700 if name in self._owner_only else 0o777)
+            mode = _mode(path, self._transition.files[name][0], new) & (0o700 if name in self._owner_only else 0o777)
             files.write(path, files.blocks(self._sources[name]), expect=stamp, mode=mode, durable=False)
         self.written[name] = new and disk.oid_of_file(self._sources[name], like)
 
 
-def _mode(path: str, blob: Blob) -> int:
-    """A file keeps its permissions, apart from the run bit. The sandbox's empty placeholders are read-only."""
+def _mode(path: str, old: Blob, blob: Blob) -> int:
+    """A file keeps its permissions, and its run bit unless that is to change. The sandbox's placeholders keep none."""
     is_there = os.path.isfile(path) and not os.path.islink(path)
     is_there = is_there and bool(os.stat(path).st_size or os.stat(path).st_mode & 0o200)
+    if is_there and mode_of(old) == mode_of(blob):
+        return stat.S_IMODE(os.stat(path).st_mode)
     mode = stat.S_IMODE(os.stat(path).st_mode) & ~0o111 if is_there else 0o666
     return mode | (mode & 0o444) >> 2 if mode_of(blob) == RUNS else mode
