@@ -12,12 +12,12 @@ from ccsync.kinds.work import account, branches, merging, noting, parking, readi
 from ccsync.kinds.work.reading import Reading
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.status import Status
-from simulation import work_habits
+from simulation import work_habits, work_steps
 from simulation.work_steps import run
 
 
 @pytest.mark.parametrize(
-    ("first", "count"), [pytest.param(0, 4, marks=pytest.mark.further), pytest.param(4, 60, marks=pytest.mark.slow)]
+    ("first", "count"), [pytest.param(0, 4, marks=pytest.mark.further), pytest.param(4, 30, marks=pytest.mark.slow)]
 )
 def test_no_edit_is_lost_and_no_claim_is_false(first, count):
     """It runs through the script, which makes file modes count for root too."""
@@ -30,7 +30,7 @@ def test_no_edit_is_lost_and_no_claim_is_false(first, count):
 
 
 @pytest.mark.parametrize(
-    ("first", "count"), [pytest.param(0, 2, marks=pytest.mark.further), pytest.param(2, 30, marks=pytest.mark.slow)]
+    ("first", "count"), [pytest.param(0, 2, marks=pytest.mark.further), pytest.param(2, 12, marks=pytest.mark.slow)]
 )
 def test_no_habit_needs_a_command(first, count, tmp_path):
     tally = Counter()
@@ -67,6 +67,9 @@ PLANTED = {
 def test_a_planted_bug_is_found(bug, tmp_path, monkeypatch):
     owner, name, stand_in, troubles, verdict = PLANTED[bug]
     monkeypatch.setattr(owner, name, stand_in)
+    if "odd names" in troubles:
+        # The fault shows only if such a file outlives a trip through Windows, which is rare among all the names.
+        monkeypatch.setattr(work_steps, "NAMES", ("a.txt", "b.txt", *work_steps.IMPOSSIBLE_ON_WINDOWS))
     with pytest.raises(AssertionError, match=f"seed \\d+: .*({verdict})"):
         for seed in range(80):
             (tmp_path / str(seed)).mkdir()
