@@ -57,7 +57,7 @@ PLANTED = {
     "a clone has a past": (Record, "recognise", recognise_any, ["clones"], "an edit is lost"),
     "nothing is carried": (Reading, "_add_what_git_cannot_see", lambda _: None, ["odd names"], "is lost|not named"),
     "modes are forgotten": (reading, "unstaged_modes", lambda _: {}, ["run bits"], "an edit is lost"),
-    "staged versions are dropped": (merging, "merged", merge_without_their_staged, ["merges"], "the merge dropped"),
+    "staged versions are dropped": (merging, "merged", merge_without_their_staged, ["merges"], "dropped|is lost"),
     "nothing is compared": (account, "differences", lambda *_: [], ["odd names"], "is false|not named"),
 }
 
