@@ -75,9 +75,13 @@ def _has_arrived(state_dir: str, session: str) -> bool:
     with contextlib.suppress(Failure, OSError):
         machine = Machine(Config.required(state_dir))
         ledger, copies = Ledger(machine), local_copies(machine)
-        if ledger.base(session).pulled_head:
+
+        def was_pulled(name: str) -> bool:
+            return bool(ledger.base(name).pulled_head) or os.path.exists(machine.presence.taken_over(name))
+
+        if was_pulled(session):
             return True
         first = relatives.first_uuid(machine, copies[session]) if session in copies else ""
-        pulled = (each for name, each in copies.items() if first and ledger.base(name).pulled_head)
+        pulled = (each for name, each in copies.items() if first and was_pulled(name))
         return any(relatives.first_uuid(machine, each) == first for each in pulled)
     return False

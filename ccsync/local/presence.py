@@ -46,6 +46,10 @@ class Presence:
     def ever_opened(self) -> set[str]:
         return {entry.name for entry in files.entries(os.path.join(self._state_dir, "opened"))}
 
+    def taken_over(self, session: str) -> str:
+        """This file exists once a session has gone on here from turns that were pulled, which may hold masks."""
+        return os.path.join(self._state_dir, "taken-over", session)
+
     def closed(self, pid: int, session: str) -> None:
         """It may be open in another terminal too."""
         having = [entry for entry in files.entries(self._open) if _OPEN.load(entry.path).get("session") == session]

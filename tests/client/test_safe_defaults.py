@@ -25,6 +25,7 @@ def test_a_model_is_told_of_masks_and_cannot_write_one(model, a, b, app, shop, h
     b.ask(shop, "go on", "--resume", session)
     assert "is a mask that stands for a secret" in model.shown()
     as_shown = source.replace("Zq8vN2mXp4Lk9Rt7", re.search(r"postgres://app:(.*?)@db", model.shown())[1])
+    rest(b)
     b.ask(shop, tool_call("Write", file_path=str(shop / "new.py"), content=as_shown), "--resume", session)
     assert "Read the file again" in model.shown()
     assert not (shop / "new.py").exists()

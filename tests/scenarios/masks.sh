@@ -16,6 +16,7 @@ test_a_mask_from_the_history_is_not_written() {
     fire b SessionStart source=resume "session_id=$S1" "transcript_path=$(transcript b "$WB" "$S1")" "cwd=$WB"
     says "is a mask that stands for a secret"
     worker_ends b
+    leave_b
     tries b "$WB" "$S1" "{\"file_path\": \"$WB/one\", \"content\": \"$MASK\"}" && is_refused
     tries b "$WB" "$S1" "{\"command\": \"echo '$MASK' >one\"}" && is_refused
     tries b "$WB" "$S1" "{\"file_path\": \"$WB/one\", \"old_string\": \"$MASK\", \"new_string\": \"x\"}" && is_let_through
@@ -108,7 +109,7 @@ test_a_known_value_that_the_remote_has_holds_no_work() { # slow
     echo committed >>"$WA/one" && commit "$WA" more && echo edited >>"$WA/one" && put "$WA/two" "$PASSWORD"
     turn a "$WA" "$S1" "$(for number in {1..520}; do echo "api_key=k$(printf %08x $((number * 2654435761)))a1b2Zq"; done)" "$PASSWORD"
     leave_a && resume_on b
-    says "two (it holds a secret)" && has "$WB/one" edited
+    has "$WB/two" "$PASSWORD" && has "$WB/one" edited
     if vault_has "$PASSWORD"; then fail "a session has it in clear"; fi
 }
 

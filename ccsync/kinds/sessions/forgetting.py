@@ -184,6 +184,7 @@ class Forgetting:
             files.remove(path)
         self._context.ledger.drop(session)
         footprint.discard(machine.state_dir, session)
+        files.remove(machine.presence.taken_over(session))
         if set_aside:
             text = Text(
                 "It was forgotten on another machine, but had turns here that were never sent. "

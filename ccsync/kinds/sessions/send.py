@@ -197,6 +197,8 @@ class Sender:
             base.head = "" if pair.diverged else self._summary.head
             base.own_head = "" if self._summary.head == base.pulled_head else self._summary.head
             if base.own_head and not pair.diverged:
+                if base.pulled_head:
+                    files.touch(pair.machine.presence.taken_over(pair.id))
                 base.pulled_head, base.pulled_at = "", 0
                 Handovers(pair.machine).end(pair.id)
         for name, gap in self._sent_logs.items():
