@@ -413,3 +413,15 @@ test_undo_keeps_a_run_bit_that_was_set_since() { # slow
     lacks "$WB/run.sh" edited
     [[ -x $WB/run.sh ]] || fail "the run bit is gone"
 }
+
+test_two_versions_of_one_file_that_stayed_behind_are_both_kept() { # slow
+    two_checkouts
+    git clone -q "$PROJECT" "$C/shop" && started_in c "$C/shop" && machines c
+    put "$WA/one" "of a" && leave_a
+    chmod 0 "$WA/one" && as_a_user leave_a && chmod 644 "$WA/one"
+    resume_on b && put "$WB/one" "of b" && leave_b
+    resume_on c && chmod 0 "$C/shop/one" && turn c "$C/shop" "$S1" more && as_a_user on c sync
+    resume_on a && leave_a
+    resume_on b
+    reads "$WA/one" "of a" && reads "$WB/one" "of b"
+}

@@ -13,7 +13,7 @@ from ccsync.kinds.work.meeting import Meeting
 from ccsync.kinds.work.merging import Merge
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import Blob, Repo, oid_of
-from ccsync.kinds.work.snapshot import ROOT, Change, Manifest, State, digest_of, oids_in
+from ccsync.kinds.work.snapshot import ROOT, Change, Manifest, State, digest_of, oids_in, versions
 from ccsync.kinds.work.transition import Transition
 from ccsync.kinds.work.untracked import BY_ARRIVAL, BY_USER
 from ccsync.kinds.work.writing import Writer
@@ -224,8 +224,9 @@ def note_growth(meeting: Meeting) -> None:
     record, theirs = meeting.record, meeting.theirs
     record.note_growth_from(theirs.seen)
     record.lacking = sorted({*theirs.stays, *theirs.lacking})
-    held_here = {*meeting.missed, *(name for name, blob in record.withheld.items() if theirs.missed.get(name) == blob)}
-    record.missed = {name: blob for name, blob in theirs.missed.items() if name not in held_here}
+    held_here = {**record.withheld, **{name: meeting.mine.changes[name].present for name in meeting.missed}}
+    elsewhere = {name: versions(theirs.missed, name) - versions(held_here, name) for name in theirs.missed}
+    record.missed = {name: ",".join(sorted(each)) for name, each in elsewhere.items() if each}
     record.history.note(theirs.line, theirs.revision, theirs.state, meeting.stored.source)
     record.note_heads(theirs.branch, [*reversed(theirs.abandoned), theirs.head])
     sessions = {each: theirs.sessions.get(each, theirs.branch) for each in meeting.stored.sessions()}

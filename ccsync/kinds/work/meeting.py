@@ -11,7 +11,7 @@ from ccsync.kinds.work.comparing import side_by_side, with_changes
 from ccsync.kinds.work.history import Shared
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import Blob, GitObject, Repo, oid_of
-from ccsync.kinds.work.snapshot import Change, Manifest, State, StoredWork, covers
+from ccsync.kinds.work.snapshot import Change, Manifest, State, StoredWork, covers, versions
 from ccsync.support.errors import Failure
 from ccsync.vault.store import Snapshot
 
@@ -93,7 +93,7 @@ class Meeting:
     @cached_property
     def missed(self) -> set[str]:
         """The files whose very version here never reached the other machine, though the work around them did."""
-        return {name for name, each in self.mine.changes.items() if self.theirs.missed.get(name) == each.present}
+        return {name for name, each in self.mine.changes.items() if each.present in versions(self.theirs.missed, name)}
 
     @cached_property
     def _stayed_there(self) -> set[str]:

@@ -151,7 +151,7 @@ class Record:
         """What was part of the work, and is ignored now."""
         self.lacking: list[str] = saved.get("lacking", [])
         """What stayed behind when work last arrived. That it is unchanged here says nothing to the next machine."""
-        self.missed: dict[str, Blob] = saved.get("missed", {})
+        self.missed: dict[str, str] = saved.get("missed", {})
         """Versions that were part of the work and then stayed behind on the way here. Nothing grew from them."""
         self.withheld: dict[str, Blob] = saved.get("withheld", {})
         """The same for the files that stay on this machine now."""

@@ -25,6 +25,7 @@ from ccsync.kinds.work.snapshot import (
     all_stored,
     is_safe,
     oids_in,
+    versions,
 )
 from ccsync.kinds.work.status import Status
 from ccsync.kinds.work.staying import what_stays
@@ -246,7 +247,11 @@ class Sender:
         self, repo: Repo, found: Reading, unpushed: Unpushed, refs: Branches, stays: Mapping[str, Reason]
     ) -> Manifest:
         record, os_name, (root, main_root, _, _) = self._record, self._context.machine.os, repo.checkout
-        missed, sent = {**record.withheld, **record.missed}, {*found.changes, *unpushed.names}
+        missed = {
+            name: ",".join(sorted(versions(record.withheld, name) | versions(record.missed, name)))
+            for name in {**record.withheld, **record.missed}
+        }
+        sent = {*found.changes, *unpushed.names}
         others = refs.unpushed(found.head)
         others = {
             name: tip for name, tip in others.items() if found.public([name]) and not self._private.are_under(tip)

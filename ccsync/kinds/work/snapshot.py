@@ -116,6 +116,11 @@ def digest_of(head: str, changes: Mapping[str, Change]) -> str:
     return names.digest([head, *content])[:16]
 
 
+def versions(missed: Mapping[str, str], name: str) -> set[Blob]:
+    """One file may have stayed behind on several machines, each with a version of its own."""
+    return set(missed[name].split(",")) if name in missed else set()
+
+
 def is_safe(name: str) -> bool:
     visible = "".join(letter for letter in name if unicodedata.category(letter) != "Cf")
     return paths.is_safe("linux", name) and not any(map(_GIT_FOLDER.fullmatch, re.split(r"[/\\]", visible)))
@@ -197,8 +202,8 @@ class Manifest(NamedTuple):
     """Files that only their owner may read."""
     waived: dict[str, list[str]]
     """For such files, the masks and the marks of the routes and secrets that the word was given for."""
-    missed: dict[str, Blob]
-    """Versions that were part of the work that it grew from, and then stayed behind."""
+    missed: dict[str, str]
+    """Versions that were part of the work that it grew from, and then stayed behind. Commas part those of one file."""
     is_linked: bool
     """Whether it is a linked worktree, wherever it lies."""
     folder: str
