@@ -311,3 +311,12 @@ test_ignoring_a_session_leaves_what_was_parked() { # slow
     resume_on b
     reads "$WB/one" first && reads "$WB/two" unfinished
 }
+
+test_a_second_merge_keeps_what_the_other_side_has_only_staged() { # slow
+    two_checkouts
+    put "$WA/one" staged && ga add one && put "$WA/one" "of a" && leave_a
+    printf '\0b' >"$WB/one" && commit "$WB" binary
+    exits 3 b work apply shop --merge
+    on b work apply shop --merge
+    equal "$(gb show :one)" staged
+}

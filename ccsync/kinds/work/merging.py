@@ -174,7 +174,9 @@ def _lay_over(
     pairs, laid = side_by_side(meeting.repo, source, merge.goal) if source.changes else {}, {}
     for name, change in source.changes.items():
         held, before = pairs[name][1], shared.get(name) or Change(*[change.committed] * 3)
-        has_same_staged = change.only_staged in ("", before.only_staged)
+        # A version that is only staged has not been given up while the other machine still has it so.
+        is_still_staged = is_mine and change.only_staged in meeting.theirs.changes.get(name, ())
+        has_same_staged = not change.only_staged or (change.only_staged == before.only_staged and not is_still_staged)
         if name in shared and change.present == before.present and has_same_staged:
             # Both machines had this version, so the other side's word counts, unless it has said nothing.
             if is_mine and not (change.committed != before.committed and held.present == change.committed):
