@@ -7,7 +7,7 @@ import os
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.work import finding, placing, submodules
-from ccsync.kinds.work.repo import Repo, UsersGit
+from ccsync.kinds.work.repo import Repo, UsersGit, hash_of
 from ccsync.kinds.work.snapshot import StoredWork, oids_in
 from ccsync.local.audience import Audience
 from ccsync.projects import binding, checkout, machines
@@ -15,8 +15,6 @@ from ccsync.rules import paths
 from ccsync.support import files
 from ccsync.support.errors import Failure, ItemFailure, WrongUsage
 from ccsync.support.text import Text
-
-_SHA256_DIGITS = 64
 
 
 def missing_for(context: Context, session: str) -> list[StoredWork]:
@@ -62,7 +60,7 @@ def clone(context: Context, stored: StoredWork, root: str, audience: Audience) -
     files.make_folder(os.path.dirname(folder), 0o777)
     git = UsersGit(os.path.dirname(folder), attended=audience.can_answer)
     oids = (stored.manifest.head, *oids_in(stored.manifest.changes))
-    object_format = f"--object-format={'sha256' if max(map(len, oids)) == _SHA256_DIGITS else 'sha1'}"
+    object_format = f"--object-format={hash_of(max(oids, key=len))}"
     safely = ("-c", "protocol.ext.allow=never")
     done = (
         git.connect(*safely, "clone", "--progress", "--", url, folder)

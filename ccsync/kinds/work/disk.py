@@ -11,12 +11,10 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from ccsync.kinds.work.repo import Blob, Repo, oid_of
+from ccsync.kinds.work.repo import Blob, Repo, hash_of, oid_of
 from ccsync.kinds.work.status import facts
 from ccsync.rules import paths
 from ccsync.support import files, system
-
-_SHA256_DIGITS = 64
 
 
 def above(name: str) -> list[str]:
@@ -50,7 +48,7 @@ def oid_of_file(path: str, like: Blob) -> str:
     if stat.S_ISLNK(mode):
         content = [target := os.fsencode(os.readlink(path))]
         size = len(target)
-    digest = hashlib.new("sha256" if len(oid_of(like)) == _SHA256_DIGITS else "sha1", b"blob %d\0" % size)
+    digest = hashlib.new(hash_of(oid_of(like)), b"blob %d\0" % size)
     for block in content:
         digest.update(block)
     return digest.hexdigest()

@@ -96,7 +96,7 @@ def _has_all(meeting: Meeting, commit: str) -> bool:
     repo, theirs = meeting.repo, meeting.theirs
     if repo.descends(theirs.head, commit):
         return False
-    common = "".join(repo.words("merge-base", commit, theirs.head)) if theirs.head else ""
+    common = repo.common_commit(commit, theirs.head)
     changed = {*theirs.changes, *repo.differences(common, theirs.head)}
     pairs = side_by_side(repo, commit_alone(commit), meeting.there).items()
     return changed.isdisjoint(name for name, (its, there) in pairs if its.present != there.present)

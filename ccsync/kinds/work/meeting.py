@@ -119,7 +119,7 @@ class Meeting:
         """Whether HEAD is detached here at a commit that nothing else leads to."""
         repo, mine = self.repo, self.mine
         is_apart = not mine.branch and not repo.descends(self.theirs.head, mine.head)
-        return is_apart and not repo.words("for-each-ref", "--count=1", "--contains", mine.head)
+        return is_apart and not repo.has_ref_to(mine.head)
 
     @cached_property
     def tip(self) -> str:

@@ -126,7 +126,7 @@ def _as_changes(repo: Repo, start: str, end: str) -> State:
 def _last_shared_commit(meeting: Meeting) -> str:
     """After a rewrite it is no ancestor of both sides. If both have pulled since, their common commit is the later."""
     repo, shared = meeting.repo, meeting.shared
-    common = "".join(repo.words("merge-base", meeting.tip, meeting.theirs.head))
+    common = repo.common_commit(meeting.tip, meeting.theirs.head)
     had = shared.head if shared.branch == meeting.theirs.branch and repo.sizes([shared.head]) else ""
     had = next(filter(meeting.is_abandoned_there, _commits_between(repo, meeting.theirs.head, meeting.tip)), had)
     return had if had and not repo.descends(common, had) else common
@@ -147,7 +147,7 @@ def _is_rewritten(meeting: Meeting) -> bool:
 def _joined(meeting: Meeting, merge: Merge) -> str | None:
     """A merge commit, as `git pull` would make it. It must not bring back commits that either side has rewritten."""
     repo, tip, head = meeting.repo, meeting.tip, meeting.theirs.head
-    common = "".join(repo.words("merge-base", tip, head))
+    common = repo.common_commit(tip, head)
     if not common or _is_rewritten(meeting):
         return None
     trial = Merge(commit_alone(head))

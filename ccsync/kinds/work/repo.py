@@ -26,6 +26,7 @@ from ccsync.vault.git.process import Git, summarise
 Blob = str
 """A mode and an oid, as in `100644 e69de…`, or empty for no file."""
 PLAIN, RUNS, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
+_SHA256_DIGITS = 64
 _PACK_TYPES = {"commit": 1, "tree": 2, "blob": 3}
 _UNSEEN = lazy(r"^(?:warning: could not open directory '(.+)'|(?!(?:warning|error|hint): )(.+)): [A-Z][^:\n]*$", re.M)
 _BUSY_FILES = ("MERGE_HEAD", "BISECT_LOG", "rebase-merge", "rebase-apply", "sequencer")
@@ -50,6 +51,11 @@ class Staged(NamedTuple):
 
 def oid_of(blob: Blob) -> str:
     return blob.partition(" ")[2]
+
+
+def hash_of(oid: str) -> str:
+    """The name of the hash that made it, as git and `hashlib` both spell it."""
+    return "sha256" if len(oid) == _SHA256_DIGITS else "sha1"
 
 
 def name_of(path: bytes) -> str:
@@ -195,7 +201,14 @@ class Repo(UsersGit):
 
     def descends(self, commit: str, ancestor: str) -> bool:
         """Everything descends from no commit at all."""
-        return ancestor in ("", commit) or (bool(commit) and self.words("merge-base", commit, ancestor) == [ancestor])
+        return ancestor in ("", commit) or self.common_commit(commit, ancestor) == ancestor
+
+    def common_commit(self, one: str, other: str) -> str:
+        """The latest that both descend from, or nothing."""
+        return "".join(self.words("merge-base", one, other)) if one and other else ""
+
+    def has_ref_to(self, commit: str) -> bool:
+        return bool(self.words("for-each-ref", "--count=1", "--contains", commit))
 
     def is_on(self, setting: str, *, by_default: bool) -> bool:
         return self.words("config", "--type=bool", f"--default={by_default}", setting) == ["true"]

@@ -116,7 +116,7 @@ def _commits_left(repo: Repo, mine: Reading, goal: State, tip: str) -> list[str]
     """The branch's old `tip` unless the goal leads to it, and a detached HEAD to which nothing else will lead."""
     left = [] if repo.descends(goal.head, tip) else [tip]
     if not mine.branch and not repo.descends(goal.head, mine.head):
-        left += [] if repo.words("for-each-ref", "--count=1", "--contains", mine.head) else [mine.head]
+        left += [] if repo.has_ref_to(mine.head) else [mine.head]
     return left
 
 
