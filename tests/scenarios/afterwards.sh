@@ -63,7 +63,7 @@ test_a_value_that_the_remote_has_holds_nothing_back() {
     two_checkouts
     local old new && old=$(new_token) new=$(new_token)
     put "$WA/compose.yml" $'image: 15\n'"TOKEN: $old" && commit "$WA" compose && ga push -q
-    sed -i s/15/16/ "$WA/compose.yml" && commit "$WA" 16 && cp "$WA/compose.yml" "$WA/other.yml"
+    sed -i 1s/15/16/ "$WA/compose.yml" && commit "$WA" 16 && cp "$WA/compose.yml" "$WA/other.yml"
     leave_a && resume_on b && alike
     echo "MORE: $new" >>"$WA/compose.yml" && leave_a
     says "compose.yml (it holds a secret)"
