@@ -3,4 +3,4 @@
 The command line is the interface. These modules are internal and change without notice.
 """
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"

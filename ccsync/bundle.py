@@ -9,8 +9,6 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from ccsync.support import packed
-
 _SHIPPED_FOLDERS = ("machines", "project-map", "tools")
 _SHIPPED = "ccsync/shipped/"
 _MAIN = b"""import sys
@@ -41,9 +39,6 @@ def contents() -> dict[str, bytes]:
     top = Path(os.path.abspath(__file__)).parent.parent
     if top.is_file():
         with zipfile.ZipFile(top) as archive:
-            if packed.SOURCE in archive.namelist():
-                source = packed.unpack(archive.read(packed.SOURCE))
-                return {name: bytes(data) for name, data in source.items() if name.startswith("ccsync/")}
             return dict(_walk(zipfile.Path(archive, "ccsync/"), "ccsync/"))
     found = dict(_walk(top / "ccsync", "ccsync/"))
     if not (top / _SHIPPED).is_dir():

@@ -30,7 +30,7 @@ SOURCES = {path.relative_to(PACKAGE).as_posix(): ast.parse(path.read_bytes()) fo
 PURE = {
     "__future__", "base64", "binascii", "bisect", "collections", "difflib", "functools", "hashlib", "itertools", "json",
     "enum", "math", "operator", "re", "string", "unicodedata", "ccsync.rules", "ccsync.support.patterns",
-    "ccsync.privacy.masking", "ccsync.support.typed",
+    "ccsync.privacy.masking", "typing",
 }  # fmt: skip
 OPENING = {"open", "io.open", "io.FileIO", "codecs.open", "gzip.open", "tarfile.open", "os.fdopen"}
 CHANGING = {
@@ -49,7 +49,6 @@ ALSO_CHANGE_FILES = {
     "hooks/log.py": {"open", "os.open", "os.replace"},  # the hook's quick path, which imports little
     "hooks/requests.py": {"open", "os.makedirs", "os.replace"},  # the same
     "local/activity.py": {"open", "os.makedirs", "os.unlink", "os.utime"},  # the same
-    "support/aside.py": {"open"},  # pipes
     "support/system.py": {"os.open", "os.replace"},  # locks, the null device, and the rename under `files`
 }
 

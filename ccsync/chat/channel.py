@@ -6,6 +6,7 @@ import contextlib
 import os
 import re
 import time
+from typing import NamedTuple
 
 from ccsync.chat import message as messages
 from ccsync.chat.message import Message
@@ -13,7 +14,6 @@ from ccsync.support import files
 from ccsync.support.errors import WrongUsage
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 
 FORMAT, SEATS = 1, 5
 PASSPORT, PROTOCOL, PARTICIPANTS, MESSAGES = "channel.json", "PROTOCOL.md", "participants", "messages"

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from ccsync.rules import names
 from ccsync.support.patterns import lazy
 from ccsync.support.text import printable
-from ccsync.support.typed import NamedTuple
 
 REQUEST, TASK, RESPONSE, INFO, STATUS, CLOSE = TYPES = ("request", "task", "response", "info", "status", "close")
 EVERYONE = "all"

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ccsync.chat.message import CLOSE, EVERYONE, REQUEST, RESPONSE, TASK, Message
 from ccsync.support.errors import Failure
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 
 ROUNDS = 3
 

@@ -6,6 +6,7 @@ import contextlib
 import os
 import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from ccsync.chat import message as messages
 from ccsync.chat import rules, seat
@@ -21,7 +22,6 @@ from ccsync.privacy.policy import Outbox, Policy
 from ccsync.support import files
 from ccsync.support.errors import Failure, WrongUsage
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 from ccsync.vault.git.remote import CHAT_BRANCH
 from ccsync.vault.opening import open_store
 from ccsync.vault.store import Snapshot

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from ccsync.claude import records
 from ccsync.claude.transcript import Transcript
 from ccsync.kinds.sessions import lineage
 from ccsync.support.files import Json
-from ccsync.support.typed import NamedTuple
 
 _REWIND_SECONDS = 300
 

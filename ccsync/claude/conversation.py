@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from ccsync.claude import records
 from ccsync.support.files import Json
 from ccsync.support.shapes import items, mapping
-from ccsync.support.typed import NamedTuple
 
 PROMPT, ANSWER, CALL, RESULT, ERROR, COMPACTION = "prompt", "answer", "call", "result", "error", "compaction"
 EDITING_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")

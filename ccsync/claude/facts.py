@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from ccsync.rules import scopes
 from ccsync.support.patterns import lazy
-from ccsync.support.typed import NamedTuple
 
 _FRONT = lazy(r"\A(\ufeff?\s*---[ \t]*\r?\n)(.*?)(^(?:---|\.\.\.)[ \t]*\r?$|\Z)", re.S | re.M)
 _KEY = lazy(r"""([ \t]*)["']?([\w-]+)["']?[ \t]*:(.*)""", re.S)

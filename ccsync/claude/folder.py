@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 from ccsync.claude import records
 from ccsync.rules import names, paths
 from ccsync.support import files, system
 from ccsync.support.files import Stamp
-from ccsync.support.typed import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from ccsync.claude.transcript import Transcript

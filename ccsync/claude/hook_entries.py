@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 import shlex
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from ccsync.claude import client_versions
 from ccsync.support.files import Json
 from ccsync.support.patterns import lazy
 from ccsync.support.shapes import items, mapping
-from ccsync.support.typed import Any
 
 EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd", "PreToolUse", "CwdChanged", "FileChanged")
 _WRITING_TOOLS = "Write|Edit|MultiEdit|NotebookEdit|Bash|PowerShell"

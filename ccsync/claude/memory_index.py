@@ -5,9 +5,9 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from ccsync.support.patterns import lazy
-from ccsync.support.typed import NamedTuple
 
 NAME = "MEMORY.md"
 LINE_LIMIT, CHARACTER_LIMIT = 200, 25_000

@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from ccsync.claude import setting_keys, setup_files
 from ccsync.claude.setting_keys import Path
 from ccsync.claude.setting_nodes import nodes_of
 from ccsync.support import files
 from ccsync.support.patterns import lazy
-from ccsync.support.typed import Any
 
 _INSIDE = lazy(r"(?:.*/)?(?:\.claude/(.+)|(\.mcp\.json))", re.I)  # Letter case counts for nothing on some disks.
 _SETTINGS = ("settings.json", "settings.local.json")

@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import json
 from collections.abc import Iterator
+from typing import Any
 
 from ccsync.claude import setting_keys
 from ccsync.claude.setting_keys import Path
@@ -15,7 +16,6 @@ from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Json
 from ccsync.support.shapes import items, mapping
 from ccsync.support.text import Text
-from ccsync.support.typed import Any
 
 
 def pointer(path: Path) -> str:

@@ -7,9 +7,9 @@ Only what voids the file is listed. The client ignores unknown keys, and skips o
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 from ccsync.support.files import Json
-from ccsync.support.typed import Any
 
 Check = Callable[[Any], bool]
 

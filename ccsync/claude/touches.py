@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from ccsync.claude import records
 from ccsync.support.files import Json, encode_json
 from ccsync.support.patterns import lazy
 from ccsync.support.shapes import items, mapping, strings
-from ccsync.support.typed import NamedTuple
 
 SIGNS = (b'"file_path"', b'"notebook_path"', b'"file-history-', b"MEMORY.md", b".jsonl")
 """A line without any of these writes no file, names no checkpoint, loads no memory and reads no conversation."""

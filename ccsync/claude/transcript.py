@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import IO, NamedTuple
 
 from ccsync.claude import records, slugs
 from ccsync.rules import paths
@@ -15,7 +16,6 @@ from ccsync.support.errors import ItemFailure
 from ccsync.support.files import BLOCK, Json, Stamp
 from ccsync.support.patterns import lazy
 from ccsync.support.text import Text
-from ccsync.support.typed import IO, NamedTuple
 
 _MOVE = b'"relocatedCwd"'
 _DIRECTORY = lazy(rb'"cwd": ?"(?:[^"\\\n]|\\.){1,4096}"')

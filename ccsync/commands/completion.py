@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ccsync.commands import table, terminal
 from ccsync.commands.table import Argument, Command, Options, command
 from ccsync.support.text import Text, printable
-from ccsync.support.typed import NamedTuple
 
 
 class _Place(NamedTuple):

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from enum import Enum
 from functools import partial
+from typing import NamedTuple
 
 from ccsync import __version__
 from ccsync.claude import client_versions, hook_entries, setting_schema, settings, slugs
@@ -24,7 +25,6 @@ from ccsync.support.errors import AnotherVault, Failure, explain
 from ccsync.support.shapes import mapping
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text, duration, joined, listed
-from ccsync.support.typed import NamedTuple
 from ccsync.sync import bookkeeping
 from ccsync.sync.last_run import LastRun
 from ccsync.sync.request import Report

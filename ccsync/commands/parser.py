@@ -1,63 +1,97 @@
-"""Reading a command line. A plain one needs no argparse, whose loading is a tenth of a short run."""
+"""Reading a command line, so that no word of it is disregarded. Help and usage errors come from here."""
 
 from __future__ import annotations
 
-from ccsync.commands import table
-from ccsync.commands.table import Argument, Options
+import argparse
+import os
+import sys
+from typing import Any
 
-_UNDERSTOOD = {"metavar", "action", "nargs", "type", "default", "choices"}
+from ccsync import __version__
+from ccsync.commands import table, terminal
+from ccsync.commands.table import Command, Options
+from ccsync.support.errors import WrongUsage
+from ccsync.support.text import Text
+
+_MAY_BE_EMPTY = ("note", "reason", "value", "text")
+_CHOOSE_AN_ITEM = ("--session", "--project", "--undo", "--forget", "--to")
+
+
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        # Left to itself, argparse imports several compression libraries to learn the width.
+        super().__init__(
+            prog, width=min(100, (os.get_terminal_size().columns or 80) - 2) if sys.stdout.isatty() else 100
+        )
+
+
+class _Once(argparse.Action):
+    """Left to itself, argparse drops the first of two values, and takes an empty one for none."""
+
+    def __call__(self, parser: Any, options: argparse.Namespace, value: Any, flag: str | None = None) -> None:
+        name, before = flag or str(self.metavar), getattr(options, self.dest)
+        if value == "" and self.dest not in _MAY_BE_EMPTY:
+            raise WrongUsage(Text("{name} is empty. Give it a value, or leave it out.", name=name))
+        if isinstance(self, _Each):
+            value = [*(before or ()), value]
+        elif flag and before not in (self.default, value):
+            if flag in _CHOOSE_AN_ITEM:
+                raise WrongUsage(Text("{name} is given twice. Run the command once for each value.", name=name))
+            terminal.complain(Text("{name} is given twice, and the later value counts.", name=name))
+        setattr(options, self.dest, value)
+
+
+class _Each(_Once):
+    pass
+
+
+class _Parser(argparse.ArgumentParser):
+    command: Command | None = None
+
+    def print_help(self, file: object = None) -> None:
+        from ccsync.commands import help_pages
+
+        if self.command:
+            help_pages.page(self.command, self.format_usage())
+        else:
+            help_pages.overview(
+                Text(
+                    "Carries Claude Code's conversations between your machines, "
+                    "through your own private git repository."
+                )
+            )
 
 
 def read(words: list[str]) -> Options:
-    if options := plain(words):
-        return options
-    from ccsync.commands import full_parser
-
-    return full_parser.read(words or ["--help"])
-
-
-def plain(words: list[str]) -> Options | None:
-    """For a command, its words, and then flags that each stand once. None for any other line, and for any fault."""
-    command = table.commands(words[0]).get(words[0]) if words else None
-    if command is None or command.subcommands or "" in words:
-        return None
-    flags = {each.name: each for each in command.arguments if each.name.startswith("-")}
-    places = [each for each in command.arguments if each.name not in flags]
-    if not all(map(_is_understood, command.arguments)) or places[1:]:
-        return None
-    chosen_from = [each for each in command.arguments if "choices" in each.details]
-    values = {each.name: each.details.get("default", False if _is_switch(each) else None) for each in flags.values()}
-    count = next((number for number, word in enumerate(words[1:]) if word.startswith("-")), len(words) - 1)
-    loose, rest = words[1 : 1 + count], iter(words[1 + count :])
-    if places and places[0].details["nargs"] == "*":
-        values[places[0].name] = loose
-    elif len(loose) > len(places):
-        return None
-    elif places:
-        values[places[0].name] = loose[0] if loose else places[0].details.get("default")
-    for word in rest:
-        if (flag := flags.pop(word, None)) is None:
-            return None
-        if _is_switch(flag):
-            values[word] = True
-            continue
-        if (given := next(rest, "-")).startswith("-"):
-            return None
-        try:
-            value = flag.details.get("type", str)(given)
-        except ValueError:
-            return None
-        values[word] = [value] if flag.details.get("action") == "append" else value
-    if any(values[each.name] not in (None, *each.details["choices"]) for each in chosen_from):
-        return None
-    named = {name.lstrip("-").replace("-", "_"): value for name, value in values.items()}
-    return Options(**{"command": words[0], "run": command.run, **named})
+    """Left to itself, argparse takes no more loose words after a flag."""
+    words = words or ["--help"]
+    parser = build(words[0])
+    options, rest = parser.parse_known_args(words, Options())
+    if rest and (not hasattr(options, "words") or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        options.words = [*options.words, *rest]
+    return options
 
 
-def _is_understood(argument: Argument) -> bool:
-    is_optional = argument.name.startswith("-") or argument.details.get("nargs") in ("?", "*")
-    return is_optional and argument.details.keys() <= _UNDERSTOOD
+def build(only: str | None = None) -> argparse.ArgumentParser:
+    """With `only`, the other commands are left out, which is quicker."""
+    parser = _Parser(prog="ccsync", allow_abbrev=False, formatter_class=_Formatter)
+    parser.add_argument("--version", action="version", version=f"ccsync {__version__}")
+    chosen = table.commands(only)
+    _add(parser, {name: each for name, each in chosen.items() if each.group or name == only}, "command")
+    return parser
 
 
-def _is_switch(argument: Argument) -> bool:
-    return argument.details.get("action") == "store_true"
+def _add(parser: _Parser, commands: dict[str, Command], destination: str) -> None:
+    choices = parser.add_subparsers(dest=destination, metavar="COMMAND", required=True)
+    for name, command in commands.items():
+        sub = choices.add_parser(name, allow_abbrev=False, formatter_class=_Formatter)
+        sub.command = command
+        sub.register("action", None, _Once)
+        sub.register("action", "append", _Each)
+        sub.set_defaults(run=command.run)
+        for argument in command.arguments:
+            sub.add_argument(argument.name, **argument.details)
+        if command.subcommands:
+            _add(sub, command.subcommands, "subcommand")

@@ -6,17 +6,14 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator
 
-from ccsync.commands import terminal
+from ccsync.commands import search_results, terminal
 from ccsync.commands.table import JSON, SESSIONS, Options, command, value
 from ccsync.local.machine import Machine
+from ccsync.search.index import Listed
 from ccsync.search.stamps import Stamps
 from ccsync.support.errors import WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.text import Text, duration, listed, localised
-from ccsync.support.typed import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from ccsync.search.index import Listed
 
 _MOST_RESULTS = 1000
 
@@ -82,10 +79,8 @@ def find(
     mask: Callable[[str], str] = str,
 ) -> list[Json]:
     options = options or Options(project=None, machine=None, since=None, file=None, limit=10)
-    with contextlib.closing(Stamps(machine.state_dir, machine.claude.projects)) as stamps:
-        from ccsync.commands import search_results
-
-        return search_results.rows(machine, stamps, typed, options, search_results.Reader(may_see, mask))
+    stamps = Stamps(machine.state_dir, machine.claude.projects)
+    return search_results.rows(machine, stamps, typed, options, search_results.Reader(may_see, mask))
 
 
 def _print(rows: list[Json]) -> None:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import sqlite3
 import time
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 from ccsync.commands import terminal
 from ccsync.commands.table import Options
 from ccsync.local.machine import Machine
 from ccsync.rules import names, words
 from ccsync.search import place, ranking
-from ccsync.search.index import Index, Listed, sqlite3
+from ccsync.search.index import Index, Listed
 from ccsync.search.ranking import Hit
 from ccsync.search.ranking import Reader as Reader
 from ccsync.search.stamps import Stamps
@@ -21,7 +23,6 @@ from ccsync.support import files, system
 from ccsync.support.errors import Failure, WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.text import Text, listed, timestamp
-from ccsync.support.typed import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ccsync.vault.git.cache import Cache
@@ -59,12 +60,10 @@ def rows(machine: Machine, stamps: Stamps, typed: str, options: Options, reader:
 
 
 def _in_current_index(machine: Machine, stamps: Stamps, look: Callable[[Index], list[Json]]) -> list[Json]:
-    """It looks while the transcripts are still being stamped, and again if they prove to have changed."""
     if index := Index.if_fed(machine.state_dir, stamps.vault):
-        with contextlib.closing(index), contextlib.suppress(WrongUsage):
-            fed_with, found = index.note("files"), look(index)
-            if fed_with == stamps.files:
-                return found
+        with contextlib.closing(index):
+            if index.note("files") == stamps.files:
+                return look(index)
     with contextlib.closing(_fed_index(machine, stamps)) as index:
         return look(index)
 

@@ -8,13 +8,13 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from typing import NamedTuple
 
 from ccsync.commands import main
 from ccsync.commands.table import Options, command, value
 from ccsync.local.presence import Presence
 from ccsync.support import system
 from ccsync.support.text import Text, printable
-from ccsync.support.typed import NamedTuple
 
 _INLINE = {
     "push": ["push"],

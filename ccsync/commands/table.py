@@ -5,9 +5,9 @@ from __future__ import annotations
 import importlib
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 from ccsync.support.text import Text
-from ccsync.support.typed import Any, NamedTuple
 
 # A module is imported only when one of its commands runs. `--help` lists them in this order.
 _MODULES = {

@@ -10,12 +10,12 @@ import contextlib
 import os
 import time
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ccsync.support import files, system
 from ccsync.support.files import Json
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text, for_model, printable
-from ccsync.support.typed import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ccsync.sync.workspace import Workspace

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from ccsync.hooks import arriving, log, requests, watching
 from ccsync.hooks.requests import CLOSE, PULL, TURN
@@ -16,7 +17,6 @@ from ccsync.local.machine import Machine
 from ccsync.support import files, system
 from ccsync.support.errors import Failure, Unreachable, explain
 from ccsync.support.text import Text, without_quotes
-from ccsync.support.typed import NamedTuple
 from ccsync.sync.last_run import PACE, LastRun
 from ccsync.sync.request import Contact, Report, Request
 from ccsync.sync.workspace import Workspace

@@ -9,14 +9,13 @@ import io
 import marshal
 import os
 import shlex
+import shutil
+import zipfile
 from functools import partial
 
-from ccsync.support import files, packed, system
-from ccsync.support.aside import Aside
+from ccsync.support import files, system
 
 _UNCHECKED_BYTECODE = (1).to_bytes(4, "little")
-_UNPACKED = ("__main__.py", "ccsync/__init__.py", "ccsync/support/__init__.py", "ccsync/support/packed.py")
-_SERVE = b"from ccsync.support import packed\n\npacked.serve(__spec__.loader)\n"
 _ORIGIN = "made-from"
 
 
@@ -35,13 +34,11 @@ def shell_command(state_dir: str) -> str:
 
 def install(state_dir: str, archive: bytes | None = None) -> None:
     """Python caches no bytecode for an archive, so this copy carries its own beside the source."""
-    import zipfile
-
     from ccsync import bundle
 
     python, archive = system.interpreter(), archive or bundle.build()
     first_line = os.fsencode(f"#!{'/usr/bin/env python3' if ' ' in python else python}\n")
-    origin = hashlib.sha256(first_line + packed.BYTECODE.encode() + archive).digest()
+    origin = hashlib.sha256(first_line + importlib.util.MAGIC_NUMBER + archive).digest()
     if _origin_of(path(state_dir)) == origin:
         return
     with zipfile.ZipFile(io.BytesIO(archive)) as source:
@@ -56,8 +53,6 @@ def install(state_dir: str, archive: bytes | None = None) -> None:
 
 def _origin_of(program: str) -> bytes | None:
     """None if it is missing or damaged. Release 1.0.0 noted none."""
-    import zipfile
-
     with contextlib.suppress(Exception), zipfile.ZipFile(program) as present:  # Damage can raise anything.
         if not present.testzip():
             return present.read(_ORIGIN) if _ORIGIN in present.namelist() else b""
@@ -69,25 +64,13 @@ def is_damaged(program: str) -> bool:
 
 
 def _members(source: dict[str, bytes]) -> dict[str, bytes]:
-    members = {name: source[name] for name in _UNPACKED}
-    members["ccsync/__init__.py"] += _SERVE
-    for name in _UNPACKED:
-        header = importlib.util.MAGIC_NUMBER + _UNCHECKED_BYTECODE + importlib.util.source_hash(members[name])
-        members[name + "c"] = header + _compiled(name, members[name])
-    modules = [(name, data) for name, data in source.items() if name.endswith(".py")]
-    with contextlib.closing(Aside(_all_compiled)) as aside:
-        aside.begin(modules[::2])
-        code = {**_all_compiled(modules[1::2]), **aside.result()}
-    code.update({name: data for name, data in source.items() if name.endswith(".json") and "/languages/" in name})
-    return {packed.BYTECODE: packed.pack(code), **members, packed.SOURCE: packed.pack(source)}
+    """Another Python does not take this bytecode, and runs the source."""
+    return {**source, **{name + "c": _bytecode(name, data) for name, data in source.items() if name.endswith(".py")}}
 
 
-def _all_compiled(modules: list[tuple[str, bytes]]) -> dict[str, bytes]:
-    return {name: _compiled(name, source) for name, source in modules}
-
-
-def _compiled(name: str, source: bytes) -> bytes:
-    return marshal.dumps(compile(source, name, "exec", dont_inherit=True))
+def _bytecode(name: str, source: bytes) -> bytes:
+    header = importlib.util.MAGIC_NUMBER + _UNCHECKED_BYTECODE + importlib.util.source_hash(source)
+    return header + marshal.dumps(compile(source, name, "exec", dont_inherit=True))
 
 
 def _launcher(state_dir: str) -> tuple[str, bytes]:
@@ -97,8 +80,6 @@ def _launcher(state_dir: str) -> tuple[str, bytes]:
 
 def put_on_path(state_dir: str) -> str | None:
     """Makes `ccsync` a command, unless it is one. Returns the folder if the user has yet to add it to the PATH."""
-    import shutil
-
     launcher, script = _launcher(state_dir)
     # Inside a session, a plugin's `bin` is on the PATH. It is on no terminal's.
     folders = [

@@ -6,6 +6,7 @@ import os
 import plistlib
 import subprocess
 import zlib
+from typing import NamedTuple
 
 from ccsync.install import program
 from ccsync.local import activity, ssh_agent
@@ -14,7 +15,6 @@ from ccsync.rules import remotes
 from ccsync.support import files, system
 from ccsync.support.errors import Failure
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 from ccsync.vault.git.diagnosis import failure_of
 from ccsync.vault.git.process import Git
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+from typing import NamedTuple
 
 from ccsync import __version__
 from ccsync.claude import hook_entries
@@ -14,7 +15,6 @@ from ccsync.rules import names
 from ccsync.support import files, system
 from ccsync.support.errors import AnotherVault, Failure
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 from ccsync.sync.workspace import Workspace
 from ccsync.vault import identity
 from ccsync.vault.store import Damaged, Snapshot

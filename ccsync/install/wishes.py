@@ -6,6 +6,7 @@ import os
 import socket
 import sys
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ccsync.install import ephemeral
 from ccsync.kinds.context import Context
@@ -18,7 +19,6 @@ from ccsync.support import system
 from ccsync.support.errors import WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 from ccsync.vault.encrypted import keys
 from ccsync.vault.git import remote
 from ccsync.vault.git.process import Git

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from ccsync.local.machine import Machine
 from ccsync.rules import names
 from ccsync.support.notices import Item
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text, listed
-from ccsync.support.typed import NamedTuple
 
 _FILE = StateFile("cache/approved.json", {"marks": [str]})
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
+from typing import NamedTuple
 
 from ccsync.claude.transcript import Transcript
 from ccsync.kinds.approvals import Awaited
@@ -12,7 +13,6 @@ from ccsync.privacy.policy import Outbox
 from ccsync.support.files import Json
 from ccsync.support.notices import Item, Notices
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 from ccsync.vault.store import Snapshot
 
 Published = Callable[[Snapshot], None]

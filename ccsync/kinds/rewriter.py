@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from typing import AnyStr
 
 from ccsync.claude import fields, records
 from ccsync.kinds.context import Context
@@ -12,7 +13,6 @@ from ccsync.privacy.policy import Outbox
 from ccsync.rules import names, paths
 from ccsync.support.notices import Item
 from ccsync.support.text import Text
-from ccsync.support.typed import AnyStr
 from ccsync.vault.store import Store
 
 

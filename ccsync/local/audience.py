@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 
 
 class Audience(NamedTuple):

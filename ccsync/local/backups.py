@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import json
 import os
+from typing import NamedTuple
 
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Json
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 
 _KEPT_PULLS, _KEPT_BYTES = 50, 1 << 30
 _WHOLE_WITH = ({"path"}, {"collection", "name", "now", "existed", "runs"}, {"collection", "added"})

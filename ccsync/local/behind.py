@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Container, Mapping
+from typing import NamedTuple
 
 from ccsync.claude import records
 from ccsync.claude.transcript import Transcript
@@ -11,7 +12,6 @@ from ccsync.rules.names import digest
 from ccsync.support import files
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text, printable
-from ccsync.support.typed import NamedTuple
 
 _ALERT = StateFile("cache/alerts/*.alert", {"text": str, "holds": bool}, required=("text", "holds"))
 _TOLD = StateFile("cache/alerts/*.told", {"about": str, "prompt": str, "passed": bool})

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from ccsync.rules import names
 from ccsync.support.errors import WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text
-from ccsync.support.typed import Any, NamedTuple
 
 _SET_BY_INIT = ("machine", "remote", "branch", "vault", "claude-dir")
 _FILE = StateFile(

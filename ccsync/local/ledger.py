@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from ccsync.local.handovers import Handovers
 from ccsync.local.machine import Machine
@@ -12,7 +13,6 @@ from ccsync.support import files
 from ccsync.support.files import Stamp
 from ccsync.support.shapes import optional
 from ccsync.support.state import StateFile
-from ccsync.support.typed import NamedTuple
 
 IGNORED, DROPPED = "(ignored)", "(dropped)"
 """In place of the project of a session that stays on this machine."""

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
+from typing import NamedTuple
 
 from ccsync.local import activity
 from ccsync.support import files, system
 from ccsync.support.shapes import optional
 from ccsync.support.state import StateFile
-from ccsync.support.typed import NamedTuple
 
 _OPEN = StateFile("open/*", {"session": str, "birth": optional(str), "transcript": str, "attended": bool})
 _WORD = StateFile("cache/word/*", {"lines": [(str, str)]})

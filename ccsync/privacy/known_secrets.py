@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
+from typing import Any
 
 from ccsync.claude import settings as client_json
 from ccsync.local.machine import Machine
@@ -13,7 +14,6 @@ from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.shapes import mapping
 from ccsync.support.text import Text
-from ccsync.support.typed import Any
 
 
 def given_path(machine: Machine) -> str:

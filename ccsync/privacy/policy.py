@@ -8,6 +8,7 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from typing import Any
 
 from ccsync.local.machine import Machine
 from ccsync.privacy import known_secrets, redacted_places, renames
@@ -21,7 +22,6 @@ from ccsync.support import files
 from ccsync.support.errors import ItemFailure, explain
 from ccsync.support.shapes import fits, items
 from ccsync.support.text import Text
-from ccsync.support.typed import Any
 from ccsync.vault.store import FILE, Draft, Snapshot, Store
 
 REDACTIONS = "redactions"

@@ -7,13 +7,13 @@ import os
 import re
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 from ccsync.local.machine import Machine
 from ccsync.projects import ssh_aliases
 from ccsync.rules import paths, remotes
 from ccsync.support import files
 from ccsync.support.errors import Unknown
-from ccsync.support.typed import NamedTuple
 
 _DEPTH = 5
 

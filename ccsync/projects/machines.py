@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ccsync import __version__
 from ccsync.claude import records
@@ -14,7 +15,6 @@ from ccsync.support import system
 from ccsync.support.files import Json
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 from ccsync.vault.store import Snapshot
 
 _FILE = StateFile("cache/machine.json", {"published": {str: str}, "client_seen": str, "client": str, "retired": [str]})

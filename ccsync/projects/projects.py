@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 from ccsync.local.machine import Machine
 from ccsync.privacy.masking.refilling import MASK
@@ -22,7 +23,6 @@ from ccsync.support.files import Json
 from ccsync.support.notices import Item, Notices
 from ccsync.support.shapes import mapping, strings
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 from ccsync.vault.store import Snapshot
 
 STAND_INS = "claude-sessions"

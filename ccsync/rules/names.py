@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import itertools
 import re
 import unicodedata
@@ -63,8 +64,6 @@ def shortened(title: str, limit: int = 200) -> str:
 
 
 def digest(texts: Iterable[str]) -> str:
-    import hashlib
-
     return hashlib.sha256("\n".join(texts).encode("utf-8", "backslashreplace")).hexdigest()[:24]
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ccsync.rules.portable import SCRIPT
 from ccsync.support.patterns import lazy
-from ccsync.support.typed import NamedTuple
 
 BESIDE = "$BESIDE"
 """Stands for a script's own folder."""

@@ -6,9 +6,9 @@ import json
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from ccsync.rules import paths
-from ccsync.support.typed import NamedTuple
 
 NATIVE, SLUG, TILDE = "native", "slug", "tilde"
 _WINDOWS_STYLES = (NATIVE, "doubled", "forward", "git-bash", "wsl", "url", "shell")

@@ -7,8 +7,7 @@ secrets, so each side is compared with its own past.
 from __future__ import annotations
 
 from enum import Enum, auto
-
-from ccsync.support.typed import NamedTuple
+from typing import NamedTuple
 
 
 class Verdict(Enum):

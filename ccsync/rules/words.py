@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import unicodedata
 from itertools import groupby
+from typing import NamedTuple
 
 from ccsync.support.patterns import lazy
-from ccsync.support.typed import NamedTuple
 
 _LONGEST = 64
 _WORD = lazy(r"\w+")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from ccsync.rules import words
 from ccsync.rules.words import Wanted
-from ccsync.support.typed import NamedTuple
 
 LOOSE = 0.6
 """What a word is worth when only its stem or its parts are found."""

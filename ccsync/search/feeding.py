@@ -84,9 +84,7 @@ class Feeder:
         db.execute("PRAGMA cache_size = -20000")
         db.execute("BEGIN IMMEDIATE")
         db.execute("INSERT INTO terms(terms, rank) VALUES ('hashsize', ?)", [8 << 20])
-        with contextlib.closing(self._terms):
-            total = self._add_all(self._due())
-            self._terms.flush()
+        total = self._add_all(self._due())
         if total > _SESSIONS_PER_COMMIT:
             db.execute("INSERT INTO terms(terms) VALUES ('optimize')")
         for name, stamp in stamps.items():
@@ -113,7 +111,6 @@ class Feeder:
                     self._drop(session)
                     due.append(session)
             if done % _SESSIONS_PER_COMMIT == 0:
-                self._terms.flush()
                 self._db.execute("COMMIT")
                 self._db.execute("BEGIN IMMEDIATE")
         return total

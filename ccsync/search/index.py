@@ -9,19 +9,15 @@ from __future__ import annotations
 
 import json
 import os
+import sqlite3
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from ccsync.rules import paths
 from ccsync.search import place
 from ccsync.support import files, system
 from ccsync.support.errors import Failure
 from ccsync.support.text import Text
-from ccsync.support.typed import TYPE_CHECKING, NamedTuple
-
-if TYPE_CHECKING:
-    import sqlite3 as sqlite3
-else:
-    import _sqlite3 as sqlite3  # All that the package adds to it is for dates, and would be a twentieth of a search.
 
 TITLE, PROMPT, ANSWER, TOOL = FIELDS = range(4)
 FIELD_BITS, PIECE_BITS = 2, 22

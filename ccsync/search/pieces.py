@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import json
+from typing import NamedTuple
 
 from ccsync.claude import conversation
 from ccsync.rules.words import Terms
 from ccsync.search import passages
 from ccsync.search.index import FIELD_BITS, FIELDS, PIECE_BITS, TITLE, TOOL, Index, edited
-from ccsync.support.aside import Aside
 from ccsync.support.files import Json
-from ccsync.support.typed import NamedTuple
 
 _PIECE = 32 << 10
-_BATCH = 1 << 20
 
 
 class Line(NamedTuple):
@@ -25,45 +23,14 @@ class Line(NamedTuple):
 
 
 class TermWriter:
-    """Finding the terms is nearly half of the work, so another core does it, a batch at a time."""
-
     def __init__(self, index: Index) -> None:
-        self._db, self._terms, self._aside = index.db, Terms(), Aside(self._rows_of)
-        self._batch: list[tuple[int, str]] = []
-        self._size, self._is_awaited = 0, False
+        self._db, self._terms = index.db, Terms()
 
     def add(self, row: int, text: str) -> None:
-        self._batch.append((row, text))
-        self._size += len(text)
-        if self._size >= _BATCH:
-            earlier = self._awaited()
-            self._aside.begin(self._taken())
-            self._is_awaited = True
-            self._write(earlier)
-
-    def flush(self) -> None:
-        self._write(self._awaited() + self._rows_of(self._taken()))
+        self._db.execute("INSERT INTO terms(rowid, text) VALUES (?, ?)", [row, self._terms.of(text)])
 
     def remove(self, row: int, text: str) -> None:
-        self.flush()
         self._db.execute("INSERT INTO terms(terms, rowid, text) VALUES ('delete', ?, ?)", [row, self._terms.of(text)])
-
-    def close(self) -> None:
-        self._aside.close()
-
-    def _rows_of(self, batch: list[tuple[int, str]]) -> list[tuple[int, str]]:
-        return [(row, self._terms.of(text)) for row, text in batch]
-
-    def _taken(self) -> list[tuple[int, str]]:
-        batch, self._batch, self._size = self._batch, [], 0
-        return batch
-
-    def _awaited(self) -> list[tuple[int, str]]:
-        was_awaited, self._is_awaited = self._is_awaited, False
-        return self._aside.result() if was_awaited else []
-
-    def _write(self, rows: list[tuple[int, str]]) -> None:
-        self._db.executemany("INSERT INTO terms(rowid, text) VALUES (?, ?)", rows)
 
 
 class Pieces:

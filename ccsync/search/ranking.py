@@ -9,6 +9,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import chain, islice
+from typing import NamedTuple
 
 from ccsync.claude import records
 from ccsync.rules import words
@@ -16,7 +17,6 @@ from ccsync.rules.words import Query, Wanted
 from ccsync.search import excerpts, passages
 from ccsync.search.excerpts import LOOSE, Excerpt, Sieve
 from ccsync.search.index import ANSWER, FIELD_BITS, PIECE_BITS, PROMPT, TITLE, TOOL, Index, Listed
-from ccsync.support.typed import NamedTuple
 
 _WEIGHTS = {TITLE: 1.1, PROMPT: 1.0, ANSWER: 0.9, TOOL: 0.5}
 _FIELD, _SESSION = (1 << FIELD_BITS) - 1, FIELD_BITS + PIECE_BITS

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ccsync.claude import conversation, records, slugs
 from ccsync.claude.folder import TRANSCRIPT
@@ -17,7 +18,6 @@ from ccsync.rules import words
 from ccsync.search import excerpts
 from ccsync.support.files import Json
 from ccsync.support.shapes import mapping
-from ccsync.support.typed import NamedTuple
 
 SUBAGENT = "subagent"
 _OF_A_TOOL = 4000

@@ -8,10 +8,10 @@ import itertools
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from ccsync.support import system
 from ccsync.support.errors import Busy, ChangedMeanwhile
-from ccsync.support.typed import Any
 
 BLOCK = 4 << 20
 _TEMPORARY = ".ccsync-"

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
+import json
 import os
 from collections.abc import Callable
+from typing import NamedTuple
 
 from ccsync.support import system
-from ccsync.support.typed import NamedTuple
 
 
 def _russian_form(number: int) -> int:
@@ -37,7 +38,6 @@ def current() -> Language | None:
 
 @functools.cache
 def _load(code: str) -> Language:
-    import json
     import pkgutil
 
     return Language(json.loads(pkgutil.get_data("ccsync.languages", code + ".json") or b""), PLURAL_FORMS[code])

@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 from enum import Enum
+from typing import NamedTuple
 
 from ccsync.support.errors import Excluded, ItemFailure, Postponed, explain
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 
 
 class Level(Enum):

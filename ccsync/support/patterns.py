@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-
-from ccsync.support.typed import AnyStr, cast
+from typing import AnyStr, cast
 
 
 class _Lazy:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ccsync.support.files import Json
-from ccsync.support.typed import Any
 
 Shape = Any
 """A type; `[item]` for a list; a tuple for a row; `{str: item}` for a table; `{"key": item}` for an object, in which

@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterator
+from typing import ClassVar
 
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure, explain
 from ccsync.support.files import Json
 from ccsync.support.shapes import Shape, fits
 from ccsync.support.text import Text
-from ccsync.support.typed import ClassVar
 
 _VERSION = 1
 

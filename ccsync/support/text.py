@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -57,8 +58,6 @@ def for_model(text: str) -> str:
 
 
 def _quoted(name: str) -> str:
-    import json
-
     return name if _PLAIN_NAME.fullmatch(name) else json.dumps(name.replace("<", "‹"), ensure_ascii=False)
 
 

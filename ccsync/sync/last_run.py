@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
 
 from ccsync.kinds.plan import EVERYTHING
 from ccsync.local.hook_state import HookState
@@ -13,7 +14,6 @@ from ccsync.support.notices import NEWS, PROBLEM, Item, Level, Notice
 from ccsync.support.shapes import fits
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text
-from ccsync.support.typed import Any, NamedTuple
 from ccsync.sync.request import NEW_CODE, VAULT, Report, Request
 
 _KEPT = 200

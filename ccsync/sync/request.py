@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
+from typing import NamedTuple
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import EVERYTHING, Selection
 from ccsync.support.notices import NEWS, Item, Notice
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 
 VAULT, NEW_CODE = Item("vault", ""), Item("tools", "")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import NamedTuple
 
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.context import Context
@@ -14,7 +15,6 @@ from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.notices import NEWS, PROBLEM, Item, Notice
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 
 _ADDED_AND_CHANGED = Text("The pull added it, but it has changed since, and stays.")
 

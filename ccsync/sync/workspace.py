@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.context import Context
@@ -16,7 +17,6 @@ from ccsync.search import place
 from ccsync.support import files, system
 from ccsync.support.errors import Busy, Failure, Unreachable, explain
 from ccsync.support.text import Text
-from ccsync.support.typed import TYPE_CHECKING, NamedTuple, cast
 from ccsync.sync import upkeep
 from ccsync.sync.engine import Engine
 from ccsync.sync.last_run import LastRun

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from ccsync.rules.spellings import Spelling
 from ccsync.rules.tokens import Legend
 from ccsync.support import files
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 from ccsync.vault.store import JSON_LIMIT, Damaged, Entry, Snapshot
 
 

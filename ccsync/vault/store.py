@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 from ccsync.support import files
 from ccsync.support.errors import Failure, ItemFailure
 from ccsync.support.files import Json
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple, Protocol
 
 FILE, PROGRAM, FOLDER = "100644", "100755", "40000"
 BLOB_LIMIT = 96 << 20

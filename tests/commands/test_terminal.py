@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from helpers import transcripts
 
-from ccsync.commands import full_parser, table
+from ccsync.commands import parser, table
 
 termios = pytest.importorskip("termios", reason="there are no pseudo-terminals here")
 CCSYNC = [sys.executable, "-S", str(Path(__file__).resolve().parents[2] / "bin/ccsync")]
@@ -63,7 +63,7 @@ def test_help_lists_each_command_once_and_fits(tmp_path):
 def test_the_examples_parse():
     for name, command in table.commands().items():
         for example in command.examples:
-            assert full_parser.build().parse_args(shlex.split(re.split(" -- | [<>] ", example)[0])).command == name
+            assert parser.build().parse_args(shlex.split(re.split(" -- | [<>] ", example)[0])).command == name
 
 
 def test_tables_fit_and_only_ccsync_colours_them(tmp_path):

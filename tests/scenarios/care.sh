@@ -111,8 +111,8 @@ test_update_installs_a_newer_program_on_request() { # slow
     installed a status
     says "ccsync 90.0.0"
     lacks "$PLUGIN_HOOKS" PreCompact
-    installed a update
-    says "to 90.0.0"
+    with LANG=ru_RU.UTF-8 -- installed a update
+    says "до 90.0.0"
     never_says pip
     has_version a 90.0.0
     has "$PLUGIN_HOOKS" PreCompact
@@ -128,6 +128,17 @@ test_update_installs_a_newer_program_on_request() { # slow
     absent "$B/.claude/settings.json"
     init b "$URL"
     has_version b 90.0.0
+}
+
+test_release_1_1_0_updates_to_this_one() { # slow
+    as_release 41e1660 machines a
+    has_version a 1.1.0
+    machines b
+    on b --version && cp "$OUT" version
+    installed a update
+    has_version a "$(cut -d ' ' -f 2 version)"
+    installed a sync
+    installed a doctor
 }
 
 test_update_keeps_the_old_program_unless_the_new_one_is_sound() { # slow

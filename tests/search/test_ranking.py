@@ -10,7 +10,7 @@ from helpers import transcripts
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ccsync.search import feeding, pieces, ranking
+from ccsync.search import feeding, ranking
 
 STORIES = {
     "proxy": ("Uploads die after a minute", "The proxy timeout in nginx was 60 s. I raised proxy_read_timeout."),
@@ -219,8 +219,7 @@ def test_words_that_are_everywhere_still_find_the_session_about_them(archive, mo
     assert archive.ids("proxy", "timeout", options=["--project", "yard"]) == [said]
 
 
-def test_terms_that_another_core_found_are_all_written(archive, monkeypatch):
-    monkeypatch.setattr(pieces, "_BATCH", 50)
+def test_terms_are_all_written_across_commits(archive, monkeypatch):
     monkeypatch.setattr(feeding, "_SESSIONS_PER_COMMIT", 4)
     sessions = [archive.session((f"ask{n}x " * 3, f"answer{n}x " * 3)).session for n in range(10)]
     for word in ("ask", "answer"):

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from ccsync.claude import facts, memory_index
 from ccsync.kinds.context import Context
@@ -25,7 +26,6 @@ from ccsync.support import files, system
 from ccsync.support.errors import ItemFailure
 from ccsync.support.shapes import mapping
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 from ccsync.vault.store import BLOB_LIMIT, Snapshot
 
 KIND, INDEX_FILE = "fact", ".index.json"

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ccsync.claude import slugs
 from ccsync.kinds.context import Context
@@ -19,7 +20,6 @@ from ccsync.support import files
 from ccsync.support.errors import ImpossibleName, ItemFailure
 from ccsync.support.notices import Item
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 
 ROOT, SHARED, AGENT = "memory", "_shared", "_agent"
 

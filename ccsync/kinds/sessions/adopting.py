@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ccsync.claude import fields, slugs
 from ccsync.projects import machines
@@ -12,7 +13,6 @@ from ccsync.rules import names, paths, spellings, tokens
 from ccsync.rules.spellings import SLUG, Spelling
 from ccsync.support.errors import Excluded
 from ccsync.support.patterns import lazy
-from ccsync.support.typed import NamedTuple
 
 _HOME = lazy(r"(/home/[^/]+|/Users/[^/]+|/root|[A-Za-z]:\\Users\\[^\\]+)(?=[\\/]|$)")
 

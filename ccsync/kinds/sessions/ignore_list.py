@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ccsync.claude import history
 from ccsync.claude.folder import TRANSCRIPT
@@ -23,7 +24,6 @@ from ccsync.support.errors import ItemFailure, WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.notices import Item
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 
 
 class Target(NamedTuple):

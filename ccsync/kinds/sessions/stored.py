@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from ccsync.claude import folder
 from ccsync.claude.folder import TRANSCRIPT
@@ -13,7 +14,6 @@ from ccsync.rules import names
 from ccsync.rules.names import digest
 from ccsync.support.patterns import lazy
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 from ccsync.vault import segments
 from ccsync.vault.segments import Segment
 from ccsync.vault.store import FOLDER, Damaged, Draft, Entry, Snapshot

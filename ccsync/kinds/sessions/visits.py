@@ -9,13 +9,13 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from ccsync.claude import records, touches
 from ccsync.claude.transcript import Transcript
 from ccsync.kinds.sessions.footprint import absolute
 from ccsync.local.machine import Machine
 from ccsync.rules import paths
-from ccsync.support.typed import NamedTuple
 
 _SIGNS = (b'"command"', b'"file_path"', b'"notebook_path"', b"<bash-input>", b'"mcp__')
 _CLOCK_TICK = 0.05

@@ -6,13 +6,13 @@ import fnmatch
 import itertools
 import re
 from collections.abc import Iterable
+from typing import Protocol
 
 from ccsync.claude import references, setup_files
 from ccsync.claude.references import Use
 from ccsync.rules import paths, shell
 from ccsync.support.files import Json
 from ccsync.support.shapes import mapping, strings
-from ccsync.support.typed import Protocol
 
 
 class Source(Protocol):

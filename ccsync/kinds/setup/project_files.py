@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
+from typing import cast
 
 from ccsync.claude import setting_keys, setup_files
 from ccsync.claude.setting_keys import Path
@@ -24,7 +25,6 @@ from ccsync.rules.threeway import Base
 from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Json
 from ccsync.support.text import Text
-from ccsync.support.typed import cast
 
 ROOT = "project-files"
 

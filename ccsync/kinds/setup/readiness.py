@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
+from typing import NamedTuple, Protocol
 
 from ccsync.claude import references
 from ccsync.kinds.setup.belongings import Belongings, Source, needs_of
@@ -13,7 +14,6 @@ from ccsync.rules import paths, shell
 from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Json
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple, Protocol
 
 
 class Files(Source, Protocol):

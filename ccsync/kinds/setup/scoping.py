@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import Protocol
 
 from ccsync.claude import setup_files
 from ccsync.claude.setting_nodes import pointer
@@ -18,7 +19,6 @@ from ccsync.support import system
 from ccsync.support.errors import WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.text import Text
-from ccsync.support.typed import Protocol
 
 
 class Subject(Protocol):

@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from ccsync.claude import settings as json_file
 from ccsync.kinds.context import Context
@@ -25,7 +26,6 @@ from ccsync.support.errors import ChangedMeanwhile, Excluded, ImpossibleName, It
 from ccsync.support.files import Json
 from ccsync.support.shapes import mapping, strings
 from ccsync.support.text import Text
-from ccsync.support.typed import Any
 
 PATH, KIND = "tools/mcp-servers.template.json", "mcp"
 _FIELD = "mcpServers"

@@ -7,6 +7,7 @@ import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
 from ccsync.claude import hook_entries, setting_keys, setting_schema
 from ccsync.claude import settings as json_file
@@ -29,7 +30,6 @@ from ccsync.support.errors import ChangedMeanwhile, ItemFailure, Postponed
 from ccsync.support.files import Json
 from ccsync.support.shapes import items, mapping
 from ccsync.support.text import Text
-from ccsync.support.typed import Any
 
 PATH, KIND = "tools/settings.template.json", "setting"
 

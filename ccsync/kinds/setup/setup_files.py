@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
+from typing import Protocol
 
 from ccsync.claude import references, setup_files
 from ccsync.kinds.context import Context
@@ -28,7 +29,6 @@ from ccsync.support.files import Json
 from ccsync.support.shapes import strings
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text, listed
-from ccsync.support.typed import Protocol
 
 KIND = "file"
 _LOOKED_FOR = StateFile("cache/looked-for.json", {"names": [str]})

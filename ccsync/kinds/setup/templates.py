@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 from ccsync.claude.setting_keys import SHELL_FIELDS
 from ccsync.kinds.context import Context
@@ -20,7 +21,6 @@ from ccsync.rules.tokens import Tokenizer
 from ccsync.support import files, system
 from ccsync.support.errors import ItemFailure
 from ccsync.support.text import Text
-from ccsync.support.typed import Any
 
 
 def _has_a_mask(value: Value) -> bool:

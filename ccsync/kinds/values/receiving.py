@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from ccsync.kinds.values.collection import Collection
 from ccsync.kinds.values.last_sync import LastSync
@@ -15,7 +16,6 @@ from ccsync.rules.threeway import Here, There
 from ccsync.support.errors import ItemFailure
 from ccsync.support.notices import NEWS
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 
 
 class Sides(NamedTuple):

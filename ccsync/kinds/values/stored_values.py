@@ -6,6 +6,7 @@ import hashlib
 import json
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 from ccsync.claude import records
 from ccsync.privacy.policy import Outbox
@@ -13,7 +14,6 @@ from ccsync.support import files
 from ccsync.support.files import Json
 from ccsync.support.shapes import mapping, strings
 from ccsync.support.text import Text
-from ccsync.support.typed import Any, NamedTuple
 from ccsync.vault.store import FILE, PROGRAM, Damaged, Snapshot
 
 FILE_LIMIT = 10 << 20

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.work import disk, effects, merging_text, reading, set_aside, submodules, transition
@@ -24,7 +25,6 @@ from ccsync.support.files import Json
 from ccsync.support.patterns import lazy
 from ccsync.support.shapes import mapping, strings
 from ccsync.support.text import Text, listed
-from ccsync.support.typed import NamedTuple
 
 _LOCK_FILE = lazy(r"(.*/)?(.*[.-]lock(\.json|\.yaml|b)?|go\.sum|requirements.*\.txt|npm-shrinkwrap\.json|\.gitmodules)")
 _NOT_TO_BE_FINISHED = {"line": ""}

@@ -14,6 +14,7 @@ import contextlib
 from collections.abc import Callable, Collection
 from enum import Enum, auto
 from functools import partial
+from typing import NamedTuple
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.work import account, applying, branches, finding, submodules, worktrees
@@ -30,7 +31,6 @@ from ccsync.local.audience import Audience
 from ccsync.projects import checkout
 from ccsync.support.errors import ChangedMeanwhile, ItemFailure, explain
 from ccsync.support.text import Text, listed
-from ccsync.support.typed import NamedTuple
 
 _TRIES = 3
 

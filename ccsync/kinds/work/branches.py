@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 from ccsync.kinds.work.repo import Repo, listing, name_of
 from ccsync.kinds.work.snapshot import Manifest
 from ccsync.projects import checkout
 from ccsync.rules import remotes
-from ccsync.support.typed import NamedTuple
 
 REFLOG_MESSAGE = "ccsync"
 DIGITS = 16

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from ccsync.kinds.context import Context
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.work.snapshot import Manifest, StoredWork, all_stored
 from ccsync.rules import names
-from ccsync.support.typed import NamedTuple
 
 
 class Found(NamedTuple):

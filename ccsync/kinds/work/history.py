@@ -6,9 +6,10 @@ nothing, but asks more often.
 
 from __future__ import annotations
 
+from typing import Any, NamedTuple
+
 from ccsync.kinds.work.snapshot import Change, Seen, State
 from ccsync.support.shapes import Shape
-from ccsync.support.typed import Any, NamedTuple
 
 SHAPE: Shape = [
     (str, int, str, str, {str: lambda change: isinstance(change, str) and change.count(",") in (0, 2)}, str)

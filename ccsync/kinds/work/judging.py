@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import Enum
+from typing import NamedTuple
 
 from ccsync.kinds.work import merging, worktrees
 from ccsync.kinds.work.comparing import commit_alone, side_by_side
@@ -10,7 +11,6 @@ from ccsync.kinds.work.meeting import Meeting
 from ccsync.kinds.work.merging import Merge
 from ccsync.kinds.work.snapshot import StoredWork, explained
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 
 
 class Standing(Enum):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from ccsync.kinds.work.repo import Blob, Repo, oid_of
 from ccsync.support import files
-from ccsync.support.typed import NamedTuple
 
 
 class Merged(NamedTuple):

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from types import MappingProxyType
+from typing import NamedTuple
 
 from ccsync.kinds.work.repo import GitObject
 from ccsync.kinds.work.snapshot import MANIFEST, Manifest, StoredWork
 from ccsync.privacy.policy import Outbox
-from ccsync.support.typed import NamedTuple
 
 
 class Parcel(NamedTuple):

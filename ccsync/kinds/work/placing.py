@@ -6,6 +6,7 @@ import contextlib
 import itertools
 import re
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.work import worktrees
@@ -17,7 +18,6 @@ from ccsync.rules import paths
 from ccsync.support import files
 from ccsync.support.errors import Excluded, ItemFailure
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 
 _NO_PLACE_FOR_WORK = r"(?i)(.*/)?\..*|(Library|AppData|bin)(/.*)?"
 """Below the home folder, programs and the system act on what lies in such a folder."""

@@ -11,6 +11,7 @@ import subprocess
 import zlib
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from ccsync.local.audience import NOBODY, Audience
 from ccsync.local.machine import Machine
@@ -20,7 +21,6 @@ from ccsync.support import files, system
 from ccsync.support.errors import ChangedMeanwhile, ItemFailure
 from ccsync.support.patterns import lazy
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 from ccsync.vault.git.process import Git, summarise
 
 Blob = str

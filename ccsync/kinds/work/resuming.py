@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from ccsync.claude import records
 from ccsync.claude.folder import TRANSCRIPT
@@ -22,7 +23,6 @@ from ccsync.projects import binding, checkout
 from ccsync.rules import paths
 from ccsync.support.errors import ItemFailure, explain
 from ccsync.support.text import Text, listed
-from ccsync.support.typed import NamedTuple
 
 
 class Resumed(NamedTuple):

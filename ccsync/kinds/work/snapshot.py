@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Callable, Container, Iterator, Mapping
 from enum import Enum
 from functools import cached_property
+from typing import NamedTuple
 
 from ccsync.kinds.work.repo import Blob, GitObject, name_of, oid_of
 from ccsync.rules import names, paths
@@ -18,7 +19,6 @@ from ccsync.support.notices import Item, Notices
 from ccsync.support.patterns import lazy
 from ccsync.support.shapes import Shape, fits, optional
 from ccsync.support.text import Text, joined, listed
-from ccsync.support.typed import NamedTuple
 from ccsync.vault.store import BLOB_LIMIT, Damaged, Snapshot
 
 ROOT, MANIFEST, TURNS = "work", "snapshot.json", "turns"

@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Collection, Mapping
 from functools import partial
+from typing import NamedTuple
 
 from ccsync.kinds.work import disk
 from ccsync.kinds.work.comparing import side_by_side
@@ -18,7 +19,6 @@ from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Json
 from ccsync.support.shapes import fits
 from ccsync.support.text import Text
-from ccsync.support.typed import NamedTuple
 
 _WINDOWS_PATH_LIMIT = 259
 Moves = dict[str, tuple[str, str]]

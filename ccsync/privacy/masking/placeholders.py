@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Callable, Container, Iterator, Sequence
+from typing import Any
 
 from ccsync.support.patterns import lazy
-from ccsync.support.typed import Any
 
 PLACEHOLDER = lazy(r"\{\{ENV:(\w+)\}\}")
 

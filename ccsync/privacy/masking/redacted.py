@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-
-from ccsync.support.typed import NamedTuple
+from typing import NamedTuple
 
 LABEL = "redacted"
 _SIEVED = 12

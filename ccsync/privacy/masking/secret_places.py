@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from ccsync.privacy.masking import secret_values as values
 from ccsync.privacy.masking.placeholders import is_secret_name
 from ccsync.privacy.masking.secret_values import Find, Value, end_of, is_random, is_stand_in, looks_real, value_at
 from ccsync.rules.tokens import Span
 from ccsync.support.patterns import lazy
-from ccsync.support.typed import NamedTuple
 
 # For `_compiled`, ¶ is a quote, and ¬ white space that may span lines and their numbers.
 _QUOTE, _GAP = r"""(?:\\{0,7}["'`])""", r"(?:\s|\\{1,4}[nrt]|\d{1,6}(?:\t|\\{1,4}t|→|\\{1,4}u2192)){0,80}"

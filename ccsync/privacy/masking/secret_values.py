@@ -6,9 +6,9 @@ The patterns read plain text and JSON at any depth alike, so a run of backslashe
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from ccsync.privacy.masking.placeholders import looks_random
-from ccsync.support.typed import NamedTuple
 
 Find = tuple[int, int, str]
 

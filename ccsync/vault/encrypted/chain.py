@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ccsync.support.shapes import optional
 from ccsync.support.state import StateFile
-from ccsync.support.typed import NamedTuple
 
 LARGE = 4 << 20
 _RUN = 16

@@ -10,13 +10,13 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable
+from typing import IO, NamedTuple, cast
 
 from ccsync.rules import remotes
 from ccsync.support import system
 from ccsync.support.errors import Failure
 from ccsync.support.patterns import lazy
 from ccsync.support.text import Text
-from ccsync.support.typed import IO, NamedTuple, cast
 
 _KEPT_VARIABLES = lazy(r"GIT_(SSH|ASKPASS|SSL_|PROXY_|HTTP_|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_|VALUE_))")
 _SETTINGS = {
