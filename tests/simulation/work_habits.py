@@ -34,6 +34,11 @@ def look(root):
     return Look(branch, head, {name: (root / name).read_text() for name in FILES if (root / name).exists()})
 
 
+def untracked(root):
+    found = (root / FILES[-1]).exists() and git(root, "ls-files", "--others", FILES[-1])
+    return {FILES[-1]: (root / FILES[-1]).read_text()} if found else {}
+
+
 def worktrees(main):
     """By their branches."""
     linked = {Path((each / "gitdir").read_text().strip()).parent: each for each in main.glob(".git/worktrees/*")}
@@ -258,6 +263,9 @@ class Habits:
         touched = self.touch(session, computer)
         computer.sync()
         before, sender = self.lines(computer), session.computer
+        strays = {
+            root: untracked(root) for name in REPOSITORIES for root in worktrees(self.main(computer, name)).values()
+        }
         context = Context(computer, Snapshot(computer.store, computer.store.cached()))
         resumed = resuming.on_resume(context, session.id, computer.project("garage"), Audience())
         said = " ".join(resumed.for_model)
@@ -276,8 +284,12 @@ class Habits:
         assert not lost, f"an edit is lost: {sorted(lost)}"
         session.computer = computer
         for number, left in enumerate(session.left):
-            assert self.root(session, number), f"{left.branch} is checked out nowhere"
-            assert touched or look(self.root(session, number)) == left, f"{left.branch} is not as {sender.id} left it"
+            root = self.root(session, number)
+            assert root, f"{left.branch} is checked out nowhere"
+            # An untracked file that the user made here stays where it lies, and must be named.
+            kept = {name: text for name, text in strays.get(root, {}).items() if f"here to {name} are kept" in said}
+            expected = left._replace(files={**kept, **left.files})
+            assert touched or look(root) == expected, f"{left.branch} is not as {sender.id} left it"
         assert Path(computer.on_disk(resumed.folder)) == self.root(session), "it starts in another checkout"
         session.folder = resumed.folder
 
