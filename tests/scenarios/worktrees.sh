@@ -222,3 +222,12 @@ test_a_moved_worktree_keeps_its_past() { # slow
     reads "$B/trees/login/one" again
     carry b a && at_rest a
 }
+
+test_another_sessions_untracked_file_in_the_way_gives_a_worktree() { # slow
+    two_checkouts
+    gb switch -qc own && put "$WB/notes.txt" own && turn b "$WB" "$S2" elsewhere && on b sync
+    ga switch -qc fix && put "$WA/notes.txt" theirs && leave_a
+    untouched "$WB" resume_on b
+    says "claude in $B/My Apps/shop-fix"
+    alike "$B/My Apps/shop-fix"
+}

@@ -182,7 +182,11 @@ class _Visit:
         sessions, changes = meeting.record.claim
         if not self._resumed or self._resumed.stored_as in sessions or self._theirs.branch == meeting.mine.branch:
             return False
-        return not {*merge.kept}.isdisjoint(changes)
+        # An untracked file may merely be lying about, but one that is in the way is taken for that session's.
+        is_in_the_way = bool(sessions) and not meeting.mine.changes.keys().isdisjoint(
+            [*merge.overlapping, *merge.clashes]
+        )
+        return is_in_the_way or not {*merge.kept}.isdisjoint(changes)
 
     def _after_writing(self, repo: Repo, outcome: Outcome) -> Arrival:
         self._outcome, self._done, self._has_arrived = outcome, outcome.kept_apart, True
