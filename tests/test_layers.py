@@ -47,8 +47,6 @@ ALSO_CHANGE_FILES = {
     "claude/settings.py": {"os.mkdir"},  # the client's lock
     "commands/main.py": {"os.open"},  # the null device
     "hooks/log.py": {"open", "os.open", "os.replace"},  # the hook's quick path, which imports little
-    "hooks/requests.py": {"open", "os.makedirs", "os.replace"},  # the same
-    "local/activity.py": {"open", "os.makedirs", "os.unlink", "os.utime"},  # the same
     "support/system.py": {"os.open", "os.replace"},  # locks, the null device, and the rename under `files`
 }
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ccsync.claude import records
 from ccsync.claude.transcript import Transcript
-from ccsync.kinds.sessions import lineage
+from ccsync.kinds.sessions.decide import fork_id
 from ccsync.support.files import Json
 
 _REWIND_SECONDS = 300
@@ -86,7 +86,7 @@ class Tree:
                 rewinds += 1
                 continue
             parent = next((each.session for each in strands if nodes[own[0]].parent in each.chain), session)
-            strands.append(Strand(lineage.fork_id(parent, turns[0]), tip, frozenset(self.upwards(tip))))
+            strands.append(Strand(fork_id(parent, turns[0]), tip, frozenset(self.upwards(tip))))
             claimed.update(own)
         return strands, rewinds
 

@@ -1,8 +1,8 @@
-"""A transcript as a person reads it: what each record says, and which records a resume shows."""
+"""A transcript as a person reads it: what each record says."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ccsync.claude import records
@@ -72,34 +72,3 @@ def said(record: Json) -> Iterator[Said]:
         for block in map(mapping, items(content)):
             if block.get("type") == "tool_result":
                 yield Said(ERROR if block.get("is_error") else RESULT, _text_of(block.get("content")), block)
-
-
-class Branch:
-    """Is shown each record in turn, and then knows those that a resume loads, back through its compactions."""
-
-    def __init__(self) -> None:
-        self._parents: dict[str, str] = {}
-        self._pointer: Json = {}
-
-    def see(self, record: Json) -> None:
-        if records.uuid(record) and not record.get("isSidechain"):
-            self._parents[records.uuid(record)] = records.parent(record)
-            self._pointer.pop("explicit", None)  # It stops the branch only until the next record.
-        elif record.get("type") == records.POINTER:
-            self._pointer = dict(record)
-
-    def uuids(self) -> Iterable[str]:
-        """Oldest first."""
-        parents, leaf = dict(self._parents), records.text(self._pointer, "leafUuid")
-        children = {parent: child for child, parent in parents.items()}
-        if leaf not in parents:
-            leaf = next(reversed(parents), "")
-        elif self._pointer.get("explicit"):
-            children = {}
-        while leaf in children:
-            leaf = children.pop(leaf)
-        chain = []
-        while leaf in parents:
-            chain.append(leaf)
-            leaf = parents.pop(leaf)
-        return reversed(chain)

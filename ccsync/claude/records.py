@@ -79,6 +79,12 @@ def prompt(record: Json) -> str:
     return content if isinstance(content, str) else ""
 
 
+def has_block(record: Json, *types: str) -> bool:
+    message = record.get("message")
+    content = message.get("content") if isinstance(message, dict) else None
+    return isinstance(content, list) and any(isinstance(part, dict) and part.get("type") in types for part in content)
+
+
 def typed(record: Json) -> str:
     """A prompt that a person wrote, and none that the client made up."""
     text = prompt(record).strip() if is_turn(record) and not record.get("isCompactSummary") else ""

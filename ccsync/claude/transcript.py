@@ -10,14 +10,15 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import IO, NamedTuple
 
-from ccsync.claude import records, slugs
+from ccsync.claude import markers, records, slugs
 from ccsync.rules import paths
+from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.files import BLOCK, Json, Stamp
 from ccsync.support.patterns import lazy
 from ccsync.support.text import Text
 
-_MOVE = b'"relocatedCwd"'
+MOVE_SIGN = b'"relocatedCwd"'
 _DIRECTORY = lazy(rb'"cwd": ?"(?:[^"\\\n]|\\.){1,4096}"')
 _STEP = 16 << 10
 LINE_LIMIT = 84 << 20
@@ -69,6 +70,9 @@ class Transcript:
 
     def lines(self, start: int = 0, having: Sequence[bytes] = ()) -> Iterator[Line]:
         """Each whole record, ending in a newline. If any signs are given, only the lines `having` one are parsed."""
+        return (line for line in self.lines_and_markers(start, having) if not markers.is_marker(line.record))
+
+    def lines_and_markers(self, start: int = 0, having: Sequence[bytes] = ()) -> Iterator[Line]:
         if start >= self.size:
             return
         with open(self.path, "rb", buffering=min(BLOCK // 16, max(self.size - start, 2))) as file:
@@ -113,9 +117,12 @@ class Transcript:
 
     def lines_before(self, end: int) -> Iterator[Line]:
         """The records before offset `end`, last first."""
+        return (line for line in self.lines_and_markers_before(end) if not markers.is_marker(line.record))
+
+    def lines_and_markers_before(self, end: int) -> Iterator[Line]:
         while end > 0:
             start = self._line_start(max(0, end - _STEP))
-            yield from reversed(list(Transcript(self.path, (end, 0), self._on_refusal).lines(start)))
+            yield from reversed(list(Transcript(self.path, (end, 0), self._on_refusal).lines_and_markers(start)))
             end = start
 
     def _line_start(self, offset: int) -> int:
@@ -148,6 +155,27 @@ class Transcript:
         sample = self.read(0, min(end, 512)) + self.read(max(0, end - 2048), end)
         return hashlib.sha256(sample).hexdigest()[:24]
 
+    def start_of_turn_before(self, end: int) -> int:
+        """Returns the offset of the last turn before `end`, or 0."""
+        return next((line.offset for line in self.lines_before(end) if records.is_turn(line.record)), 0)
+
+    def mentions(self, *signs: bytes) -> bool:
+        """Whether any of these stands in the file. No line is parsed."""
+        with open(self.path, "rb") as file:
+            while block := file.read(BLOCK // 4) + self._rest_of_line(file):
+                if any(sign in block for sign in signs):
+                    return True
+        return False
+
+    def line_ending(self) -> bytes:
+        """Returns what must come before the next line: a kill can leave the last one unfinished."""
+        return b"\n" if self.size and self.read(self.size - 1, self.size) != b"\n" else b""
+
+    def add_own_lines(self, lines: bytes) -> Stamp:
+        """A client may be writing too. The file keeps its date, by which the client sorts and sweeps its sessions."""
+        content = [self.line_ending(), lines]
+        return files.append(self.path, content, expect=self.stamp, modified=self.stamp[1] / 1e9, shared=True)
+
     def last_turn(self) -> Json:
         return next((line.record for line in self.lines_before(self.size) if records.is_turn(line.record)), {})
 
@@ -160,8 +188,8 @@ class Transcript:
         found = []
         with open(self.path, "rb") as file:
             while block := file.read(BLOCK // 4) + self._rest_of_line(file):
-                if _MOVE in block:
-                    found += [records.parse(data) or {} for data in block.split(b"\n") if _MOVE in data]
+                if MOVE_SIGN in block:
+                    found += [records.parse(data) or {} for data in block.split(b"\n") if MOVE_SIGN in data]
         return list(filter(None, (records.text(record, "relocatedCwd") for record in found)))
 
     @cached_property

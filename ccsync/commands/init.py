@@ -14,7 +14,7 @@ from ccsync.install.rehearsal import rehearsal
 from ccsync.install.wishes import Wishes
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.plan import EVERYTHING, Selection
-from ccsync.local import activity
+from ccsync.local import switches
 from ccsync.local.config import Config
 from ccsync.local.dotfiles import Dotfiles
 from ccsync.local.machine import Machine
@@ -168,7 +168,7 @@ def first_sync(here: Workspace, *, verbose: bool = False) -> int:
 
 def _install(machine: Machine, *, automatic: bool) -> int:
     update.install_unless_older(machine)
-    files.remove(activity.stopped(machine.state_dir))
+    files.remove(switches.uninstalled(machine.state_dir))
     try:
         if folder := program.put_on_path(machine.state_dir):
             terminal.say(Text("The command `ccsync` is in {folder}. Add that folder to your PATH.", folder=folder))
@@ -215,7 +215,7 @@ def uninstall(options: Options) -> int:
         hooks.remove(machine)
         client.remove(machine, client.COMMANDS)
     scheduler.turn_off(machine)
-    files.touch(activity.stopped(machine.state_dir))
+    files.touch(switches.uninstalled(machine.state_dir))
     program.take_off_path(machine.state_dir)
     here = Workspace(machine, terminal.audience())
     with here.locked():
@@ -225,7 +225,7 @@ def uninstall(options: Options) -> int:
         if moving.may_be_last_copy(machine, here.audience):
             terminal.say(moving.last_copy_note(machine.state("cache")))
             copies = []
-        for folder in ("requests", "working", "cache/search", *copies):
+        for folder in ("requests", "open", "cache/search", *copies):
             files.remove_tree(machine.state(*folder.split("/")))
     terminal.say(Text("Done. ccsync's own data is still in {path}.", path=machine.state_dir))
     return 0

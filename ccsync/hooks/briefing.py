@@ -3,37 +3,32 @@
 from __future__ import annotations
 
 import os
-import time
 
-from ccsync.hooks import requests
+from ccsync.hooks import catching_up, requests
+from ccsync.hooks.surroundings import Surroundings
 from ccsync.kinds.plan import Plan
-from ccsync.local.audience import Audience
-from ccsync.local.behind import Behind
-from ccsync.local.config import Config
 from ccsync.local.machine import Machine
 from ccsync.projects import machines, sightings
 from ccsync.projects.projects import Projects
-from ccsync.support import files
 from ccsync.support.errors import Excluded, Failure, explain
 from ccsync.support.text import Text, as_data, duration, printable
 from ccsync.sync.last_run import LastRun
 from ccsync.sync.request import VAULT
-from ccsync.sync.workspace import Workspace
 from ccsync.vault.store import Snapshot
 
 _SHOWN = 3
 _TIME_TO_ANSWER = 0.1
 
 
-def after_pull(state_dir: str, request: str | None, began: float, session: str, directory: str) -> tuple[str, str]:
+def after_pull(here: Surroundings, request: str | None, began: float, session: str, directory: str) -> tuple[str, str]:
     """Waits for the worker to serve `request`, within the budget. Returns the texts for the model and the user."""
     try:
-        machine = Machine(Config.required(state_dir))
+        machine = here.machine()
     except Failure as error:
         return "", printable(Text("ccsync: {error}", error=explain(error)))
-    deadline = began + machine.config["start-budget"] - _TIME_TO_ANSWER
-    while request and _is_undecided(machine, request) and time.monotonic() < deadline:
-        time.sleep(0.01)
+    budget = machine.config["start-budget"] - _TIME_TO_ANSWER
+    while request and _is_undecided(here, machine, request) and here.since(began) < budget:
+        here.sleep(0.01)
     for_model = [
         f"ccsync: this machine is {machine.id} ({machine.os}). Conversations here may come from other machines."
     ]
@@ -44,25 +39,24 @@ def after_pull(state_dir: str, request: str | None, began: float, session: str, 
     )
     for_user = _troubles(machine) if request else []
     try:
-        with Workspace(machine, Audience()).store() as store:
+        with here.workspace().store() as store:
             vault = Snapshot(store, store.cached())
             for_model += _whereabouts(Projects(machine, vault, Plan()), directory)
             for_user += sightings.elsewhere(machine, vault, session) if request else []
     except (Failure, OSError):
         pass  # The worker meets the same trouble, and reports it.
     shown = [printable(Text("ccsync: {error}", error=text)) for text in for_user]
-    if session and (alert := Behind(state_dir, session).alert()):
+    if session and (alert := catching_up.alert(here, session)):
         shown.append(alert.text)
     return "\n".join(map(printable, for_model)), "\n".join(shown)
 
 
-def _is_undecided(machine: Machine, request: str) -> bool:
+def _is_undecided(here: Surroundings, machine: Machine, request: str) -> bool:
     """Whether a failed push still fails shows only when the worker has tried it again, after the pull."""
     if os.path.exists(request):
         return True
-    at_work = any(not entry.name.endswith(".tmp") for entry in files.entries(requests.folder(machine.state_dir)))
     failed = (each for each in LastRun(machine).problems() if each.sending and each.notice.item == VAULT)
-    return at_work and not os.path.exists(requests.pausing(machine.state_dir)) and any(failed)
+    return bool(requests.waiting(here)) and not os.path.exists(requests.pausing(here)) and any(failed)
 
 
 def _troubles(machine: Machine) -> list[Text]:

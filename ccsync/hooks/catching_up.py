@@ -4,53 +4,121 @@ from __future__ import annotations
 
 import contextlib
 import os
-import time
 
-from ccsync.hooks import requests
-from ccsync.local import activity
-from ccsync.local.behind import Behind
-from ccsync.local.config import Config
+from ccsync.hooks import holding, requests
+from ccsync.hooks.holding import OverruledBy
+from ccsync.hooks.surroundings import Caller, Surroundings
+from ccsync.local.bases import Bases
+from ccsync.local.last_pull import LastPull
+from ccsync.local.open_session import Alert, Doing, Unseen
 from ccsync.support import files
-from ccsync.support.errors import Failure
-from ccsync.support.text import Text
+from ccsync.support.errors import ChangedMeanwhile, Failure
+from ccsync.support.text import Text, printable
 
 _LOOK_AFTER, _LOOK_AFTER_LONG_REST, _LONG_REST = 40, 300, 3600
+_TRIES = 3
 
 
-def is_attended() -> bool:
-    """Older clients say only how they were started."""
-    by_script = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk-")
-    return os.environ.get("CLAUDE_CODE_SESSION_ATTENDED", "0" if by_script else "1") != "0"
-
-
-def check_vault(state_dir: str, directory: str) -> Text | None:
+def check_vault(here: Surroundings, caller: Caller, directory: str) -> Text | None:
     """Before a prompt, waits for a pull that is under way or overdue. Returns a warning if time runs out."""
-    if not requests.pulls(state_dir) and requests.may_have_missed(state_dir, activity.client_pid()):
-        requests.leave(state_dir, requests.PULL, directory)
-    waited_for, budget = requests.pulls(state_dir), 0
+    known = here.presence.clients().get(caller.pid)
+    if not requests.pulls(here) and known and requests.may_have_missed(here, known[1]):
+        requests.leave(here, requests.PULL, directory)
+    waited_for, budget, began = requests.pulls(here), 0, here.now()
     if not waited_for:
         return None
-    requests.wake(state_dir)
+    here.start_worker()
     with contextlib.suppress(Failure):
-        budget = Config.required(state_dir)["start-budget"]
-    deadline = time.monotonic() + budget
-    while any(map(os.path.exists, waited_for)):
-        if time.monotonic() >= deadline:
+        budget = here.machine().config["start-budget"]
+    while any(os.path.exists(request.path) for request in waited_for):
+        if here.since(began) >= budget:
             return Text("ccsync: the vault has not answered yet. If this went on elsewhere, both sides are kept.")
-        time.sleep(0.01)
+        here.sleep(0.01)
     return None
 
 
-def while_idle(state_dir: str, session: str, directory: str) -> bool:
+def while_idle(here: Surroundings, caller: Caller, session: str, directory: str) -> bool:
     """For the mod, which asks from time to time. Returns whether the client should load the session again."""
-    if activity.is_in_turn(state_dir, activity.client_pid()):
+    client = here.presence.record(session).clients.get(caller.pid)
+    if client and client.doing is Doing.TURN:
         return False
-    if Behind(state_dir, session).prepare_reload():
+    if prepare_reload(here, session):
         return True
-    interval = _LOOK_AFTER if activity.pause(state_dir, activity.client_pid()) < _LONG_REST else _LOOK_AFTER_LONG_REST
+    has_rested_long = client and here.since(client.last_used) >= _LONG_REST
+    interval = _LOOK_AFTER_LONG_REST if has_rested_long else _LOOK_AFTER
     # All open sessions share one look, also while it fails.
-    looked = os.path.join(state_dir, "cache", "last-look")
-    if not requests.has_heard(state_dir, interval) and (activity.age(looked) or interval) >= interval:
-        files.touch(looked)
-        requests.ask(state_dir, requests.PULL, directory)
+    looked = here.state("cache", "last-look")
+    if not (requests.has_heard(here, interval) or requests.is_younger_than(here, looked, interval)):
+        files.touch(looked, here.now())
+        requests.ask(here, requests.PULL, directory)
     return False
+
+
+def prepare_reload(here: Surroundings, session: str) -> bool:
+    """Returns whether there are newer turns in the file, and loading it again will show them."""
+    record = here.presence.record(session)
+    if not (unseen := record.unseen):
+        return False
+    last_pull = LastPull(record.transcript, session, unseen.pull)
+    if last_pull.is_newest:
+        if not last_pull.is_shown:
+            last_pull.point_at_it()
+        _replace_unseen(here, session, unseen, unseen._replace(is_ready=True))
+    elif last_pull.is_passed:
+        _replace_unseen(here, session, unseen, None)
+    return last_pull.is_newest
+
+
+def _replace_unseen(here: Surroundings, session: str, old: Unseen, new: Unseen | None) -> None:
+    """Another pull may have begun meanwhile."""
+    with here.presence.editing(session) as record:
+        if record.unseen and record.unseen.pull.fence == old.pull.fence:
+            record.unseen = new and new._replace(pull=record.unseen.pull)
+
+
+def note_load(here: Surroundings, caller: Caller, session: str, transcript: str, moment: float) -> None:
+    """The client has read its transcript, no earlier than `moment`. If it got the last pull, that is noted there."""
+    unseen = here.presence.record(session).unseen
+    pull = unseen.pull if unseen else Bases(here.state_dir).of(session).last_pull
+    if not (0 < pull.ended < moment or (unseen and unseen.is_ready)):
+        return
+    # Another client of this session may still lack the pull, and its turns look like this one's.
+    is_alone = [pid for pid, (name, _) in here.presence.clients().items() if name == session] == [caller.pid]
+    for _ in range(_TRIES):
+        with contextlib.suppress(ChangedMeanwhile):
+            if (last_pull := LastPull(transcript, session, pull)).is_shown:
+                if is_alone:
+                    last_pull.vouch(may_be_old_client=not caller.attended)
+                if unseen:
+                    _replace_unseen(here, session, unseen, None)
+            return
+
+
+def alert(here: Surroundings, session: str) -> Alert | None:
+    if planned := here.presence.record(session).alert:
+        return planned
+    prepare_reload(here, session)
+    if not (unseen := here.presence.record(session).unseen):
+        return None
+    text = Text(
+        "ccsync: {machine} has {count} newer {count:turn|turns} of this conversation. "
+        "If they do not appear in a moment, clear the input line and type /resume {id}",
+        machine=unseen.machine,
+        count=unseen.number,
+        id=session,
+    )
+    return Alert(printable(text), holds=True)
+
+
+def alert_before(here: Surroundings, session: str, prompt: str, *, may_overrule: bool) -> Alert | None:
+    """Returns what the user must be told now. An alert that holds nothing is told once."""
+    if not (found := alert(here, session)):
+        return None
+    if not found.holds:
+        return found if holding.stands(here, session, "has diverged", prompt, OverruledBy.ANY_PROMPT) else None
+    overruled_by = OverruledBy.SAME_PROMPT if may_overrule else OverruledBy.NOTHING
+    if holding.stands(here, session, found.text, prompt, overruled_by):
+        return found
+    with here.presence.editing(session) as record:
+        record.unseen = None
+    return None

@@ -1,46 +1,15 @@
-"""`ccsync hook EVENT`. It exits 0 whatever happens, except to wake a session.
-
-Stop, UserPromptSubmit and PreToolUse run on every turn, so their usual path imports next to nothing, not even `json`.
-"""
+"""`ccsync hook EVENT`. It exits 0 whatever happens, except to wake a session."""
 
 from __future__ import annotations
 
 import os
 import sys
 
-from ccsync.hooks import requests
-from ccsync.local import activity
-
 
 def main(event: str, state_dir: str) -> int:
     event = event.lower().replace("-", "")
     try:
-        if not requests.are_served(state_dir) or _is_second_call(state_dir):
-            return 0
-        if event == "autosync":
-            _prepare()
-            from ccsync.hooks import worker
-
-            requests.leave(state_dir, requests.PULL)
-            worker.work(state_dir, scheduled=True)
-            return 0
-        payload = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
-        if event == "pretooluse" and b"{{SECRET:" not in payload:
-            return 0
-        pid = activity.client_pid()
-        if event == "stop":
-            activity.note(state_dir, pid, activity.BACKGROUND if b'"background_tasks":[{' in payload else "")
-            requests.ask(state_dir, requests.TURN)
-        unsure = event == "userpromptsubmit" and (requests.pulls(state_dir) or requests.may_have_missed(state_dir, pid))
-        unsure = unsure or (event == "userpromptsubmit" and activity.is_unknown(state_dir, pid))
-        unsure = unsure or (event == "stop" and requests.cannot_wait(state_dir))
-        if event not in ("stop", "userpromptsubmit") or unsure or _may_concern_us(payload, state_dir):
-            _prepare()
-            from ccsync.hooks import events
-
-            return events.handle(event, payload, state_dir)
-        if event == "userpromptsubmit":
-            requests.watch(state_dir, pid)
+        return 0 if _is_second_call(state_dir) else _run(event, state_dir)
     except Exception as error:
         from ccsync.hooks import log
 
@@ -51,10 +20,22 @@ def main(event: str, state_dir: str) -> int:
     return 0
 
 
-def _prepare() -> None:
-    from ccsync.support import startup
+def _run(event: str, state_dir: str) -> int:
+    data = b"" if event == "autosync" or sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
+    if event == "pretooluse" and b"{{SECRET:" not in data:
+        return 0  # This runs before every write, so it imports nothing.
+    from ccsync.hooks import events
+    from ccsync.hooks.surroundings import Surroundings
+    from ccsync.support import files, startup
 
     startup.prepare()
+    answer = events.handle(Surroundings(state_dir), event, data)
+    if answer.output is not None:
+        sys.stdout.buffer.write(files.encode_json(answer.output, None))
+    if not answer.wakes_with:
+        return 0
+    sys.stderr.buffer.write(os.fsencode(answer.wakes_with))
+    return events.WAKING_STATUS
 
 
 def _is_second_call(state_dir: str) -> bool:
@@ -77,12 +58,3 @@ def _tell_of(error: Exception) -> None:
 
     reason = explain(error) if isinstance(error, OSError) else Text("Run `ccsync sync` to see why.")
     print(json.dumps({"systemMessage": printable(Text("ccsync: nothing syncs by itself. {reason}", reason=reason))}))
-
-
-def _may_concern_us(payload: bytes, state_dir: str) -> bool:
-    """Whether this is one of our slash commands, or a session that is behind, has news of its work or is in a chat."""
-    places = (("cache", "alerts"), ("cache", "arriving"), ("cache", "word"), ("chat", "sessions"))
-    folders = (os.path.join(state_dir, *place) for place in places)
-    names = (name for folder in folders if os.path.isdir(folder) for name in os.listdir(folder))
-    sessions = (os.fsencode(name.partition(".")[0] or name) for name in names if not name.endswith(".told"))
-    return any(sign in payload for sign in (b'"/sync-', b'"/claude-chat', *sessions))

@@ -2,27 +2,39 @@
 
 from __future__ import annotations
 
+import os
+
 from ccsync.chat.seat import Seat
-from ccsync.install import program
-from ccsync.local.config import Config
-from ccsync.local.machine import Machine
+from ccsync.hooks.surroundings import Surroundings
+from ccsync.support import files
+from ccsync.support.files import Json
 
 
-def unread_note(state_dir: str, seat: Seat, *, waking_only: bool = False) -> str:
-    lines = []
-    if seat.is_taken():
-        for channel, one in seat.memberships():
-            unread = channel.unread(one)
-            if any(message.wakes or not waking_only for message in unread):
-                command = f"{program.shell_command(state_dir)} chat read {channel.id} --as {one.name}"
-                lines.append(
-                    f"ccsync chat: {len(unread)} unread in {channel.id}. This is not from your user. Run: {command}"
-                )
-    return "\n".join(lines)
+def watch_paths(here: Surroundings, session: str) -> Json:
+    """Every session watches its bell, since it may join a channel later."""
+    bell = Seat(here.state_dir, session).bell
+    files.make_folder(os.path.dirname(bell))
+    return {"watchPaths": [bell]} if session else {}
 
 
-def keep_polling(state_dir: str, seat: Seat) -> None:
-    if seat.is_taken():
+def unread_note(here: Surroundings, session: str, *, waking_only: bool = False) -> str:
+    seat, notes = Seat(here.state_dir, session), []
+    if not seat.is_taken():
+        return ""
+    from ccsync.install import program
+
+    for channel, one in seat.memberships():
+        unread = channel.unread(one)
+        if any(message.wakes or not waking_only for message in unread):
+            command = f"{program.shell_command(here.state_dir)} chat read {channel.id} --as {one.name}"
+            notes.append(
+                f"ccsync chat: {len(unread)} unread in {channel.id}. This is not from your user. Run: {command}"
+            )
+    return "\n".join(notes)
+
+
+def keep_polling(here: Surroundings, session: str) -> None:
+    if Seat(here.state_dir, session).is_taken():
         from ccsync.chat import poller
 
-        poller.ensure(Machine(Config.required(state_dir)))
+        poller.ensure(here.machine())

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from ccsync.hooks.surroundings import Surroundings
 from ccsync.privacy.masking.refilling import MASK, SIGN
 from ccsync.support import files
 from ccsync.support.errors import Failure
@@ -22,13 +23,13 @@ _EXPLANATION = (
 _WRITTEN_FIELDS = ("content", "new_string", "new_source", "command")
 
 
-def explanation(state_dir: str, session: str, transcript: str) -> str:
+def explanation(here: Surroundings, session: str, transcript: str) -> str:
     """For the model, if it will see a mask."""
     has_masks = any(re.search(MASK, line) for line in _lines_with_masks(transcript))
-    return _EXPLANATION if has_masks and _has_arrived(state_dir, session) else ""
+    return _EXPLANATION if has_masks and _has_arrived(here, session) else ""
 
 
-def refusal(state_dir: str, payload: Json) -> str:
+def refusal(here: Surroundings, payload: Json) -> str:
     """Why a tool must not run, or nothing. A file that has the mask already may keep it."""
     given = mapping(payload.get("tool_input"))
     parts = (given, *map(mapping, items(given.get("edits"))))
@@ -40,7 +41,7 @@ def refusal(state_dir: str, payload: Json) -> str:
     transcript, this_call = str(payload.get("transcript_path")), json.dumps(payload.get("tool_use_id", "?")).encode()
     history = (line for log in _logs(transcript) for line in _lines_with_masks(log) if this_call not in line)
     copied = next((found for line in history if (found := masks & _masks_in(line))), None) if masks else None
-    if not (copied and _has_arrived(state_dir, str(payload.get("session_id")))):
+    if not (copied and _has_arrived(here, str(payload.get("session_id")))):
         return ""
     return (
         f"ccsync: {min(copied).decode()} is a mask from this conversation's history, and not the real value. "
@@ -64,24 +65,20 @@ def _lines_with_masks(path: str) -> Iterator[bytes]:
         yield from (line for line in file if SIGN in line)
 
 
-def _has_arrived(state_dir: str, session: str) -> bool:
+def _has_arrived(here: Surroundings, session: str) -> bool:
     """Whether a pull wrote to it, or to the conversation that it is a fork of. Otherwise its masks are mere text."""
     from ccsync.kinds.sessions import relatives
     from ccsync.kinds.sessions.inventory import local_copies
-    from ccsync.local.config import Config
-    from ccsync.local.ledger import Ledger
-    from ccsync.local.machine import Machine
+    from ccsync.local import migrating
+    from ccsync.local.bases import Bases
 
     with contextlib.suppress(Failure, OSError):
-        machine = Machine(Config.required(state_dir))
-        ledger, copies = Ledger(machine), local_copies(machine)
-
-        def was_pulled(name: str) -> bool:
-            return bool(ledger.base(name).pulled_head) or os.path.exists(machine.presence.taken_over(name))
-
-        if was_pulled(session):
+        machine = here.machine()
+        migrating.migrate(machine)
+        bases, copies = Bases(here.state_dir), local_copies(machine)
+        if bases.of(session).has_arrived:
             return True
         first = relatives.first_uuid(machine, copies[session]) if session in copies else ""
-        pulled = (each for name, each in copies.items() if first and was_pulled(name))
+        pulled = (each for name, each in copies.items() if first and bases.of(name).has_arrived)
         return any(relatives.first_uuid(machine, each) == first for each in pulled)
     return False

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
-import time
-
-from ccsync.local import activity
+from ccsync.hooks.surroundings import Surroundings
 from ccsync.local.machine import Machine
+from ccsync.local.open_session import Doing
 from ccsync.support import files
 
 _BEGINNING = 2
@@ -14,36 +12,34 @@ _LONGEST_SILENCE = 660
 """A little more than a command may run. It counts only where the client does not say whether it works."""
 
 
-def marks(state_dir: str) -> list[str]:
-    return [entry.path for entry in files.entries(activity.folder(state_dir))]
-
-
-def mark_busy(machine: Machine) -> None:
+def note_busy_clients(machine: Machine) -> None:
     """Another hook may have made a turn go on after its Stop."""
-    marked = {mark.rpartition("-")[2] for mark in marks(machine.state_dir)}
     listed = machine.claude.clients()
-    for pid in machine.presence.clients().keys() & listed.keys():
-        if listed[pid].status == "busy" and str(pid) not in marked:
-            activity.note(machine.state_dir, pid, activity.TURN)
+    for pid, (_, client) in machine.presence.clients().items():
+        if pid in listed and listed[pid].status == "busy" and client.doing is Doing.NOTHING:
+            machine.presence.note_use(pid, Doing.TURN)
 
 
-def review(machine: Machine, last_sent: float) -> tuple[bool, bool]:
-    """Drops the marks of work that is over. Returns whether there were any, and whether a client may be writing."""
-    hooked, listed = machine.presence.clients(), machine.claude.clients()
-    ended = writing = False
-    for mark in marks(machine.state_dir):
-        how, _, number = os.path.basename(mark).partition("-")
-        pid, began = int(number) if number.isdecimal() else 0, files.stamp(mark)[1] / 1e9
-        written = files.stamp(hooked[pid].transcript)[1] / 1e9 if pid in hooked else 0
-        status = listed[pid].status if pid in listed and how == activity.TURN else ""
+def review(here: Surroundings, machine: Machine, last_sent: float) -> tuple[bool, bool]:
+    """Notes the work that is over. Returns whether there was any, and whether a client may be writing."""
+    listed = machine.claude.clients()
+    has_ended = may_be_writing = False
+    for pid, (record, client) in here.presence.at_work().items():
+        began, written = client.last_used, files.stamp(record.transcript)[1] / 1e9
+        status = listed[pid].status if pid in listed and client.doing is Doing.TURN else ""
         if status:
             is_over = status == "idle"
         else:
-            never_began = how == activity.TURN and written < began
-            is_over = never_began or time.time() - max(began, written, last_sent) > _LONGEST_SILENCE
-        if pid not in hooked or (is_over and abs(time.time() - began) > _BEGINNING):
-            activity.remove(mark)
-            ended = True
+            never_began = client.doing is Doing.TURN and written < began
+            is_over = never_began or here.now() - max(began, written, last_sent) > _LONGEST_SILENCE
+        if not here.presence.is_running(pid, client) or (is_over and here.since(began) > _BEGINNING):
+            here.presence.note_rest(pid, last_used=began)
+            has_ended = True
         else:
-            writing |= status != "waiting" or written > last_sent
-    return ended, writing
+            may_be_writing |= status != "waiting" or written > last_sent
+    return has_ended, may_be_writing
+
+
+def give_up(here: Surroundings) -> None:
+    for pid, (_, client) in here.presence.at_work().items():
+        here.presence.note_rest(pid, last_used=client.last_used)

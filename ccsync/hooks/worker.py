@@ -3,23 +3,17 @@
 from __future__ import annotations
 
 import os
-import time
-from collections.abc import Callable
-from typing import NamedTuple
 
 from ccsync.hooks import arriving, log, requests, watching
-from ccsync.hooks.requests import CLOSE, PULL, TURN
+from ccsync.hooks.requests import CLOSE, PULL, TURN, Waiting
+from ccsync.hooks.surroundings import Surroundings
 from ccsync.install import hooks
-from ccsync.local import activity, ssh_agent
-from ccsync.local.audience import Audience
-from ccsync.local.config import Config
-from ccsync.local.machine import Machine
+from ccsync.local import ssh_agent
 from ccsync.support import files, system
 from ccsync.support.errors import Failure, Unreachable, explain
 from ccsync.support.text import Text, without_quotes
 from ccsync.sync.last_run import PACE, LastRun
 from ccsync.sync.request import Contact, Report, Request
-from ccsync.sync.workspace import Workspace
 
 _LINES_FOLLOW_STOP = 1.0
 _MOST_WAITING = 20
@@ -30,53 +24,37 @@ _EVERYWHERE = "everywhere"
 """A push with any detail also looks at the checkouts that no session is at work in."""
 
 
-class Waiting(NamedTuple):
-    path: str
-    kind: str
-    detail: str
-    age: float
-
-
 def work(state_dir: str, *, scheduled: bool = False) -> None:
     os.chdir(state_dir)
-    lock, program = requests.worker_lock(state_dir), files.stamp(system.PROGRAM)
+    here, program = Surroundings(state_dir), files.stamp(system.PROGRAM)
+    lock = here.worker_lock()
     if not scheduled:
         ssh_agent.remember(state_dir)
     # A hook holds the lock for an instant to see whether it is free.
-    while _has_work(state_dir) and lock.acquire(0.1):
+    while has_work(here) and lock.acquire(0.1):
         try:
-            Worker(state_dir, lambda: _is_replaced(program)).serve()
+            worker = Worker(here)
+            while has_work(here) and not _is_replaced(program):
+                here.sleep(worker.step())
         except Exception:
             log.crash(state_dir, "worker")
-            _dismiss(_waiting(state_dir))
-            files.remove_tree(activity.folder(state_dir))
+            _dismiss(requests.waiting(here))
+            watching.give_up(here)
             return
         finally:
             lock.release()
         if _is_replaced(program):
-            requests.wake(state_dir)
+            here.start_worker()
             return
 
 
-def _has_work(state_dir: str) -> bool:
-    return bool(_waiting(state_dir) or watching.marks(state_dir)) and requests.are_served(state_dir)
+def has_work(here: Surroundings) -> bool:
+    return bool(requests.waiting(here) or here.presence.at_work()) and requests.are_served(here)
 
 
 def _is_replaced(program: files.Stamp) -> bool:
     """After an update, nothing more can be imported from the one-file program."""
     return os.path.isfile(system.PROGRAM) and files.stamp(system.PROGRAM) != program
-
-
-def _waiting(state_dir: str) -> list[Waiting]:
-    found = []
-    for entry in files.entries(requests.folder(state_dir)):
-        try:
-            detail, age = files.read(entry.path).decode("utf-8", "replace"), time.time() - entry.stat().st_mtime
-        except FileNotFoundError:
-            continue
-        if not entry.name.endswith(".tmp"):
-            found.append(Waiting(entry.path, entry.name.partition("-")[0], detail, abs(age)))
-    return found
 
 
 def _dismiss(served: list[Waiting]) -> None:
@@ -85,59 +63,60 @@ def _dismiss(served: list[Waiting]) -> None:
 
 
 class Worker:
-    def __init__(self, state_dir: str, must_leave: Callable[[], bool]) -> None:
-        self._state_dir, self._must_leave = state_dir, must_leave
-        self._machine = Machine(Config.required(state_dir))
-        self._pace = PACE.path(state_dir)
-        self._reviewed = self._looked = time.time()
+    def __init__(self, here: Surroundings) -> None:
+        self._here, self._machine = here, here.machine()
+        self._pace = PACE.path(here.state_dir)
+        self._reviewed = self._looked = here.now()
         self._last_sent = 0.0
         self._failed_at = self._pause = 0.0
         self._are_pushes_refused = False
         self._tried: set[str] = set()
         """The requests that the last failed push was for."""
 
-    def serve(self) -> None:
-        """A request is removed only after a run that began later than it, so the last turn always goes."""
-        state_dir = self._state_dir
-        while _has_work(state_dir) and not self._must_leave():
-            waiting = _waiting(state_dir)
-            if pulls := [request for request in waiting if request.kind == PULL]:
-                self._pull(pulls)
-            elif waiting and self._is_due(waiting):
-                self._push(waiting)
-            elif _since(self._reviewed) >= _REVIEW:
-                self._watch(is_idle=not waiting)
-            else:
-                time.sleep(_POLL if waiting and not self._pause else _SLOW_POLL)
+    def step(self) -> float:
+        """Does the next thing that is due. Returns how many seconds to wait before the next step.
+
+        A request is removed only after a run that began later than it, so the last turn always goes.
+        """
+        waiting = requests.waiting(self._here)
+        if pulls := [request for request in waiting if request.kind == PULL]:
+            self._pull(pulls)
+        elif waiting and self._is_due(waiting):
+            self._push(waiting)
+        elif self._here.since(self._reviewed) >= _REVIEW:
+            self._watch(is_idle=not waiting)
+        else:
+            return _POLL if waiting and not self._pause else _SLOW_POLL
+        return 0
 
     def _pull(self, pulls: list[Waiting]) -> None:
         starting = [each.detail for each in pulls if each.detail]
         report, failure = self._run(Request(send=False, directories=starting, is_hurried=bool(starting)))
-        arriving.serve(Workspace(self._machine, Audience()))
+        arriving.serve(self._here)
         if not starting and (repaired := hooks.repair(self._machine)):
-            log.write(self._state_dir, repaired)
+            log.write(self._here.state_dir, repaired)
         if not (failure or self._are_pushes_refused):
             self._stop_pausing()
         if report.has_unsent and not self._are_pushes_refused:
-            requests.leave(self._state_dir, TURN, "" if starting else _EVERYWHERE)
+            requests.leave(self._here, TURN, "" if starting else _EVERYWHERE)
         if failure and report.has_unsent:
-            self._pause_after(failure, _waiting(self._state_dir))
+            self._pause_after(failure, requests.waiting(self._here))
         _dismiss(pulls)
 
     def _watch(self, *, is_idle: bool) -> None:
         """What a session writes goes while it works. The vault is not asked unless there is something to send."""
-        self._reviewed, self._machine = time.time(), Machine(Config.required(self._state_dir))
-        ended, writing = watching.review(self._machine, self._last_sent)
+        self._reviewed, self._machine = self._here.now(), self._here.machine()
+        ended, writing = watching.review(self._here, self._machine, self._last_sent)
         if ended:
-            requests.leave(self._state_dir, TURN)
-        elif writing and is_idle and _since(self._looked) >= max(self._machine.config["push-interval"], 2):
-            self._looked = time.time()
+            requests.leave(self._here, TURN)
+        elif writing and is_idle and self._here.since(self._looked) >= max(self._machine.config["push-interval"], 2):
+            self._looked = self._here.now()
             if self._run(Request(is_hurried=True).offline())[0].has_unsent:
-                requests.leave(self._state_dir, TURN)
+                requests.leave(self._here, TURN)
 
     def _is_due(self, waiting: list[Waiting]) -> bool:
         is_retry = {request.path for request in waiting} <= self._tried
-        if _since(self._failed_at) < (self._pause if is_retry else min(self._pause, _FIRST_PAUSE)):
+        if self._here.since(self._failed_at) < (self._pause if is_retry else min(self._pause, _FIRST_PAUSE)):
             return False
         is_answering = any(each.kind == TURN and each.age < _LINES_FOLLOW_STOP for each in waiting)
         if is_answering and len(waiting) < _MOST_WAITING:
@@ -150,42 +129,42 @@ class Worker:
     def _has_credit(self, *, closing: bool) -> bool:
         """Pushes keep their distance, but a closing session may go ahead once: the lid may shut next."""
         interval, pace = self._machine.config["push-interval"], PACE.load(self._pace)
-        since_last, since_early = (abs(time.time() - pace.get(key, 0)) for key in ("pushed", "early"))
+        since_last, since_early = (self._here.since(pace.get(key, 0)) for key in ("pushed", "early"))
         return since_last >= interval or (closing and since_early >= 4 * interval)
 
     def _push(self, waiting: list[Waiting]) -> None:
-        pace, began = PACE.load(self._pace), time.time()
+        pace, began = PACE.load(self._pace), self._here.now()
         contact = Contact.FETCH if LastRun(self._machine).has_failed() else Contact.HOPE
         report, failure = self._run(Request(contact=contact, is_hurried=not any(each.detail for each in waiting)))
         if failure and report.has_unsent:
             # One request stands for them all, and is there before the others go.
-            kept = requests.leave(self._state_dir, TURN, _EVERYWHERE if any(each.detail for each in waiting) else "")
+            kept = requests.leave(self._here, TURN, _EVERYWHERE if any(each.detail for each in waiting) else "")
             self._are_pushes_refused = failure.refuses_pushes
-            self._pause_after(failure, [each for each in _waiting(self._state_dir) if each.path == kept])
+            self._pause_after(failure, [each for each in requests.waiting(self._here) if each.path == kept])
         else:
             self._stop_pausing()
         if report.sent:
             self._last_sent = began
             early = abs(began - pace.get("pushed", 0)) < self._machine.config["push-interval"]
             PACE.save(self._pace, {**pace, "pushed": began, **({"early": began} if early else {})})
-        watching.mark_busy(self._machine)
+        watching.note_busy_clients(self._machine)
         _dismiss(waiting)
 
     def _pause_after(self, failure: Unreachable, tried: list[Waiting]) -> None:
         self._pause = min(2 * self._pause or _FIRST_PAUSE, failure.longest_pause)
-        self._failed_at, self._tried = time.time(), {request.path for request in tried}
-        files.touch(requests.pausing(self._state_dir))
+        self._failed_at, self._tried = self._here.now(), {request.path for request in tried}
+        files.touch(requests.pausing(self._here))
 
     def _stop_pausing(self) -> None:
         self._pause, self._are_pushes_refused = 0, False
-        files.remove(requests.pausing(self._state_dir))
+        files.remove(requests.pausing(self._here))
 
     def _run(self, request: Request) -> tuple[Report, Unreachable | None]:
         """If the vault is out of reach, it goes by the vault as last seen. Trying again helps with no other failure."""
-        state_dir, name = self._state_dir, "sync" if request.send else "pull"
-        self._machine = Machine(Config.required(state_dir))  # The worker may outlive a change of the settings.
-        workspace = Workspace(self._machine, Audience())
-        if not requests.are_served(state_dir):
+        state_dir, name = self._here.state_dir, "sync" if request.send else "pull"
+        workspace = self._here.workspace()
+        self._machine = workspace.machine
+        if not requests.are_served(self._here):
             return Report(), None
         ssh_agent.adopt(state_dir)
         try:
@@ -204,8 +183,3 @@ class Worker:
         for level, item, text in report.notices[:10] if request.connects else ():
             log.write(state_dir, f"{level.value}: {item.kind} {item.id}: {without_quotes(text)}")
         return report, None
-
-
-def _since(moment: float) -> float:
-    """By the wall clock, which goes on during sleep, so that whatever is due runs on waking."""
-    return abs(time.time() - moment)

@@ -13,7 +13,8 @@ from ccsync.support import files
 
 URL, KEY = "CCSYNC_URL", "CCSYNC_KEY"
 _LASTING = "ccsync-state"
-_LASTING_FOLDERS = ("cache/entries", "cache/memory", "backups")
+_LASTING_FOLDERS = {"synced/entries": "cache/entries", "synced/memory": "cache/memory", "backups": "backups"}
+"""Folders of the state, each with its name on the volume."""
 
 
 def new_id(name: str) -> str:
@@ -39,8 +40,8 @@ def settle(machine: Machine) -> None:
     if machine.is_guest:
         return
     lasting = os.path.join(machine.claude.root, _LASTING, machine.config["vault"])
-    for name in _LASTING_FOLDERS:
-        own, kept = machine.state(*name.split("/")), os.path.join(lasting, *name.split("/"))
+    for name, on_volume in _LASTING_FOLDERS.items():
+        own, kept = machine.state(*name.split("/")), os.path.join(lasting, *on_volume.split("/"))
         files.make_folder(kept)
         if not os.path.lexists(own):
             with contextlib.suppress(OSError):  # Windows may not allow links.

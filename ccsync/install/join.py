@@ -22,6 +22,7 @@ from ccsync.install.wishes import (
 )
 from ccsync.kinds.context import Context
 from ccsync.kinds.setup import given_scopes
+from ccsync.local import bases, ledger
 from ccsync.local import machine as this_machine
 from ccsync.local.attended_git import git_for
 from ccsync.local.audience import Audience
@@ -109,7 +110,9 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm, tell: Callable[[T
         if git.directory != cache:
             files.remove_tree(cache)
             files.remove_tree(os.path.join(state_dir, "cache", "chat.git"))
-            files.remove(os.path.join(state_dir, "cache", "sessions", "index.json"))
+            # The history at the new address may be another, and that is no rollback.
+            files.remove(ledger.INDEX.path(state_dir))
+            files.remove(bases.VAULT.path(state_dir))
             files.move(git.directory, cache)
     finally:
         files.remove_tree(cache + ".new")

@@ -70,7 +70,6 @@ def leave_vault(machine: Machine, audience: Audience) -> None:
     with Workspace(machine, audience).as_last_seen() as context:
         given_scopes.leave_vault(context)
         context.policy.follow_folders(context.projects.bindings.checkouts)
-    for bases in ("sessions", "entries", "memory"):
-        files.remove_tree(machine.state("cache", bases))
-    files.remove(machine.state("cache", "machine.json"))
+    files.remove_tree(machine.state("cache", "ledger"))
+    files.remove_tree(machine.state("synced"))
     files.remove(machine.state("projects.json"))

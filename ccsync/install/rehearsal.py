@@ -18,6 +18,7 @@ from ccsync.install.wishes import (
     some_projects,
 )
 from ccsync.kinds.values.folder import walk
+from ccsync.local import migrating
 from ccsync.local.attended_git import git_for
 from ccsync.local.audience import Audience
 from ccsync.local.config import Config, local_vault
@@ -78,15 +79,8 @@ def rehearsal(wishes: Wishes, audience: Audience) -> Iterator[tuple[Workspace, T
 
 def _copy_state(real: Machine, state_dir: str, *, same_vault: bool) -> None:
     """The list of what is private is a copy too, so that the rehearsal can add to it."""
-    learned = (
-        "projects.json",
-        "scopes.json",
-        "cache/machine.json",
-        "cache/entries",
-        "cache/memory",
-        "cache/sessions",
-        "work",
-    )
+    migrating.migrate(real)
+    learned = ("projects.json", "scopes.json", "synced", "cache/ledger", "work")
     wanted = {
         name: real.state(*name.split("/"))
         for name in ("secrets.env", "known-secrets.json", "private-list-copy.json", *(learned if same_vault else ()))

@@ -9,7 +9,7 @@ import zlib
 from typing import NamedTuple
 
 from ccsync.install import program
-from ccsync.local import activity, ssh_agent
+from ccsync.local import ssh_agent, switches
 from ccsync.local.machine import Machine
 from ccsync.rules import remotes
 from ccsync.support import files, system
@@ -131,7 +131,7 @@ def decline(machine: Machine) -> None:
 
 def turn_on(machine: Machine) -> None:
     turn_off(machine)
-    files.remove(activity.stopped(machine.state_dir))
+    files.remove(switches.uninstalled(machine.state_dir))
     ssh_agent.remember(machine.state_dir)
     if machine.config.values.pop("autosync", None):
         machine.config.save()

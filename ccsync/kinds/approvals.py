@@ -11,7 +11,7 @@ from ccsync.support.notices import Item
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text, listed
 
-_FILE = StateFile("cache/approved.json", {"marks": [str]})
+_FILE = StateFile("approved.json", {"marks": [str]})
 
 
 class Awaited(NamedTuple):

@@ -6,7 +6,9 @@ from functools import cached_property
 
 from ccsync.kinds.approvals import Approvals
 from ccsync.kinds.plan import NO_DATA, Plan, Selection
+from ccsync.local import migrating
 from ccsync.local.backups import Backups
+from ccsync.local.bases import Bases
 from ccsync.local.dotfiles import Dotfiles
 from ccsync.local.ledger import Ledger
 from ccsync.local.machine import Machine
@@ -22,7 +24,7 @@ from ccsync.vault.store import Snapshot
 
 
 class Context:
-    """The ledger, the backups and this machine's record last through all the plans of a run."""
+    """The bases, the ledger, the backups and this machine's record last through all the plans of a run."""
 
     def __init__(
         self, machine: Machine, vault: Snapshot, selection: Selection = NO_DATA, earlier: Context | None = None
@@ -30,7 +32,9 @@ class Context:
         self.machine, self.vault, self.selection = machine, vault, selection
         self.backups: Backups = earlier.backups if earlier else Backups(machine.state("backups"))
         if earlier:
-            self.ledger = earlier.ledger
+            self.bases, self.ledger = earlier.bases, earlier.ledger
+        else:
+            migrating.migrate(machine)
         self.own_record: OwnRecord = earlier.own_record if earlier else OwnRecord(machine)
         self.is_hurried: bool = earlier.is_hurried if earlier else False
         """A session is starting or at work, so what it does not use can wait."""
@@ -55,8 +59,25 @@ class Context:
         )
 
     @cached_property
+    def bases(self) -> Bases:
+        return Bases(self.machine.state_dir)
+
+    @cached_property
     def ledger(self) -> Ledger:
-        return Ledger(self.machine)
+        return Ledger(self.machine.state_dir)
+
+    def keep_session(self, session: str) -> None:
+        self.bases.keep(session)
+        self.ledger.keep(session)
+
+    def drop_session(self, session: str) -> None:
+        self.bases.drop(session)
+        self.ledger.drop(session)
+
+    def save(self) -> None:
+        """The ledger comes last, since a session that it calls settled is not looked at again."""
+        self.bases.save()
+        self.ledger.save()
 
     @property
     def learned(self) -> Learned:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ccsync.claude.transcript import Transcript
 from ccsync.kinds.approvals import Awaited
-from ccsync.local.behind import Alert
+from ccsync.local.open_session import Alert
 from ccsync.privacy.policy import Outbox
 from ccsync.support.files import Json
 from ccsync.support.notices import Item, Notices

@@ -1,29 +1,26 @@
-"""What was true of each session after its last sync. It saves work, and nothing is lost without it."""
+"""Which sessions need a look, and how far each is known to agree with the vault.
+
+It is a cache. Without it every session is read from the top, and the plan is the same.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ccsync.local.handovers import Handovers
-from ccsync.local.machine import Machine
 from ccsync.rules import names
 from ccsync.rules.names import digest
 from ccsync.support import files
-from ccsync.support.files import Stamp
+from ccsync.support.files import Json, Stamp
 from ccsync.support.shapes import optional
 from ccsync.support.state import StateFile
 
 IGNORED, DROPPED = "(ignored)", "(dropped)"
 """In place of the project of a session that stays on this machine."""
-_LONG_AGO = 1.0
-_INDEX = StateFile(
-    "cache/sessions/index.json",
+INDEX = StateFile(
+    "cache/ledger/index.json",
     {
         "commit": optional(str),
-        "epoch": str,
-        "purges": int,
-        "sheddings": int,
         "waiting": [lambda name: isinstance(name, str) and names.is_session_id(name)],
         "settled": {str: (str, str, [str])},
         "checkouts": {str: [str]},
@@ -32,21 +29,9 @@ _INDEX = StateFile(
     required=("layout", "waiting", "settled"),
     version_key="layout",
 )
-_BASE = StateFile(
-    "cache/sessions/bases/*.json",
-    {
-        **dict.fromkeys(("filed_as", "epoch", "holder", "launch_directory", "moving_from", "title"), str),
-        **dict.fromkeys(("head", "own_head", "pulled_head"), str),
-        "marks": {str: (int, str, int, str)},
-        "versions": {str: ((int, int), str)},
-        "long_lines": {str: (int, str)},
-        "misplaced": bool,
-        "plans": [str],
-        "pulled_size": int,
-        "pulled_at": float,
-    },
-    required=("layout", "marks", "versions"),
-    version_key="layout",
+_FINDINGS = StateFile(
+    "cache/ledger/sessions/*.json",
+    {"marks": {str: (int, str, int, str, str)}, "long_lines": {str: (int, str)}, "launch_directories": {str: str}},
 )
 
 
@@ -57,41 +42,24 @@ class Mark(NamedTuple):
     fingerprint: str
     part: int
     digest: str
+    open_fence: str = ""
+    """What the transcript's fences come to at this point, so that they need not be read again."""
 
 
-class Base:
-    def __init__(self, session: str) -> None:
-        self.filed_as = session
-        """The vault session that the marks and versions refer to. It differs while a diverged side is open."""
-        self.marks: dict[str, Mark] = {}
-        self.versions: dict[str, tuple[Stamp, str]] = {}
-        self.long_lines: dict[str, tuple[int, str]] = {}
+class Findings:
+    """What reading one session's files has shown. Each finding is checked against the files before it is believed."""
+
+    def __init__(self, saved: Json) -> None:
+        self.marks = {name: Mark(*mark) for name, mark in saved.get("marks", {}).items()}
+        self.long_lines: dict[str, tuple[int, str]] = saved.get("long_lines", {})
         """For each log with a line that is too long, the offset by which it is so and the fingerprint there."""
-        self.epoch = ""
-        self.slug = ""
-        self.launch_directory = ""
-        self.moving_from = ""
-        self.misplaced = False
-        """The file lies where a diverged side left it, which need not be where this session belongs."""
-        self.plans: list[str] = []
-        self.title = ""
-        """The last custom title in the marked part of the transcript."""
-        self.head = ""
-        """The newest turn that this machine has had."""
-        self.own_head = ""
-        """The newest turn that this machine has sent."""
-        self.pulled_head = ""
-        """The newest turn that came from outside, until a turn of this machine follows it."""
-        self.pulled_size = 0
-        self.pulled_at = 0.0
-        """When lines were last added from outside. Zero once a turn has followed them."""
-
-    def file_as(self, session: str) -> None:
-        if session != self.filed_as:
-            self.filed_as, self.marks, self.versions = session, {}, {}
+        self.launch_directories: dict[str, str] = saved.get("launch_directories", {})
+        """For the slug that the transcript lies under, the directory that it stands for."""
 
 
 class Settled(NamedTuple):
+    """A session that needs no look while its files have this signature and the vault has nothing new of it."""
+
     signature: str
     project: str
     plans: list[str]
@@ -101,66 +69,42 @@ def signature(slug: str, stamps: Mapping[str, Stamp]) -> str:
     return digest([slug, *(f"{name} {size} {time}" for name, (size, time) in sorted(stamps.items()))])
 
 
-def _adopt(target: object, saved: files.Json) -> None:
-    vars(target).update({name: saved[name] for name in saved.keys() & vars(target).keys() if not name.startswith("_")})
-
-
 class Ledger:
-    """One small index says which sessions need a look. Each session's base is a file of its own."""
-
-    def __init__(self, machine: Machine) -> None:
-        self._state_dir = machine.state_dir
-        self._bases: dict[str, Base] = {}
+    def __init__(self, state_dir: str) -> None:
+        self._state_dir, saved = state_dir, INDEX.load(INDEX.path(state_dir))
+        self._findings: dict[str, Findings] = {}
         self._changed: set[str] = set()
-        self._gone: set[str] = set()
-        self._handovers = Handovers(machine)
-        self.commit: str | None = None
+        self.commit: str | None = saved.get("commit")
         """Every change in the vault up to this commit is settled, or in `waiting`."""
-        self.epoch = ""
-        self.purges = self.sheddings = 0
-        self.waiting: set[str] = set()
-        self.settled: dict[str, Settled] = {}
-        self.checkouts: dict[str, list[str]] = {}
-        self.rules = ""
-        if saved := _INDEX.load(_INDEX.path(self._state_dir)):
-            settled = {session: Settled(*entry) for session, entry in saved["settled"].items()}
-            _adopt(self, {**saved, "waiting": set(saved["waiting"]), "settled": settled})
+        self.waiting: set[str] = set(saved.get("waiting", ()))
+        self.settled = {session: Settled(*entry) for session, entry in saved.get("settled", {}).items()}
+        self.checkouts: dict[str, list[str]] = saved.get("checkouts", {})
+        self.rules: str = saved.get("rules", "")
 
-    def base(self, session: str) -> Base:
-        if session not in self._bases:
-            base = self._bases[session] = Base(session)
-            if saved := _BASE.load(_BASE.path(self._state_dir, session)):
-                marks = {name: Mark(*mark) for name, mark in saved["marks"].items()}
-                versions = {name: (tuple(stamp), version) for name, (stamp, version) in saved["versions"].items()}
-                _adopt(base, {**saved, "slug": saved.get("holder", ""), "marks": marks, "versions": versions})
-            elif head := self._handovers.head(session):
-                base.pulled_head, base.pulled_at = head, _LONG_AGO
-        base = self._bases[session]
-        if base.epoch != self.epoch:
-            # After a rollback, the vault's copy of a side file is not the newer one.
-            base.epoch, base.versions = self.epoch, {}
-        return base
+    def findings(self, session: str) -> Findings:
+        if session not in self._findings:
+            self._findings[session] = Findings(_FINDINGS.load(_FINDINGS.path(self._state_dir, session)))
+        return self._findings[session]
 
     def keep(self, session: str) -> None:
+        """Has the session's findings written by the next `save`."""
         self._changed.add(session)
 
     def drop(self, session: str) -> None:
-        self._bases[session] = Base(session)
-        files.remove(_BASE.path(self._state_dir, session))
+        self._findings.pop(session, None)
+        self._changed.discard(session)
+        files.remove(_FINDINGS.path(self._state_dir, session))
 
     def settle(self, session: str, entry: Settled | None) -> None:
         self.waiting.discard(session)
         if entry:
             self.settled[session] = entry
-        elif self.settled.pop(session, None):
-            self._gone.add(session)
+        else:
+            self.settled.pop(session, None)
 
     def save(self) -> None:
-        while self._gone:
-            self._handovers.end(self._gone.pop())
         while self._changed:
             session = self._changed.pop()
-            saved = dict(vars(self._bases[session]))
-            _BASE.save(_BASE.path(self._state_dir, session), {"holder": saved.pop("slug"), **saved})
-        index = {name: value for name, value in vars(self).items() if not name.startswith("_")}
-        _INDEX.save(_INDEX.path(self._state_dir), {**index, "waiting": sorted(self.waiting)})
+            _FINDINGS.save(_FINDINGS.path(self._state_dir, session), vars(self.findings(session)))
+        index = {"commit": self.commit, "waiting": sorted(self.waiting), "settled": self.settled}
+        INDEX.save(INDEX.path(self._state_dir), {**index, "checkouts": self.checkouts, "rules": self.rules})

@@ -135,7 +135,7 @@ class Machine:
 
     def open_directories(self) -> dict[str, str]:
         """Of each open session, or "" if unknown. While it starts, a client lists itself under a passing id."""
-        listed, hooked = self.claude.clients(), {pid: each.session for pid, each in self.presence.clients().items()}
+        listed, hooked = self.claude.clients(), {pid: each[0] for pid, each in self.presence.clients().items()}
         found = dict.fromkeys(self.open_sessions() - {client.session for client in listed.values()}, "")
         return {**found, **{hooked.get(pid, client.session): client.directory for pid, client in listed.items()}}
 

@@ -1,43 +1,122 @@
-"""What the hooks know of the running clients."""
+"""The records of all open sessions. The hooks, the worker and any sync edit them, under one short lock."""
 
 from __future__ import annotations
 
+import contextlib
 import os
-from typing import NamedTuple
+import time
+from collections.abc import Callable, Container, Iterator, Mapping
 
-from ccsync.local import activity
+from ccsync.local.open_session import FILE, Alert, Doing, HookedClient, OpenSession, Unseen
 from ccsync.support import files, system
-from ccsync.support.shapes import optional
-from ccsync.support.state import StateFile
+from ccsync.support.text import printable
 
-_OPEN = StateFile("open/*", {"session": str, "birth": optional(str), "transcript": str, "attended": bool})
-_WORD = StateFile("cache/word/*", {"lines": [(str, str)]})
-_LOADED = StateFile("cache/loaded/*", {"started": float, "size": int}, required=("started", "size"))
-
-
-class Hooked(NamedTuple):
-    """A running client whose start hook has run."""
-
-    session: str
-    transcript: str
-    attended: bool
-    """Someone is there to be told, and the client can load its transcript again."""
+_LOCK_PATIENCE = 10
+_KEPT_WORDS = 5
 
 
 class Presence:
-    def __init__(self, state_dir: str) -> None:
-        self._state_dir = state_dir
-        self._open = os.path.join(state_dir, "open")
-        self._loaded = os.path.join(state_dir, "cache", "loaded")
+    def __init__(
+        self,
+        state_dir: str,
+        now: Callable[[], float] = time.time,
+        birth_of: Callable[[int], str | None] = system.process_birth,
+    ) -> None:
+        self._state_dir, self._now, self._birth_of = state_dir, now, birth_of
+
+    def record(self, session: str) -> OpenSession:
+        return OpenSession(FILE.load(FILE.path(self._state_dir, session)))
+
+    def records(self) -> dict[str, OpenSession]:
+        """It includes those of sessions that have closed since the last sync."""
+        names = (entry.name for entry in files.entries(os.path.join(self._state_dir, "open")))
+        return {name[:-5]: self.record(name[:-5]) for name in names if name.endswith(".json")}
+
+    def _locked(self) -> contextlib.AbstractContextManager[None]:
+        return files.locked(os.path.join(self._state_dir, "open.lock"), _LOCK_PATIENCE)
+
+    @contextlib.contextmanager
+    def editing(self, session: str) -> Iterator[OpenSession]:
+        with self._locked():
+            record = self.record(session)
+            before = files.encode_json(record.encode())
+            yield record
+            if files.encode_json(record.encode()) != before:
+                FILE.save(FILE.path(self._state_dir, session), record.encode())
+
+    # Clients
+
+    def is_running(self, pid: int, client: HookedClient) -> bool:
+        birth = self._birth_of(pid)
+        return birth is not None and birth == client.birth
+
+    def clients(self) -> dict[int, tuple[str, HookedClient]]:
+        """Returns the running ones, each with its session."""
+        listed = ((pid, name, each) for name, record in self.records().items() for pid, each in record.clients.items())
+        return {pid: (session, client) for pid, session, client in listed if self.is_running(pid, client)}
 
     def opened(self, pid: int, session: str, transcript: str = "", *, attended: bool = False) -> None:
         """The client lists itself only after its start hook has ended. One process has one session at a time."""
-        for entry in files.entries(self._open):
-            if entry.name.isdecimal() and not self._client(entry.name):
-                files.remove(entry.path)
-        marker = {**Hooked(session, transcript, attended)._asdict(), "birth": system.process_birth(pid)}
-        _OPEN.save(os.path.join(self._open, str(pid)), marker)
-        activity.note(self._state_dir, pid)
+        self._remove_client(pid, but_from=session)
+        with self.editing(session) as record:
+            running = {other: each for other, each in record.clients.items() if self.is_running(other, each)}
+            record.clients = {**running, pid: HookedClient(self._birth_of(pid), attended, self._now())}
+            record.transcript = transcript or record.transcript
+
+    def _remove_client(self, pid: int, *, but_from: str) -> None:
+        for session, seen in self.records().items():
+            if pid in seen.clients and session != but_from:
+                with self.editing(session) as record:
+                    record.clients.pop(pid, None)
+
+    def closed(self, pid: int, session: str) -> None:
+        """It may be open in another terminal too. A client that does not tell its process id stands for all."""
+        with self.editing(session) as record:
+            others = {other: each for other, each in record.clients.items() if other != pid}
+            record.clients = others if pid in record.clients else {}
+
+    def _change_client(self, pid: int, change: Callable[[HookedClient], HookedClient]) -> bool:
+        sessions = [session for session, record in self.records().items() if pid in record.clients]
+        for session in sessions:
+            with self.editing(session) as record:
+                record.clients = {key: change(each) if key == pid else each for key, each in record.clients.items()}
+        return bool(sessions)
+
+    def note_use(self, pid: int, doing: Doing) -> bool:
+        """Returns False for a client that the hooks do not know."""
+        return self._change_client(pid, lambda each: each._replace(last_used=self._now(), doing=doing, must_ask=False))
+
+    def note_rest(self, pid: int, *, last_used: float) -> None:
+        """For work that has ended with no hook. A client that has been used again since stays as it is."""
+        self._change_client(
+            pid, lambda each: each._replace(doing=Doing.NOTHING) if each.last_used == last_used else each
+        )
+
+    def doubt(self, pid: int) -> None:
+        self._change_client(pid, lambda each: each._replace(must_ask=True))
+
+    def at_work(self) -> dict[int, tuple[OpenSession, HookedClient]]:
+        """Returns the clients whose work nobody has seen end. They may have been killed since."""
+        listed = ((pid, record, each) for record in self.records().values() for pid, each in record.clients.items())
+        return {pid: (record, client) for pid, record, client in listed if client.doing is not Doing.NOTHING}
+
+    # Sessions
+
+    def _sessions(self, is_wanted: Callable[[HookedClient], bool]) -> set[str]:
+        return {session for session, client in self.clients().values() if is_wanted(client)}
+
+    def open_sessions(self) -> set[str]:
+        return self._sessions(lambda _: True)
+
+    def working_sessions(self) -> set[str]:
+        return self._sessions(lambda client: client.doing is Doing.TURN)
+
+    def sessions_with_tasks(self) -> set[str]:
+        return self._sessions(lambda client: client.doing is Doing.TASKS)
+
+    def listening_sessions(self) -> set[str]:
+        """Returns those that wait for their user, and so can take in turns from elsewhere."""
+        return self.open_sessions() - self._sessions(lambda client: client.doing is Doing.TURN or not client.attended)
 
     def claim(self, session: str) -> None:
         """In a folder that is another machine's, only these sessions are this one's."""
@@ -46,55 +125,36 @@ class Presence:
     def ever_opened(self) -> set[str]:
         return {entry.name for entry in files.entries(os.path.join(self._state_dir, "opened"))}
 
-    def taken_over(self, session: str) -> str:
-        """This file exists once a session has gone on here from turns that were pulled, which may hold masks."""
-        return os.path.join(self._state_dir, "taken-over", session)
-
-    def closed(self, pid: int, session: str) -> None:
-        """It may be open in another terminal too."""
-        having = [entry for entry in files.entries(self._open) if _OPEN.load(entry.path).get("session") == session]
-        for entry in [each for each in having if each.name == str(pid)] or having:
-            files.remove(entry.path)
-
-    def _client(self, pid: str) -> Hooked | None:
-        marker, birth = _OPEN.load(os.path.join(self._open, pid)), system.process_birth(int(pid))
-        if birth is None or birth != marker.get("birth") or not marker.get("session"):
-            return None
-        return Hooked(marker["session"], marker.get("transcript", ""), marker.get("attended", False))
-
-    def clients(self) -> dict[int, Hooked]:
-        pids = [entry.name for entry in files.entries(self._open) if entry.name.isdecimal()]
-        return {int(pid): client for pid in pids if (client := self._client(pid))}
-
-    def open_sessions(self) -> set[str]:
-        return {client.session for client in self.clients().values()}
-
-    def working_sessions(self) -> set[str]:
-        return {client.session for pid, client in self.clients().items() if activity.is_in_turn(self._state_dir, pid)}
-
-    def listening_sessions(self) -> set[str]:
-        """Those that wait for their user, and so can take in turns from elsewhere."""
-        unattended = {client.session for client in self.clients().values() if not client.attended}
-        return self.open_sessions() - unattended - self.working_sessions()
-
-    def sessions_with_tasks(self) -> set[str]:
-        return {client.session for pid, client in self.clients().items() if activity.has_tasks(self._state_dir, pid)}
+    # What a sync has to tell them
 
     def leave_word(self, session: str, for_model: str, for_user: str) -> None:
-        """For its next prompt."""
-        path = _WORD.path(self._state_dir, session)
-        _WORD.save(path, {"lines": [*_WORD.load(path).get("lines", [])[-4:], (for_model, for_user)]})
+        with self.editing(session) as record:
+            record.words = [*record.words, (for_model, for_user)][-_KEPT_WORDS:]
 
-    def take_word(self, session: str) -> tuple[str, str]:
-        """For the model and for the user."""
-        lines = _WORD.load(path := _WORD.path(self._state_dir, session)).get("lines", [])
-        files.remove(path)
-        return "\n".join(each[0] for each in lines), "\n".join(each[1] for each in lines)
+    def take_words(self, session: str) -> tuple[str, str]:
+        """Returns the text for the model and the text for the user."""
+        with self.editing(session) as record:
+            words, record.words = record.words, []
+        return "\n".join(each[0] for each in words if each[0]), "\n".join(each[1] for each in words if each[1])
 
-    def note_load(self, session: str, client_started: float, size: int) -> None:
-        _LOADED.save(os.path.join(self._loaded, session), {"started": client_started, "size": size})
+    def expect_turns(self, session: str, transcript: str, turns: Unseen) -> None:
+        with self.editing(session) as record:
+            earlier = record.unseen.number if record.unseen else 0
+            record.transcript, record.unseen = transcript, turns._replace(number=earlier + turns.number)
 
-    def loaded_after(self, session: str, moment: float) -> int | None:
-        """How much of the file its latest client read, if that client started after `moment`."""
-        load = _LOADED.load(os.path.join(self._loaded, session))
-        return int(load["size"]) if load and 0 < moment < load["started"] else None
+    def note_turns_in_place(self, session: str) -> None:
+        with self.editing(session) as record:
+            if record.unseen:
+                record.unseen = record.unseen._replace(pull=record.unseen.pull._replace(ended=self._now()))
+
+    def set_alerts(self, alerts: Mapping[str, Alert], still_open: Container[str]) -> None:
+        """A plan finds all alerts afresh. The records of sessions that have closed go."""
+        for session in sorted({*self.records(), *alerts}):
+            alert = alerts.get(session)
+            if session in still_open:
+                with self.editing(session) as record:
+                    record.alert = alert and alert._replace(text=printable(alert.text))
+                continue
+            with self._locked():
+                if not any(self.is_running(*each) for each in self.record(session).clients.items()):
+                    files.remove(FILE.path(self._state_dir, session))

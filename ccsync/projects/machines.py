@@ -17,7 +17,7 @@ from ccsync.support.state import StateFile
 from ccsync.support.text import Text
 from ccsync.vault.store import Snapshot
 
-_FILE = StateFile("cache/machine.json", {"published": {str: str}, "client_seen": str, "client": str, "retired": [str]})
+_FILE = StateFile("synced/machine.json", {"published": {str: str}, "client_seen": str, "client": str, "retired": [str]})
 
 
 class Known(NamedTuple):

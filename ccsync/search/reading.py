@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ccsync.claude import conversation, records, slugs
+from ccsync.claude.branch import Branch
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.context import Context
 from ccsync.kinds.sessions.gap import parsed
@@ -38,7 +39,8 @@ class Entry(NamedTuple):
 def _records(context: Context, session: str) -> Iterator[Json]:
     if copies := local_copies(context.machine).get(session):
         yield from (
-            line.record for line in context.machine.claude.transcript(max(copies, key=lambda c: c.stamp)).lines()
+            line.record
+            for line in context.machine.claude.transcript(max(copies, key=lambda c: c.stamp)).lines_and_markers()
         )
         return
     stored, projects = StoredSession(context.vault, session), context.projects
@@ -52,7 +54,7 @@ def _records(context: Context, session: str) -> Iterator[Json]:
 
 def entries(context: Context, session: str, *, tools: bool) -> list[Entry]:
     """Only with `tools` do calls have their input and output, and compactions their summary."""
-    mask, branch = context.policy.export_masker().mask_text, conversation.Branch()
+    mask, branch = context.policy.export_masker().mask_text, Branch()
     by_record: dict[str, list[tuple[str, Entry]]] = {}
     results: dict[str, tuple[bool, str]] = {}
 

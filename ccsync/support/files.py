@@ -214,10 +214,10 @@ def link(path: str, target: str) -> None:
     os.symlink(target, path, target_is_directory=os.path.isdir(os.path.join(os.path.dirname(path), target)))
 
 
-def touch(path: str) -> None:
+def touch(path: str, moment: float | None = None) -> None:
     make_folder(os.path.dirname(path))
     os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
-    os.utime(path)
+    os.utime(path, None if moment is None else (moment, moment))
 
 
 @contextlib.contextmanager

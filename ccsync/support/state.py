@@ -81,14 +81,15 @@ class StateFile:
 
     def save(self, path: str, value: Json) -> None:
         """Leaves the file alone if it already says so."""
-        is_cache = self.pattern.startswith(("cache/", "open/", "backups/"))
-        data = files.encode_json({self._version_key: _VERSION, **value}, None if is_cache else 2)
+        # Nobody edits these by hand, and losing one in a power cut loses no data.
+        is_light = self.pattern.startswith(("cache/", "open/", "backups/", "synced/", "footprints/"))
+        data = files.encode_json({self._version_key: _VERSION, **value}, None if is_light else 2)
         with contextlib.suppress(OSError):
             if files.stamp(path)[0] == len(data) and files.read(path) == data:
                 return
         if os.path.isdir(path) and not self.remedy:
             files.move(path, f"{path}.{os.urandom(4).hex()}.damaged")
-        files.write(os.path.realpath(path) if self.remedy else path, [data], durable=not is_cache)
+        files.write(os.path.realpath(path) if self.remedy else path, [data], durable=not is_light)
 
     @contextlib.contextmanager
     def editing(self, path: str) -> Iterator[Json]:

@@ -14,6 +14,7 @@ PROGRAM = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file
 """What is on the module path for ccsync: the one-file program, a checkout, or site-packages."""
 BINARY = getattr(os, "O_BINARY", 0)
 _NO_WINDOW, _OWN_GROUP = 0x08000000, 0x00000200
+_HANDED_OVER = "CCSYNC_HANDED_OVER"
 _SECONDS_FROM_1601_TO_1970 = 11644473600
 HIDDEN_WINDOW = _NO_WINDOW if OS == "win32" else 0
 
@@ -214,6 +215,15 @@ def process_age(pid: int) -> float | None:
     return 1 + sum(int(part) * unit for part, unit in zip(reversed(parts), (1, 60, 3600, 86400)))
 
 
+def program_start(pid: int) -> float | None:
+    """Returns when the program in that process started. After `hand_over` that is later than the process did."""
+    process, _, moment = os.environ.get(_HANDED_OVER, "").partition(" ")
+    if process == str(pid) and moment.isdecimal():
+        return int(moment) / 1e9
+    age = process_age(pid)
+    return None if age is None else time.time() - age
+
+
 def detach_call(module: str, function: str, argument: str) -> None:
     """Call it in a process that holds none of this one's pipes, shows no window, and outlives it."""
     code = "import sys;sys.path.insert(0,sys.argv[1]);from ccsync.support import startup;startup.prepare();"
@@ -246,6 +256,7 @@ def hand_over(command: list[str], folder: str) -> int:
 
         signal.signal(signal.SIGINT, lambda *_: None)
         return subprocess.call(command)
+    os.environ[_HANDED_OVER] = f"{os.getpid()} {time.time_ns()}"
     return os.execv(command[0], command)
 
 

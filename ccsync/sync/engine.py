@@ -12,7 +12,6 @@ from ccsync.kinds import approvals
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import EVERYTHING, Effect, Published, Receive, Send
-from ccsync.local import behind
 from ccsync.local.ledger import Ledger
 from ccsync.local.machine import Machine
 from ccsync.privacy.policy import Outbox
@@ -46,10 +45,12 @@ class Engine:
         self._request = Request()
         self._written: list[tuple[Step, Published | None]] = []
         self.context = Context(machine, Snapshot(store, None))
-        self._fetched = self._replans = False
+        self._fetched = self._has_unplanned_commit = False
         self._tip = self.context.vault
         """What the next commit builds on."""
         self._left_over: list[Send] = []
+        self._was_cut = False
+        """Whether a push took several commits, so that the plan no longer lists all that was sent."""
 
     def run(self, request: Request) -> Report:
         if self.machine.is_guest:
@@ -62,7 +63,7 @@ class Engine:
             if not request.connects:
                 raise
             self.store.reset()
-            self.context.ledger = Ledger(self.machine)
+            self.context.ledger = Ledger(self.machine.state_dir)
             self._run()
         return self.report
 
@@ -99,33 +100,38 @@ class Engine:
         return self._open(downloads.fetch(self.machine, self.store))
 
     def _open(self, commit: str | None) -> Snapshot:
-        vault, ledger = Snapshot(self.store, commit), self.context.ledger
+        vault, bases = Snapshot(self.store, commit), self.context.bases
         if identity.vault_id(vault) not in (None, self.machine.config["vault"]):
             raise AnotherVault
-        known = ledger.commit
-        if (purges := identity.purges(vault)) != ledger.purges and not self._request.dry_run:
-            self.store.tidy()
-            downloads.complete(self.machine, vault)
-            if purges - (sheddings := identity.sheddings(vault)) != ledger.purges - ledger.sheddings:
-                ledger.epoch = commit or ""
-                if os.path.isdir(self.machine.state("cache", "chat.git")):
-                    files.touch(self.machine.unsent_chat)  # Its history was replaced too.
-            ledger.purges, ledger.sheddings = purges, sheddings
-        elif (
-            purges == ledger.purges
-            and known
-            and known != commit
-            and self.store.root(known)
-            and not (commit and self.store.descends(commit, known))
-        ):
+        if identity.purges(vault) != bases.purges:
+            if not self._request.dry_run:
+                self._follow_purge(vault)
+        elif self._is_rolled_back(commit):
             text = Text("The vault's history was rolled back or replaced. Whatever it lacks is sent again from here.")
             self.report.notices.append(Notice(NEWS, VAULT, text))
-            ledger.epoch = known
+            bases.epoch, bases.commit = bases.commit or "", None
+        bases.commit = commit or bases.commit
         return vault
+
+    def _follow_purge(self, vault: Snapshot) -> None:
+        bases, purges, sheddings = self.context.bases, identity.purges(vault), identity.sheddings(vault)
+        self.store.tidy()
+        downloads.complete(self.machine, vault)
+        if purges - sheddings != bases.purges - bases.sheddings:
+            bases.epoch = vault.commit or ""
+            if os.path.isdir(self.machine.state("cache", "chat.git")):
+                files.touch(self.machine.unsent_chat)  # Its history was replaced too.
+        bases.purges, bases.sheddings = purges, sheddings
+
+    def _is_rolled_back(self, commit: str | None) -> bool:
+        known = self.context.bases.commit
+        if not known or known == commit or not self.store.root(known):
+            return False
+        return not (commit and self.store.descends(commit, known))
 
     def _plan(self, vault: Snapshot) -> None:
         context = self.context = Context(self.machine, vault, self._request.selection, self.context)
-        self._tip, self._replans = vault, False
+        self._tip, self._has_unplanned_commit = vault, False
         plan, bulky = context.plan, list[Receive]()
         binding.bind_by_remotes(context.projects, self._request.directories)
         for kind in KINDS:
@@ -180,35 +186,42 @@ class Engine:
                 self._push(only_answers=not self._request.send)
 
     def _push(self, *, only_answers: bool = False) -> None:
+        """It ends when nothing is left to send to a tip that the vault itself has confirmed."""
         build, message = partial(self._draft, only_answers=only_answers), f"Sync from {self.machine.id}"
-        while True:
+        has_more = True
+        while has_more:
             after = publish(self._tip, build, self._plan_afresh, message, self.machine.pause)
-            before, plan = self._tip, self.context.plan
-            if after is before:
-                if self._replans:
-                    self._collect(final=False)
-                    self._plan(after)
-                    return
-                if self._fetched or (tip := self._fetch()).commit == before.commit:
-                    return
-                self._plan(tip)
-                continue
-            self._remember_commit(after)
-            if self._left_over:
-                # Each send is of an item of its own, so what was planned for the rest still holds.
-                plan.sends, self._tip, self._replans = self._left_over, after, True
-                continue
-            if self._request.receive and plan.receives and not (plan.sends or self._replans):
-                # Only records went, so the receives still hold, and one plan after them will do.
-                self._tip, self._replans = after, True
-                return
-            replans = self._replans or self._request.receive or any(send.plan_again for send in plan.sends)
-            if not (plan.more_to_send or replans):
-                return
-            self._collect(final=False)
-            self._plan(after)
-            if not plan.more_to_send:
-                return
+            if has_committed := after is not self._tip:
+                self._remember_commit(after)
+            has_more = self._prepare_next_commit(has_committed=has_committed)
+        if self._has_unplanned_commit and self._is_plan_void():
+            self._plan_again()
+
+    def _prepare_next_commit(self, *, has_committed: bool) -> bool:
+        """Returns whether there may be one."""
+        plan = self.context.plan
+        if has_committed and self._left_over:
+            # Each send is of an item of its own, so what was planned for the rest still holds.
+            plan.sends, self._was_cut = self._left_over, True
+        elif has_committed and plan.more_to_send:
+            self._plan_again()
+        elif not self._fetched and (tip := self._fetch()).commit != self._tip.commit:
+            # There was nothing to send to the tip as last seen, but the vault has changed since.
+            self._plan(tip)
+        else:
+            return False
+        return True
+
+    def _is_plan_void(self) -> bool:
+        """If only records went, the receives still hold, and one plan after them will do."""
+        plan = self.context.plan
+        if self._request.receive:
+            return bool(plan.sends) or not plan.receives
+        return self._was_cut or any(send.plan_again for send in plan.sends)
+
+    def _plan_again(self) -> None:
+        self._collect(final=False)
+        self._plan(self._tip)
 
     def _plan_afresh(self) -> Snapshot:
         self._plan(self._fetch())
@@ -251,9 +264,11 @@ class Engine:
         context, ledger = self.context, self.context.ledger
         self._fetched = True
         ledger.commit = after.commit if ledger.commit == self._tip.commit else ledger.commit
+        context.bases.commit = after.commit
         context.projects.remember(published=not context.policy.faults)
         if not context.policy.faults:
             context.own_record.remember(after)
+        self._tip, self._has_unplanned_commit = after, True
         for step, published in self._written:
             self.report.sent += [step] if step.is_told else []
             with context.plan.isolating(step.item):
@@ -261,11 +276,11 @@ class Engine:
                     published(after)
         self.report.masked += context.plan.masked
         context.plan.masked, context.plan.forgotten = 0, []
-        ledger.save()
+        context.save()
 
     def _pull(self) -> None:
         for _ in range(_PULL_ROUNDS):
-            plan, again, moved = self.context.plan, self._replans, set()
+            plan, again, moved = self.context.plan, self._has_unplanned_commit, set()
             self.store.expect([oid for receive in plan.receives for oid in receive.reads])
             for number, receive in enumerate(plan.receives):
                 if receive.item[:2] in moved:
@@ -282,8 +297,7 @@ class Engine:
             self._tell_of_new_code()
             if not again:
                 return
-            self._collect(final=False)
-            self._plan(self._tip)
+            self._plan_again()
 
     def _tell_of_new_code(self) -> None:
         plan = self.context.plan
@@ -302,9 +316,9 @@ class Engine:
             projects.scopes.leave_for_guests()
         if not self.context.own_record.changes(self.context.vault):
             self.context.own_record.remember(self.context.vault)
-        self.context.ledger.save()
+        self.context.save()
         if self._request.selection == EVERYTHING:
-            behind.keep_only(self.machine.state_dir, plan.alerts, self.machine.open_sessions())
+            self.machine.presence.set_alerts(plan.alerts, self.machine.open_sessions())
         self.report.has_unsent = not self._request.send and bool(plan.sends or bookkeeping.due(self.context))
 
     def _collect(self, *, final: bool) -> None:

@@ -80,7 +80,7 @@ class LastRun:
         with self._editing():
             self._replace(request, list(filter(still_stands, self.standing)), kept)
         if request.connects and not self.has_failed():
-            files.touch(self._success)
+            files.touch(self._success, self._machine.now())
 
     def record_failure(self, request: Request, text: Text) -> None:
         with self._editing():

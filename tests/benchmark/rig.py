@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from ccsync.hooks import requests
+from ccsync.hooks.surroundings import Surroundings
 from ccsync.install import program
 from ccsync.support import system
 
@@ -92,7 +92,7 @@ class Rig:
     def rest(self, name):
         while list((self.folder / name).glob(".ccsync/requests/*")):
             time.sleep(0.02)
-        lock = requests.worker_lock(str(self.folder / name / ".ccsync"))
+        lock = Surroundings(str(self.folder / name / ".ccsync")).worker_lock()
         assert lock.acquire(60)
         lock.release()
         time.sleep(0.05)

@@ -13,6 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from ccsync.local.presence import Presence
 from client.stub_model import StubModel
 
 VERSION = "2.1.358"
@@ -66,7 +67,7 @@ class Home:
 
     def __init__(self, path: Path, model: StubModel, client: Path) -> None:
         self.path = path
-        self.claude_dir = path / ".claude"
+        self.claude_dir, self.presence = path / ".claude", Presence(str(path / ".ccsync"))
         self.temp = Path(tempfile.mkdtemp(prefix="t"))  # short: the client puts sockets here
         self.claude_dir.mkdir(parents=True)
         (self.temp / "bin").mkdir()
@@ -129,7 +130,7 @@ class Home:
         return str(json.loads(answer)["session_id"])
 
     def wait_for_worker(self) -> None:
-        until(lambda: not [*self.path.glob(".ccsync/working/*"), *self.path.glob(".ccsync/requests/*")])
+        until(lambda: not (self.presence.at_work() or [*self.path.glob(".ccsync/requests/*")]))
 
     def automate(self) -> None:
         """Installs the hooks, which then wait as long as it takes."""

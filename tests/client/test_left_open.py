@@ -36,7 +36,9 @@ def left_open(model, tmux, a, b, app, shop, hooked):
 
 
 def overnight(home):
-    for path in (*home.path.glob(".ccsync/open/*"), *home.path.glob(".ccsync/cache/last-*")):
+    with home.presence.editing(SESSION) as record:
+        record.clients = {pid: client._replace(last_used=1e9) for pid, client in record.clients.items()}
+    for path in home.path.glob(".ccsync/cache/last-*"):
         os.utime(path, (1e9, 1e9))
 
 
@@ -62,7 +64,7 @@ def test_it_catches_up_with_nothing_typed_and_keeps_the_draft(model, a, b, left_
     terminal.type("half a thought")
     overnight(a)
     terminal.wait_for(r"(?s)PINEAPPLE.*half a thought", 60)
-    until(lambda: not list(a.path.glob(".ccsync/cache/alerts/*.unseen")))
+    until(lambda: not a.presence.record(SESSION).unseen)
     go_on(model, terminal)
     assert "PINEAPPLE" in model.shown()
     assert conversations(a, b) == [["FIRST", "PINEAPPLE", "MANGO"]]
@@ -73,7 +75,7 @@ def test_a_prompt_that_comes_before_the_mod_is_held_and_then_follows(model, a, b
     overnight(a)
     terminal.say("MANGO")
     terminal.wait_for("PINEAPPLE")
-    until(lambda: not list(a.path.glob(".ccsync/cache/alerts/*.unseen")))
+    until(lambda: not a.presence.record(SESSION).unseen)
     assert "MANGO" not in model.shown()
     go_on(model, terminal)
     assert conversations(a, b) == [["FIRST", "PINEAPPLE", "MANGO"]]
@@ -131,7 +133,7 @@ def test_a_killed_client_hides_nothing(model, a, b, app, left_open):
     a.ccsync("pull")
     terminal.say("/rename Fruit")
     terminal.wait_for("renamed")
-    (pid,) = [int(path.name) for path in a.path.glob(".ccsync/open/*")]
+    (pid,) = a.presence.clients()
     os.kill(pid, 9)
     terminal.wait_for(r"\A\Z")
     assert conversations(a, b) == [["FIRST", "PINEAPPLE"]]

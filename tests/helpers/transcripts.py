@@ -32,16 +32,23 @@ def resumed(records):
     """The records that a resume shows, oldest first, reaching back through compactions."""
     by_uuid = {record["uuid"]: record for record in records if "uuid" in record}
     parents = {name: r.get("parentUuid") or r.get("logicalParentUuid") for name, r in by_uuid.items()}
-    latest_child = {parent: name for name, parent in parents.items()}
     pointers = [record.get("leafUuid") for record in records if record.get("type") == "last-prompt"]
     leaf = pointers[-1] if pointers and pointers[-1] in by_uuid else next(reversed(by_uuid), None)
-    while leaf and leaf in latest_child:
-        leaf = latest_child[leaf]
-    chain = []
-    while leaf in by_uuid:
-        chain.append(by_uuid[leaf])
-        leaf = parents[leaf]
-    return chain[::-1]
+
+    def ancestors(name):
+        while name in by_uuid:
+            yield name
+            name = parents[name]
+
+    shown = next((chain for chain in (set(ancestors(name)) for name in reversed(by_uuid)) if leaf in chain), set())
+    # Of parallel calls, the results that are off the chain are shown too.
+    results = {name for name, r in by_uuid.items() if "tool_result" in _block_types(r) and parents[name] in shown}
+    return [record for name, record in by_uuid.items() if name in shown or name in results]
+
+
+def _block_types(record):
+    content = record.get("message", {}).get("content")
+    return [block.get("type") for block in content] if isinstance(content, list) else []
 
 
 def said(records):
@@ -56,13 +63,18 @@ class Client:
     def __init__(self, path, cwd, new_id=lambda: str(uuid.uuid4())):
         self.path, self.cwd, self.new_id = Path(path), str(cwd), new_id
         self.session = self.path.stem
-        records = load(self.path) if self.path.exists() else []
-        self.chain = resumed(records)
-        titles = [record["customTitle"] for record in records if record.get("type") == "custom-title"]
-        self.title = titles[-1] if titles else None
         self.extra = {}
         self.witness = lambda record: None
         """Is shown each record that this client adds to the chain."""
+        self.load()
+
+    def load(self):
+        records = load(self.path) if self.path.exists() else []
+        self.chain = resumed(records)
+        self.unpointed = None
+        """After a rewind, the records that no pointer leads to yet. The next client will not show them."""
+        titles = [record["customTitle"] for record in records if record.get("type") == "custom-title"]
+        self.title = titles[-1] if titles else None
 
     def write(self, *records):
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -95,6 +107,8 @@ class Client:
         self.write(record)
         self.chain.append(record)
         self.witness(record)
+        if self.unpointed is not None:
+            self.unpointed.append(record)
         return record
 
     def turn(self, prompt, answer="ok", pointer=True):
@@ -106,14 +120,15 @@ class Client:
         return asked["uuid"]
 
     def point(self):
+        self.unpointed = None
         if self.chain:
             self.note("last-prompt", leafUuid=self.chain[-1]["uuid"])
 
     def rewind(self, prompts=1):
-        """Go back to before the last prompts. Returns the records that are left behind."""
+        """Go back to before the last prompts. That writes nothing. Returns the records that are left behind."""
         starts = [index for index, record in enumerate(self.chain) if said([record])]
         self.chain, dropped = self.chain[: starts[-prompts]], self.chain[starts[-prompts] :]
-        self.note("last-prompt", leafUuid=str(uuid.UUID(int=0)), explicit=True)
+        self.unpointed = self.unpointed or []
         return dropped
 
     def compact(self):
@@ -152,3 +167,14 @@ class Client:
         self.link("assistant", message={"role": "assistant", "content": [call]})
         result = {"type": "tool_result", "tool_use_id": call["id"], "content": output, "is_error": failed}
         self.link("user", message={"role": "user", "content": [result]})
+
+    def use_together(self, *outputs, before_each_result=lambda: None):
+        """Parallel calls form a tree: each result is a child of its own call."""
+        message, calls = {"role": "assistant", "id": self.new_id()}, []
+        for _ in outputs:
+            call = {"type": "tool_use", "id": self.new_id(), "name": "Read", "input": {}}
+            calls.append((call["id"], self.link("assistant", message={**message, "content": [call]})["uuid"]))
+        for (call, parent), output in zip(calls, outputs):
+            before_each_result()
+            result = {"type": "tool_result", "tool_use_id": call, "content": output}
+            self.link("user", parentUuid=parent, message={"role": "user", "content": [result]})

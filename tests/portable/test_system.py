@@ -12,10 +12,10 @@ import pytest
 
 from ccsync.claude import hook_entries
 from ccsync.claude.folder import ClaudeFolder
-from ccsync.hooks import requests
+from ccsync.hooks.surroundings import Surroundings
 from ccsync.install import program
-from ccsync.local import behind
 from ccsync.local.config import Config
+from ccsync.local.open_session import Alert
 from ccsync.local.presence import Presence
 from ccsync.support import files, system
 
@@ -119,10 +119,10 @@ def test_the_hooks_detach_a_worker_and_speak_utf8(home):
     assert "not synced" in answer["systemMessage"]
     assert answer["hookSpecificOutput"]["watchPaths"] == [os.path.join(state, "chat", "bells", SESSION)]
     assert "pull failed" in Path(state, "ccsync.log").read_text("utf-8")
-    lock = requests.worker_lock(state)  # The worker would go on trying while it has a request.
-    until(lambda: files.remove_tree(requests.folder(state)) or lock.acquire())
+    lock = Surroundings(state).worker_lock()  # The worker would go on trying while it has a request.
+    until(lambda: files.remove_tree(os.path.join(state, "requests")) or lock.acquire())
     files.touch(os.path.join(state, "cache", "last-sync"))  # Or the prompt would wait for that worker.
-    behind.keep_only(state, {SESSION: behind.Alert("behind → Юля", holds=True)}, [SESSION])
+    Presence(state).set_alerts({SESSION: Alert("behind → Юля", holds=True)}, [SESSION])
     held = fire("UserPromptSubmit", prompt="→")
     assert (held.returncode, json.loads(held.stdout)["decision"]) == (0, "block")
     assert json.loads(held.stdout)["reason"].startswith("behind → Юля\n")

@@ -18,9 +18,10 @@ PRIVACY = [
     ".ccsync/known-secrets.json",
 ]
 CACHES = [
-    ".ccsync/cache/entries/*", ".ccsync/cache/memory/*", ".ccsync/cache/sessions/index.json",
-    ".ccsync/cache/sessions/bases/*", ".ccsync/cache/machine.json", ".ccsync/cache/outcome.json",
-    ".ccsync/cache/pace.json", ".ccsync/cache/looked-for.json", ".ccsync/cache/footprints/*",
+    ".ccsync/synced/entries/*", ".ccsync/synced/memory/*", ".ccsync/synced/sessions/*", ".ccsync/synced/vault.json",
+    ".ccsync/cache/ledger/index.json", ".ccsync/cache/ledger/sessions/*", ".ccsync/synced/machine.json",
+    ".ccsync/cache/outcome.json",
+    ".ccsync/cache/pace.json", ".ccsync/cache/looked-for.json", ".ccsync/footprints/*",
     ".ccsync/projects.json", ".ccsync/backups/*.json",
 ]  # fmt: skip
 OTHERS = [

@@ -98,7 +98,7 @@ Presence(sys.argv[2]).opened(int(sys.argv[3]), sys.argv[4])' "$HERE/../.." "$B/.
     says "still in $B/.claude/settings.json"
     nowhere_in "$FILE_B"
     turn b "$SHOP_B" "$S1" "from its memory: Wine 4711 plum"
-    rm "$B/.ccsync/open/$$"
+    rm "$B/.ccsync/open/$S1.json"
     on b sync
     nowhere_in "$FILE_B"
     exits 2 a redact --yes <<<short

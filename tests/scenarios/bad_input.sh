@@ -136,7 +136,7 @@ spoil() { find "$1" -type f -exec sh -c 'for file; do rm -f "$file" && printf %s
 test_a_damaged_cache_is_rebuilt() { # slow
     shared_session
     local part prompts=(one)
-    for part in store.git/objects store.git/refs store.git/config store.git/HEAD store.git/shallow sessions .; do
+    for part in store.git/objects store.git/refs store.git/config store.git/HEAD store.git/shallow ledger .; do
         spoil "$B/.ccsync/cache/$part" junk
         turn b "$SHOP_B" "$S1" "$part"
         prompts+=("$part")

@@ -322,12 +322,12 @@ test_forget_takes_the_prompts_out_of_the_history() {
     at_rest a b
 }
 
-test_an_edit_to_a_copy_is_saved_also_after_a_cache_wipe() {
+test_an_edit_to_a_copy_is_saved_also_after_the_state_is_lost() {
     shared_session
     put "$(memory_of a "$SHOP_A")/vpn.md" $'---\nscope: a\n---\nbody'
     carry a b
     echo EDITED >>"$B/.ccsync/memory/shop/vpn.md"
-    rm -r "$B/.ccsync/cache"
+    rm -r "$B/.ccsync/"{cache,synced}
     on b sync
     has "$(sed -n 's/.*What it said is in \(.*\)\.$/\1/p' "$ERR")" EDITED
 }

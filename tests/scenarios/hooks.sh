@@ -296,10 +296,10 @@ test_misshapen_caches_are_as_good_as_none() { # slow
     automatic_pair
     local value file
     for value in '[1]' '"x"'; do
-        mkdir -p "$A/.ccsync/cache/loaded" "$A/.ccsync/requests"
-        for file in outcome.json pace.json "loaded/$S1" sessions/index.json "sessions/bases/$S1.json"; do
-            put "$A/.ccsync/cache/$file" "{\"layout\": 1, \"standing\": $value, \"pushed\": $value, \"started\": $value,
-                \"marks\": {}, \"versions\": {}, \"pulled_at\": $value, \"settled\": $value}"
+        mkdir -p "$A/.ccsync/open" "$A/.ccsync/requests"
+        for file in cache/{outcome,pace,ledger/index,ledger/sessions/$S1}.json {open,synced/sessions}/"$S1.json"; do
+            put "$A/.ccsync/$file" "{\"layout\": 1, \"standing\": $value, \"pushed\": $value, \"clients\": $value,
+                \"marks\": $value, \"last_pull\": $value, \"settled\": $value}"
         done
         printf '\xff' >"$A/.ccsync/requests/close-0"
         turn a "$SHOP_A" "$S1" more

@@ -17,7 +17,7 @@ test_a_session_stays_from_when_it_touches_an_ignored_project() {
     uses a "$A" "$S3" Bash '{"command": "grep -r code ."}' "./clients/api/x.py:PLUM"
     on a sync
     says "It has touched $API/x.py, which is ignored"
-    rm -r "$A/.ccsync/cache/footprints" && turn a "$SHOP_A" "$S1" PLUM && on a sync
+    rm -r "$A/.ccsync/footprints" && turn a "$SHOP_A" "$S1" PLUM && on a sync
     in_no_object PLUM
     vault_has PEAR
     on a status

@@ -68,7 +68,8 @@ test_nobody_is_there_to_hold_a_script_or_a_wake_up() { # slow
 
 test_a_prompt_after_a_rest_asks_the_vault_first() {
     stale_on_b
-    touch -t 202001010000 "$B/.ccsync/open/$$" "$B/.ccsync/cache/last-sync"
+    helper edit "$B/.ccsync/open/$S1.json" "j['clients'][0][1][2] = 1e9"
+    touch -t 202001010000 "$B/.ccsync/cache/last-sync"
     prompt_on_b hello
     is_held
     close_on_b

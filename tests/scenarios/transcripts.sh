@@ -2,13 +2,16 @@
 # What travels, and transcripts in every state.
 source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 
+fences_in() { grep -c '^{"type":"ccsync-fence"' "$1"; }
+without_fences() { grep -av '^{"type":"ccsync-fence"' "$1"; }
+
 test_only_the_missing_lines_arrive() {
     shared_session
     cp "$FILE_B" before
     turn a "$SHOP_A" "$S1" two three
     on a push
     on b pull
-    equal "$(wc -l <"$FILE_B")" "$(wc -l <"$FILE_A")"
+    equal "$(without_fences "$FILE_B" | wc -l) $(fences_in "$FILE_B")" "$(wc -l <"$FILE_A") 1"
     cmp before <(head -n 4 "$FILE_B")
     at_rest b a b
 }
@@ -23,7 +26,7 @@ test_a_file_that_was_cut_short_is_repaired() {
     on b pull
     resumes "$FILE_B" one two three
     on a pull
-    cmp whole "$FILE_A"
+    cmp whole <(without_fences "$FILE_A")
 }
 
 test_side_files_arrive_private_and_pointers_open() {
@@ -109,7 +112,7 @@ test_a_half_written_line_waits() {
     { head -n 8 whole && sed -n 9p whole | cut -c 1-70 | tr -d '\n'; } >"$FILE_A"
     on a push
     on b pull
-    equal "$(($(wc -c <"$FILE_B")))" "$(($(head -n 8 "$FILE_B" | wc -c)))"
+    equal "$(($(wc -c <"$FILE_B")))" "$(($(head -n 9 "$FILE_B" | wc -c)))"
     resumes "$FILE_B" one two
     cp whole "$FILE_A"
     on a push
@@ -139,7 +142,7 @@ test_odd_characters_stay_as_they_are() {
     cat line >>"$FILE_A"
     on a push
     on b pull
-    cmp line <(tail -n +5 "$FILE_B")
+    cmp line <(without_fences "$FILE_B" | tail -n +5)
 }
 
 test_a_13_mb_line_of_base64_arrives_byte_for_byte() { # slow

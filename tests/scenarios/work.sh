@@ -72,7 +72,7 @@ test_a_prompt_is_held_once_while_the_work_is_on_its_way() { # slow
     fire b UserPromptSubmit "session_id=$S1" prompt=go
     json "j['decision']" block
     open_gate && worker_ends b
-    rm "$B/.ccsync/cache/alerts/$S1".*
+    edit "$B/.ccsync/open/$S1.json" "j.update(alert=None, unseen=None)"
     fire b UserPromptSubmit "session_id=$S1" prompt=go
     says "is now as a left it"
     alike

@@ -45,7 +45,7 @@ test_closing_one_of_two_terminals_leaves_the_session_open() {
     with CLAUDE_PID=$! -- reopen_on_b
     reopen_on_b
     close_on_b
-    exists "$B/.ccsync/open/$!"
+    cp "$B/.ccsync/open/$S1.json" "$OUT" && json "[pid for pid, _ in j['clients']]" "[$!]"
     kill $!
 }
 

@@ -231,3 +231,11 @@ test_another_sessions_untracked_file_in_the_way_gives_a_worktree() { # slow
     says "claude in $B/My Apps/shop-fix"
     alike "$B/My Apps/shop-fix"
 }
+
+test_a_session_that_only_talked_elsewhere_gets_its_branch_back() { # slow
+    two_checkouts
+    resume_on b && leave_b && resume_on a
+    gb switch -qc other && turn b "$WB" "$S2" elsewhere && on b sync
+    leave_a && resume_on b
+    alike
+}

@@ -1,15 +1,17 @@
 """One random history of work and faults, and what must be true after it."""
 
-import itertools
 import json
-from collections import Counter
+import random
+import shutil
+from collections import Counter, defaultdict
 from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 from helpers import transcripts
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Selection
-from ccsync.local.behind import Behind
 from ccsync.sync import bookkeeping
 from ccsync.sync.request import Contact
 from ccsync.vault.store import Snapshot
@@ -26,6 +28,12 @@ AWKWARD = 'naïve 語 🙂\r\n\t"quoted" a\\b /etc/hosts {{HOME}} {{!x}} $& \\1\
 """Text that must arrive as it is, though it looks like escapes, paths and tokens."""
 STEPS_OF_KINDS = (SetupSteps, MemorySteps, PrivacySteps)
 """What happens besides turns. Each has `between_steps`, `finish` and `check`, and a random stream of its own."""
+WEIGHTS = {
+    "work": 30, "sync": 22, "close": 9, "open_and_close": 4, "rewind": 4, "compact": 2, "rename": 3, "call_tools": 3,
+    "change_directory": 2, "race_a_pull": 5, "kill_sync": 10, "push_together": 4, "toggle_network": 3, "bind": 2,
+    "wipe": 2, "catch_up": 10, "run_worker": 5, "kill_worker": 2, "lose_cache": 2, "plan_without_cache": 4,
+}  # fmt: skip
+HOOKED_SHARE = 0.3
 WORK_SHARE = 10
 LOPSIDED_FROM = 200_000
 """From this seed on, a schedule lacks some kinds of step and is rich in others, so that rare ones meet."""
@@ -35,9 +43,36 @@ def all_kinds(seed):
     return STEPS_OF_KINDS if seed % WORK_SHARE else (*STEPS_OF_KINDS, WorkSteps)
 
 
+class Script(NamedTuple):
+    """All that makes a history. It is plain data, so a failing one can be stored."""
+
+    machines: list
+    """The name of each, and how far its clock is off."""
+    steps: list
+    """What happens, on which machine, and the seed from which the step draws its details."""
+
+
+def script_for(seed, kinds):
+    draw = random.Random(seed)
+    count, is_cloned = draw.randint(3, 5), draw.random() < 0.2
+    names = ["m0" if is_cloned and number == 1 else f"m{number}" for number in range(count)]
+    machines = [[name, draw.choice([0, 0, 3 * DAY, -3 * DAY])] for name in names]
+    # Losing a turn both from the vault and from the only machine that had it is beyond any tool.
+    weights = {**WEIGHTS, "roll_back" if draw.random() < 0.3 else "lose_file": 2}
+    if seed >= LOPSIDED_FROM:
+        weights = {action: draw.choice([0, 1, 4]) for action in weights}
+        weights.update(work=draw.choice([2, 6]), sync=draw.choice([1, 4]))
+    rounds = (
+        [*draw.choices(list(weights), list(weights.values())), *(each.__name__ for each in kinds)] for _ in range(STEPS)
+    )
+    return Script(
+        machines, [[action, draw.randrange(count), draw.getrandbits(24)] for each in rounds for action in each]
+    )
+
+
 class Schedule:
-    def __init__(self, folder, seed, kinds=STEPS_OF_KINDS):
-        self.world, self.seed = World(folder, seed), seed
+    def __init__(self, folder, seed, kinds=STEPS_OF_KINDS, script=None):
+        self.world, self.seed, self.script = World(folder, seed), seed, script or script_for(seed, kinds)
         self._makers, self.kinds = kinds, []
         self.world.selection = Selection(None if kinds else ["session"])
         self.random = self.world.random
@@ -49,45 +84,30 @@ class Schedule:
         """For a prompt's uuid, the uuids of the subagent's records."""
         self.deleted = {}
         """For a computer and a session that the schedule deleted there, the uuids that the file held."""
-        count = self.random.randint(3, 5)
-        cloned = self.random.random() < 0.2
-        for number in range(count):
-            name = "m0" if cloned and number == 1 else f"m{number}"
-            self.world.add(name, skew=self.random.choice([0, 0, 3 * DAY, -3 * DAY]))
-        # Losing a turn both from the vault and from the only machine that had it is beyond any tool.
-        self.may_roll_back = self.random.random() < 0.3
-        self.weights = {
-            self.work: 30, self.sync: 26, self.close: 9, self.open_and_close: 4, self.rewind: 4, self.compact: 2,
-            self.rename: 3, self.change_directory: 2, self.race_a_pull: 5, self.kill_sync: 10, self.push_together: 4,
-            self.toggle_network: 3, self.bind: 2, self.wipe: 2, self.catch_up: 12,
-            self.roll_back if self.may_roll_back else self.lose_file: 2,
-        }  # fmt: skip
-        if seed >= LOPSIDED_FROM:
-            self.weights = {action: self.random.choice([0, 1, 4]) for action in self.weights}
-            self.weights.update({self.work: self.random.choice([2, 6]), self.sync: self.random.choice([1, 4])})
+        self.left_to_worker = defaultdict(set)
+        """For a computer, the turns after which its Stop hook has run."""
+        for name, skew in self.script.machines:
+            self.world.add(name, skew)
 
-    def steps(self):
-        """Each is a round, and 0 for the turns or else which kind acts in it."""
-        return list(itertools.product(range(STEPS), range(1 + len(self._makers))))
-
-    def take(self, step):
-        """Each step draws from a seed of its own, so that leaving one out changes little for the others."""
+    def take(self, action, machine, seed):
+        """Each step has a seed of its own, so that leaving one out changes little for the others."""
         for stream in (self.random, *(kind.random for kind in self.kinds)):
-            stream.seed(f"{self.seed} {step} {stream is self.random}")
-        if step[1]:
-            self.kinds[step[1] - 1].between_steps()
+            stream.seed(f"{self.seed} {action} {seed} {stream is self.random}")
+        self.world.time += self.random.choice([1, 1, 30, 300])
+        if kind := next((kind for kind in self.kinds if type(kind).__name__ == action), None):
+            kind.between_steps()
             return
-        (action,) = self.random.choices(list(self.weights), list(self.weights.values()))
-        computer = self.random.choice(self.world.computers)
-        self.log.append(f"{computer.disk.name} {action.__name__}")
-        action(computer)
+        computer = self.world.computers[machine]
+        computer.hooks.is_worker_quick = self.random.random() < 0.5
+        self.log.append(f"{computer.disk.name} {action}")
+        getattr(self, action)(computer)
 
-    def run(self, steps=None):
+    def run(self):
         with self.world.watching():
             try:
                 self.kinds = [make(self, self.seed) for make in self._makers]
-                for step in self.steps() if steps is None else steps:
-                    self.take(step)
+                for step in self.script.steps:
+                    self.take(*step)
                 self.log.append("all settle")
                 for kind in self.kinds:
                     kind.finish()
@@ -114,19 +134,49 @@ class Schedule:
         return [path for path in computer.transcripts() if path.stem not in computer.clients]
 
     def client(self, computer):
-        closed = self.closed_files(computer)
+        closed, hooks = self.closed_files(computer), self.random.random() < HOOKED_SHARE
         if computer.clients and self.random.random() < 0.7:
             client = self.random.choice(list(computer.clients.values()))
         elif closed and (len(closed) > 2 or self.random.random() < 0.85):
-            client = computer.resume(self.random.choice(closed), hooks=self.random.random() < 0.5)
+            client = computer.resume(self.random.choice(closed), hooks)
         elif self.written and self.random.random() < 0.7 and computer.sync() and self.closed_files(computer):
             client = computer.resume(self.random.choice(self.closed_files(computer)))
         else:
-            client = computer.start(self.random.choice(PROJECTS), self.random.choice(["", "", "api"]))
-        self.note(client.session[:4])
+            client = computer.start(self.random.choice(PROJECTS), self.random.choice(["", "", "api"]), hooks)
+        self.note(client.session[:4], "hooked" if client.pid else "")
         return client
 
-    def turn(self, computer, client):
+    def submit(self, computer, client):
+        """The user sends a prompt until the hooks let it through. When it is held, they may load the session again."""
+        for _ in range(6):
+            if not client.pid or "decision" not in computer.hooks.fire(client, "UserPromptSubmit", prompt="go on"):
+                return
+            self.note("held")
+            client.link("system", subtype="informational")
+            if self.random.random() < 0.5:
+                self.reload_if_told_to(computer, client)
+        raise AssertionError("a prompt is held for ever")
+
+    def reload_if_told_to(self, computer, client):
+        """This is what the mod does."""
+        unseen = computer.presence.record(client.session).unseen
+        if unseen and computer.hooks.fire(client, "idle")["reload"]:
+            self.note("reloaded")
+            self.give_up_unpointed(client)
+            computer.reload(client)
+            now = computer.presence.record(client.session).unseen
+            assert unseen.pull.turn in [record["uuid"] for record in client.chain], (
+                "the turns stay hidden after the reload"
+            )
+            assert not now or now.pull.turn != unseen.pull.turn, "the session is still held after the reload"
+
+    def give_up_unpointed(self, client):
+        """The client itself hides what follows a rewind, if it is killed before it has written a pointer."""
+        self.rewound.update(record["uuid"] for record in client.unpointed or ())
+
+    def turn(self, computer, client, before=lambda: None):
+        self.submit(computer, client)
+        before()
         number, slash = f"#{len(self.written)}", content.separator(computer)
         source, profile = slash.join([client.cwd, "src", "a.py"]), slash.join([computer.home, ".profile"])
         prompt = f"{number} edit {source}"
@@ -147,6 +197,9 @@ class Schedule:
             agent.turn(f"{number} look at {source}", answer, pointer=False)
             self.agent_turns[asked] = {record["uuid"] for record in agent.chain[-3:]}
         computer.stamp(client)
+        if client.pid:
+            computer.hooks.fire(client, "Stop")
+            self.left_to_worker[computer].add(asked)
 
     def work(self, computer):
         client = self.client(computer)
@@ -165,9 +218,23 @@ class Schedule:
 
     def rewind(self, computer):
         client = self.talked_to(computer)
-        prompts = self.random.randint(1, len(transcripts.said(client.chain)))
-        self.rewound.update(record["uuid"] for record in client.rewind(min(prompts, 2)))
-        self.turn(computer, client)
+
+        def go_back():
+            prompts = self.random.randint(1, len(transcripts.said(client.chain)))
+            self.rewound.update(record["uuid"] for record in client.rewind(min(prompts, 2)))
+
+        self.turn(computer, client, before=go_back)
+
+    def call_tools(self, computer):
+        """A long turn is sent while it runs."""
+        client = self.talked_to(computer)
+
+        def in_parallel():
+            asked = client.link("user", message={"role": "user", "content": f"#{len(self.written)} with tools"})
+            self.written[asked["uuid"]] = asked["message"]["content"]
+            client.use_together("one", "two", before_each_result=lambda: self.random.random() < 0.6 and computer.sync())
+
+        self.turn(computer, client, before=in_parallel)
 
     def compact(self, computer):
         client = self.talked_to(computer)
@@ -183,7 +250,9 @@ class Schedule:
     def close(self, computer):
         if computer.clients:
             client = self.random.choice(list(computer.clients.values()))
-            computer.close(client, cleanly=self.random.random() < 0.8)
+            if not (cleanly := self.random.random() < 0.8):
+                self.give_up_unpointed(client)
+            computer.close(client, cleanly)
             self.note(client.session[:4])
 
     def open_and_close(self, computer):
@@ -200,13 +269,14 @@ class Schedule:
             if all(step.only_adds for step in steps) and transcripts.said(client.chain):
                 computer.run(send=False)
                 self.note(client.session[:4], "grew" if client.path.read_bytes() != before else "")
-                computer.presence.note_load(client.session, client.started, client.path.stat().st_size)
-                computer.register(client)
+                computer.register(client, hooks=self.random.random() < 0.5)
 
     def catch_up(self, computer):
         """A session is left open and goes on elsewhere. Its user may do anything before it is loaded again."""
         client = self.talked_to(computer)
-        client.listens = True
+        if not client.pid:
+            client.pid, client.started = next(self.world.pids), 0
+            computer.hooks.fire(client, "SessionStart", source="startup")
         computer.sync()
         other = self.random.choice([each for each in self.world.computers if each is not computer])
         other.sync()
@@ -220,11 +290,8 @@ class Schedule:
         events = [partial(self.sync, computer), computer.sync, *self.random.sample(meanwhile, self.random.randrange(3))]
         for event in self.random.sample(events, len(events)):
             event()
-        behind = Behind(computer.state_dir, client.session)
-        if self.random.random() < 0.8 and (unseen := behind.unseen()) and behind.prepare_reload():
-            self.note("reloaded")
-            shown = [record["uuid"] for record in computer.reload(client).chain]
-            assert unseen.head in shown and not behind.unseen(), "the turns stay hidden after the reload"
+        if self.random.random() < 0.8:
+            self.reload_if_told_to(computer, client)
 
     def sync(self, computer):
         options = self.random.choice([{}, {}, {"contact": Contact.HOPE}, {"send": False}, {"receive": False}])
@@ -245,6 +312,45 @@ class Schedule:
         steps = self.random.randrange(self.random.choice([4, 10, 25]))
         self.note(steps, "killed" if self.world.killing(steps, lambda: self.sync(computer)) else "survived")
 
+    def run_worker(self, computer):
+        """The hooks and the worker need no command to get a turn into the vault."""
+        if computer.store.offline:
+            for _ in range(self.random.randrange(12)):
+                computer.hooks.step_worker()
+            return
+        computer.hooks.serve_requests()
+        if turns := self.left_to_worker.pop(computer, ()):
+            vault = Snapshot(computer.store, computer.store.fetch())
+            stored = b"".join(self.world.remote.objects[entry.oid] for _, entry in vault.walk("sessions"))
+            unsent = [self.written[turn] for turn in turns if f'"uuid":"{turn}"'.encode() not in stored]
+            assert not unsent, f"the worker has left turns unsent: {unsent}"
+
+    def kill_worker(self, computer):
+        steps = self.random.randrange(15)
+        was_killed = self.world.killing(steps, lambda: [computer.hooks.step_worker() for _ in range(8)])
+        self.note(steps, "killed" if was_killed else "survived")
+
+    def lose_cache(self, computer):
+        shutil.rmtree(computer.state("cache"), ignore_errors=True)
+
+    def plan_without_cache(self, computer):
+        """The cache is only a cache."""
+
+        def plan():
+            report = computer.run(dry_run=True)
+            steps = report and [
+                sorted((*step.item[:2], step.what) for step in each) for each in (report.sent, report.received)
+            ]
+            return report and (steps, sorted((*each.item[:2], each.text) for each in report.unfinished()))
+
+        cache = Path(computer.state("cache"))
+        if cache.exists():
+            with_cache, away = plan(), cache.rename(cache.with_name("cache.away"))
+            without = plan()
+            self.lose_cache(computer)
+            away.rename(cache)
+            assert with_cache == without, f"the plan depends on the cache: {with_cache}, or without it {without}"
+
     def push_together(self, computer):
         other = self.random.choice([each for each in self.world.computers if each is not computer])
         self.turn(computer, self.client(computer))
@@ -262,11 +368,13 @@ class Schedule:
 
     def wipe(self, computer):
         computer.wipe()
+        self.left_to_worker.pop(computer, None)
 
     def roll_back(self, computer):
         history = self.world.remote.history(self.world.remote.tip)
         self.world.remote.tip = self.random.choice([*history[:5], None])
         self.world.rolled_back = True
+        self.left_to_worker.clear()
 
     def lose_file(self, computer):
         """The client's sweep, or a crash that cuts a file short, after the vault has all of it."""

@@ -1,19 +1,20 @@
 """A failing schedule, cut down to the steps that it needs."""
 
+import json
 import os
 import tempfile
 
-from simulation.schedule import Schedule, all_kinds
+from simulation.schedule import Schedule, all_kinds, script_for
 
 
 def scratch():
     return tempfile.TemporaryDirectory(dir="/dev/shm" if os.path.isdir("/dev/shm") else None)
 
 
-def failure_of(seed, kinds, steps=None):
+def failure_of(seed, kinds, script=None):
     with scratch() as folder:
         try:
-            Schedule(folder, seed, kinds).run(steps)
+            Schedule(folder, seed, kinds, script).run()
         except AssertionError as error:
             return error
     return None
@@ -27,25 +28,26 @@ def _check_that_failed(failure):
 
 
 def shrunk(seed, kinds, failure):
-    """Steps that still fail the same check, of which no single one can be left out, and that failure."""
-    with scratch() as folder:
-        steps = Schedule(folder, seed, kinds).steps()
-    wanted, size = _check_that_failed(failure), len(steps) // 2
+    """A script that still fails the same check, of which no single step can be left out, and that failure."""
+    script = script_for(seed, kinds)
+    wanted, size = _check_that_failed(failure), len(script.steps) // 2
     while size:
-        start, before = 0, len(steps)
-        while start < len(steps):
-            fewer = steps[:start] + steps[start + size :]
+        start, before = 0, len(script.steps)
+        while start < len(script.steps):
+            fewer = script._replace(steps=script.steps[:start] + script.steps[start + size :])
             if (found := failure_of(seed, kinds, fewer)) and _check_that_failed(found) == wanted:
-                steps, failure = fewer, found
+                script, failure = fewer, found
             else:
                 start += size
-        size = size // 2 or int(len(steps) < before)
-    return steps, failure
+        size = size // 2 or int(len(script.steps) < before)
+    return script, failure
 
 
 def outcome(options, seed):
     kinds = () if options.sessions else all_kinds(seed)
     failure = failure_of(seed, kinds)
     if failure and not options.no_shrinking:
-        return f"seed {seed}, shrunk:\n{shrunk(seed, kinds, failure)[1]}\n"
+        script, failure = shrunk(seed, kinds, failure)
+        stored = json.dumps({"seed": seed, "all_data": bool(kinds), **script._asdict()})
+        return f"seed {seed}, shrunk:\n{failure}\nFor a file in tests/simulation/failed:\n{stored}\n"
     return failure and f"seed {seed}: {str(failure).splitlines()[-1]}"

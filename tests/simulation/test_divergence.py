@@ -169,8 +169,7 @@ def test_a_turn_from_a_client_that_loaded_before_the_pull_diverges(world, shared
     a.sync()
     stale = b.load(b.file_of(session))
     b.sync()
-    b.presence.note_load(session, stale.started, stale.path.stat().st_size)
-    stale.asked = [b.register(stale).turn("on b")]
+    stale.asked = [b.register(stale, hooks=True).turn("on b")]
     world.settle()
     assert conversations(world) == {session: ["first", "on a"], fork_of(session, stale): ["first", "on b"]}
 
@@ -258,19 +257,6 @@ def test_pulled_turns_outlast_a_stale_client_a_kill_and_a_rollback(world, shared
     assert sorted(conversations(world).values()) == [["first", "on a"], ["first", "stale"]]
 
 
-def test_a_handover_is_noted_only_until_the_session_goes_on_or_is_gone(world, shared):
-    a, b, c, session = shared
-    continue_on(a, session, "on a")
-    world.settle()
-    noted = [Path(each.claude.root, "ccsync-handovers", session) for each in shared[:3]]
-    assert [path.exists() for path in noted] == [False, True, True]
-    c.file_of(session).unlink()
-    c.sync()
-    continue_on(b, session, "on b")
-    b.sync()
-    assert not any(path.exists() for path in noted)
-
-
 @pytest.mark.parametrize("steps", range(3, 9))
 def test_a_side_that_went_on_elsewhere_never_shows_a_turn_without_its_files(world, shared, steps):
     a, b, _, session = shared
@@ -292,8 +278,7 @@ def test_a_side_that_went_on_elsewhere_never_shows_a_turn_without_its_files(worl
     assert conversations(world)[fork] == ["first", "on b", "with a result"]
 
 
-@pytest.mark.parametrize("pulls_again", [False, True])
-def test_a_pull_that_is_cut_off_before_its_pointer_hides_no_own_turn(world, shared, pulls_again):
+def test_a_pull_that_sets_a_pointer_right_comes_too_late_for_a_client_that_has_started(world, shared):
     a, b, _, session = shared
     stale = continue_on(b, session, close=False)
     continue_on(a, session, "on a")
@@ -305,8 +290,7 @@ def test_a_pull_that_is_cut_off_before_its_pointer_hides_no_own_turn(world, shar
         print(*(json.dumps(record) for record in stale.chain[-2:]), sep="\n", file=file)
         print(json.dumps({"type": "last-prompt", "leafUuid": stale.chain[-1]["uuid"], "sessionId": session}), file=file)
     misled = a.load(a_file)
-    if pulls_again:
-        a.run(send=False)
+    a.run(send=False)
     a.register(misled).turn("misled")
     world.settle()
     assert sorted(conversations(world).values()) == [["first", "misled"], ["first", "on a"]]

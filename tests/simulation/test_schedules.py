@@ -1,21 +1,25 @@
 """A quick share of the random schedules, and proof that they notice what they are meant to."""
 
+import json
 import re
 from pathlib import Path
 
 import pytest
 from helpers.toy_kind import Notes
 
+from ccsync.claude import markers
 from ccsync.claude.folder import TRANSCRIPT
+from ccsync.hooks import worker
+from ccsync.hooks.worker import Worker
 from ccsync.kinds.all_kinds import KINDS
-from ccsync.kinds.sessions import gap, lineage, side_files, split
-from ccsync.kinds.sessions.needs import Needs
+from ccsync.kinds.sessions import closing, decide, gap, receive, side_files, split
+from ccsync.kinds.sessions.admission import Admission
 from ccsync.kinds.sessions.pair import Pair
 from ccsync.kinds.sessions.translator import Translator
 from ccsync.local.backups import Backups
 from ccsync.projects.translation import Vocabulary
 from ccsync.rules import threeway, tokens
-from simulation.schedule import LOPSIDED_FROM, Schedule, all_kinds
+from simulation.schedule import LOPSIDED_FROM, Schedule, Script, all_kinds
 from simulation.shrinking import failure_of, shrunk
 
 
@@ -23,25 +27,25 @@ def seeds(quick, slow):
     return [*quick, *(pytest.param(seed, marks=pytest.mark.slow) for seed in slow)]
 
 
-ONCE_FAILED = [
-    101193, 102502, 102672, 103347, 103947, 104077, 105228, 106966, 107329, 111153, 113996, 114324, 116527,
-    201053, 201188, 202330, 202979, 203675, 207644, 207837, 211140,
-]  # fmt: skip
+FAILED = sorted(Path(__file__).with_name("failed").glob("*.json"))
 
 
-@pytest.mark.parametrize("seed", seeds([*range(5), LOPSIDED_FROM], [*range(5, 50), *ONCE_FAILED]))
+@pytest.mark.parametrize("seed", seeds([*range(3), LOPSIDED_FROM], range(3, 50)))
 def test_no_turn_is_lost_or_hidden(seed, tmp_path):
     Schedule(tmp_path, seed, kinds=()).run()
 
 
+@pytest.mark.parametrize("path", FAILED, ids=lambda path: path.stem)
+def test_a_history_that_once_failed(path, tmp_path):
+    stored = json.loads(path.read_bytes())
+    kinds = all_kinds(stored["seed"]) if stored["all_data"] else ()
+    Schedule(tmp_path, stored["seed"], kinds, Script(stored["machines"], stored["steps"])).run()
+
+
 @pytest.mark.further
-@pytest.mark.parametrize("seed", seeds([1, 2], [0, *range(3, 12), 913, 1359, 2118, 2248, 2546, 4053, 4655]))
+@pytest.mark.parametrize("seed", seeds([1, 2], [0, *range(3, 16)]))
 def test_no_edit_is_lost(seed, tmp_path):
     Schedule(tmp_path, seed, all_kinds(seed)).run()
-
-
-def ignore_what_was_loaded(real):
-    return lambda lines, head, head_was_loaded: real(lines, head, head_was_loaded=True)
 
 
 def forget_the_overlap(real):
@@ -52,15 +56,21 @@ def forget_the_overlap(real):
     return compare
 
 
+def keep_no_open_fence(real):
+    return lambda *arguments: real(*arguments[:3])
+
+
 PLANTED = {
-    "both sides are merged into one file": (lineage, "diverges", lambda real: lambda *_, **__: False),
-    "a pull under a starting client goes unnoticed": (lineage, "diverges", ignore_what_was_loaded),
-    "no pointer ends a joined file": (lineage.Ending, "lines", lambda real: lambda *_: []),
+    "both sides are merged into one file": (decide, "_joins", lambda real: lambda *_: True),
+    "a pull under a starting client goes unnoticed": (markers, "fence_line", lambda real: lambda *_: b""),
+    "no pointer ends a joined file": (closing.Ending, "lines", lambda real: lambda *_: []),
     "open sessions are changed": (Pair, "is_open", lambda real: lambda *_, **__: False),
     "lines that both sides have are copied again": (gap.Gap, "__init__", forget_the_overlap),
     "the losing side is dropped": (split, "_write_own_side", lambda real: lambda pair: None),
     "side files stay behind": (side_files.SideFiles, "_sort", lambda real: lambda *_: None),
     "remembered offsets are believed unchecked": (gap, "holds", lambda real: lambda *_: True),
+    "a mark forgets the fence before it": (receive, "mark_at", keep_no_open_fence),
+    "the worker drops its requests": (Worker, "_push", lambda real: lambda self, waiting: worker._dismiss(waiting)),
 }
 
 
@@ -84,13 +94,13 @@ def keep_the_separators(real):
 
 
 def only_on_request(real):
-    return lambda self, session: real(self, session) if self._selection.restore else None
+    return lambda self, session, **how: real(self, session, **how) if self._selection.restore else None
 
 
 def stay_deleted(real):
-    def absent(self, session):
-        if self._selection.restore or not self._ledger.base(session).head:
-            real(self, session)
+    def absent(self, session, **how):
+        is_wanted = self._selection.restore or not self._context.bases.of(session).last_turn
+        return real(self, session, **how) if is_wanted else None
 
     return absent
 
@@ -105,8 +115,8 @@ PLANTED_IN_WHAT_ARRIVES = {
     "a path leads into another project": ((Vocabulary, "locate", mistake_the_project), "is garbled"),
     "a path stays its author's": ((Vocabulary, "locate", lambda real: lambda *_: None), "is garbled"),
     "a path keeps its author's separators": ((tokens, "render", keep_the_separators), "is garbled"),
-    "new sessions never arrive": ((Needs, "absent", only_on_request), "lost on"),
-    "a new turn does not bring a deleted session back": ((Needs, "absent", stay_deleted), "until it restores"),
+    "new sessions never arrive": ((Admission, "absent", only_on_request), "lost on"),
+    "a new turn does not bring a deleted session back": ((Admission, "absent", stay_deleted), "until it restores"),
 }
 
 
@@ -125,7 +135,9 @@ def first_failure(bug, folder, monkeypatch, count, **options):
 @pytest.mark.parametrize("bug", PLANTED)
 def test_a_planted_bug_is_found(bug, tmp_path, monkeypatch):
     failure = first_failure(PLANTED[bug], tmp_path, monkeypatch, 60, kinds=())
-    assert re.search("lost|hidden|twice|disagree|lacks|never stop|two sessions", failure)
+    assert re.search(
+        "lost|hidden|twice|disagree|lacks|never stop|two sessions|depends on the cache|left turns unsent", failure
+    )
 
 
 @pytest.mark.slow
@@ -139,8 +151,8 @@ def test_a_planted_bug_in_what_arrives_is_found(bug, tmp_path, monkeypatch):
 def test_a_failing_schedule_is_shrunk_to_the_steps_that_it_needs(monkeypatch):
     owner, name, plant = PLANTED_IN_WHAT_ARRIVES["a prompt is corrupted"][0]
     monkeypatch.setattr(owner, name, plant(getattr(owner, name)))
-    steps, failure = shrunk(1, (), failure_of(1, ()))
-    assert len(steps) == 1 and "is garbled" in str(failure)
+    script, failure = shrunk(1, (), failure_of(1, ()))
+    assert len(script.steps) == 1 and "is garbled" in str(failure)
 
 
 def instead(verdict, wrong):

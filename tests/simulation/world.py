@@ -1,6 +1,7 @@
 """Several machines with different systems, one vault, and the means to break things between any two steps."""
 
 import contextlib
+import itertools
 import os
 import random
 import shutil
@@ -14,9 +15,9 @@ from helpers.memory_store import MemoryRemote, MemoryStore
 
 from ccsync import bundle
 from ccsync.kinds.plan import EVERYTHING, NO_DATA
-from ccsync.local.behind import Behind
 from ccsync.local.config import Config
 from ccsync.local.machine import Machine
+from ccsync.local.presence import Presence
 from ccsync.projects import binding
 from ccsync.rules import paths
 from ccsync.support import files, system
@@ -24,6 +25,7 @@ from ccsync.support.errors import Unreachable
 from ccsync.sync.engine import Engine
 from ccsync.sync.request import Contact, Request
 from simulation import content
+from simulation.hooked import Hooks
 
 SYSTEMS = [
     ("linux", "/home/ann", "/home/ann/work"),
@@ -49,6 +51,8 @@ class Computer(Machine):
         super().__init__(Config(str(self.disk / "state"), values), system_name, home)
         self.store = MemoryStore(world.remote, world.on_connection)
         self.clients, self.diary_clients = {}, {}
+        self.presence = Presence(self.state_dir, self.now, self._birth_of)
+        self.hooks = Hooks(self)
         for project in PROJECTS:
             Path(self.on_disk(self.project(project))).mkdir(parents=True)
         # `shop` binds by its remote. `notes` has none, so each machine makes its own until the user binds it.
@@ -76,7 +80,11 @@ class Computer(Machine):
         return {}
 
     def now(self):
-        return time.time() + self.skew
+        self.world.time += 0.001
+        return self.world.time + self.skew
+
+    def _birth_of(self, pid):
+        return "" if any(client.pid == pid for client in self.clients.values()) else None
 
     def pause(self, seconds):
         pass
@@ -85,14 +93,15 @@ class Computer(Machine):
         return {*self.clients, *self.diary_clients}
 
     def listening_sessions(self):
-        return {session for session, client in self.clients.items() if client.listens}
+        """A directed story can say that a client listens, and do without its hooks."""
+        return {session for session, client in self.clients.items() if client.listens} | super().listening_sessions()
 
     def reload(self, client):
         """`/resume` with its own id, in the process that it had."""
-        fresh = self.load(client.path)
-        Behind(self.state_dir, client.session).loaded(time.time() + 1)
-        self.register(fresh).listens = True
-        return fresh
+        self.world.time += 2
+        client.load()
+        self.hooks.fire(client, "SessionEnd", reason="resume")
+        self.hooks.fire(client, "SessionStart", source="resume")
 
     def transcripts(self, *, diary=False):
         """The project `diary` is kept apart, since its sessions are ignored and forgotten. So is that of the work."""
@@ -122,10 +131,10 @@ class Computer(Machine):
         shutil.rmtree(self.state_dir, ignore_errors=True)
         self.store.reset()
 
-    def start(self, project="shop", folder=""):
+    def start(self, project="shop", folder="", hooks=False):
         directory = self.project(project, folder)
         path = Path(self.claude.projects, transcripts.slug(directory), self.world.new_id() + ".jsonl")
-        return self.register(transcripts.Client(path, directory, self.world.new_id))
+        return self.register(transcripts.Client(path, directory, self.world.new_id), hooks)
 
     def load(self, path):
         """What a client does before any hook runs."""
@@ -136,9 +145,11 @@ class Computer(Machine):
         client.started = self.now()
         return client
 
-    def register(self, client):
+    def register(self, client, hooks=False):
         self.clients[client.session] = self.witnessed(client)
-        client.listens = False
+        client.listens, client.pid = False, hooks and next(self.world.pids)
+        if hooks:
+            self.hooks.fire(client, "SessionStart", source="resume" if client.path.exists() else "startup")
         return client
 
     def witnessed(self, client):
@@ -146,15 +157,14 @@ class Computer(Machine):
         return client
 
     def resume(self, path, hooks=False):
-        client = self.load(path)
-        if hooks:
-            self.presence.note_load(client.session, client.started, path.stat().st_size)
-        return self.register(client)
+        return self.register(self.load(path), hooks)
 
     def close(self, client, cleanly=True):
         if cleanly and client.path.exists():
             client.close()
             self.stamp(client)
+        if cleanly and client.pid:
+            self.hooks.fire(client, "SessionEnd", reason="prompt_input_exit")
         del self.clients[client.session]
 
     def stamp(self, client):
@@ -172,7 +182,7 @@ class Computer(Machine):
 class World:
     def __init__(self, folder, seed=0):
         self.folder, self.random = Path(folder), random.Random(seed)
-        self.remote = MemoryRemote()
+        self.remote, self.time, self.pids = MemoryRemote(), time.time(), itertools.count(1)
         self.computers = []
         self.selection = EVERYTHING
         self.records = {}

@@ -145,7 +145,7 @@ def test_the_author_gets_its_own_bytes_back(machine):
     client.turn(r"d:\My Apps\shop\a/b /d/My Apps/shop D:/My Apps/shop {{HOME}} d--My-Apps-shop")
     written = client.path.read_bytes()
     a.sync()
-    shutil.rmtree(a.state("cache"))
+    shutil.rmtree(a.state("synced"))
     client.path.unlink()
     a.sync()
     assert client.path.read_bytes() == written

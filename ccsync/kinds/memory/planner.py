@@ -23,7 +23,7 @@ from ccsync.support.state import StateFile
 from ccsync.support.text import Text
 
 _FILE = StateFile(
-    "cache/memory/*.json",
+    "synced/memory/*.json",
     {"signature": str, "space": str, "index": {"lines": {str: str}, "notes": [str], "copies": {str: str}}},
 )
 

@@ -25,11 +25,10 @@ _OWN = (
     "backups",
     "chat",
     "memory",
-    "cache/footprints",
-    "cache/memory",
-    "cache/entries",
+    "footprints",
+    "synced",
     "cache/outcome.json",
-    "cache/alerts",
+    "open",
     "set-aside/work",
 )
 _SET_UP = (*setup_files.DEFAULT, "settings.json")

@@ -1,111 +1,152 @@
-"""Which vault session a local file belongs to, and what each of the two lacks."""
+"""Reads a local session and the vault for `decide.py`, and knows what each of the two lacks."""
 
 from __future__ import annotations
 
-from ccsync.claude import client_versions, records
+import functools
+from collections.abc import Iterator
+
+from ccsync.claude import markers, slugs
 from ccsync.claude.folder import PLANS, TRANSCRIPT
-from ccsync.claude.transcript import Line, LineTooLong, Transcript
+from ccsync.claude.transcript import MOVE_SIGN, LineTooLong, Transcript
 from ccsync.kinds.context import Context
-from ccsync.kinds.sessions import lineage
-from ccsync.kinds.sessions.gap import Gap, holds
-from ccsync.kinds.sessions.stored import StoredSession
+from ccsync.kinds.sessions import decide, outline, stored
+from ccsync.kinds.sessions.decide import Doubt, Home, LocalFile, VaultLog
+from ccsync.kinds.sessions.gap import Gap, holds, parsed
+from ccsync.kinds.sessions.outline import LocalOutline, VaultOutline
+from ccsync.kinds.sessions.stored import StoredLog, StoredSession
+from ccsync.kinds.sessions.summary import Summary
 from ccsync.kinds.sessions.translator import fork_plan
+from ccsync.local.ledger import Mark
+from ccsync.projects.projects import Place, Projects
 from ccsync.support import files
-from ccsync.support.files import Stamp
+from ccsync.support.files import Json, Stamp
+
+
+def places_for(projects: Projects, summary: Summary) -> Iterator[Place]:
+    """Yields the places where that session can rightly be on this machine, best first."""
+    key = projects.canonical(summary.project)
+    for root in (*projects.checkouts(key), *map(projects.stand_in, projects.aliases(key))):
+        yield Place(key, root, summary.folder)
+
+
+def place_under(projects: Projects, summary: Summary, slug: str) -> Place | None:
+    """Returns the one of those places that the slug stands for."""
+    places = places_for(projects, summary)
+    return next((place for place in places if slugs.names(projects.os, slug, projects.directory(place))), None)
+
+
+class _MarkIsOfNoUse(Exception):
+    """The file has gone to a fork that does not share the marked past."""
 
 
 class Comparison:
     """`stamps` has the files that are here. It lacks the transcript if the session is only in the vault.
 
-    `stored` is the session's own vault copy, unless the two diverged. Then it is the session that this side
-    becomes, and `left` is how it differs from the one that it leaves.
+    `stored` is the vault session that the file belongs to. If it has diverged, that is a fork, and `parent` is the
+    session that it leaves, with the gap to that one.
     """
 
     def __init__(self, context: Context, session: str, slug: str, stamps: dict[str, Stamp]) -> None:
         self.context, self.machine, self.projects = context, context.machine, context.projects
         self.id, self.slug, self.stamps = session, slug, stamps
-        self.base = context.ledger.base(session)
+        self.base, self.findings = context.bases.of(session), context.ledger.findings(session)
         self.local = self.log(TRANSCRIPT)
-        self.left: tuple[StoredSession, Gap] | None = None
-        self.stored = StoredSession(context.vault, self.base.filed_as)
-        mark = self.base.marks.get(TRANSCRIPT)
-        if self.stored.id != session and not (mark and holds(mark, self.local, self.stored.log())):
-            self.stored = StoredSession(context.vault, session)
+        self._stored = functools.cache(functools.partial(StoredSession, context.vault))
+        mark = self.findings.marks.get(TRANSCRIPT)
+        try:
+            self.home = self._find_home(mark if mark and holds(mark, self.local, self._stored(session).log()) else None)
+        except _MarkIsOfNoUse:
+            self.home = self._find_home(None)
+        if self.home.until:
+            # Only the start of the file is looked at, and the rest follows once that is in the vault.
+            self.local = Transcript(self.local.path, (self._outline.offsets[self.home.until], self.local.stamp[1]))
+        self.stored, self.diverged = self._stored(self.home.session), bool(self.home.parents)
         self.gap = self.gap_of(TRANSCRIPT)
-        while self.stored.exists and (turn := self.gap.first_own_turn) and self._diverges(turn):
-            self.left = self.stored, self.gap
-            self.stored = StoredSession(context.vault, lineage.fork_id(self.stored.id, records.uuid(turn.record)))
-            self.gap = self.gap_of(TRANSCRIPT)
-        self.diverged = self.stored.id != session
-        self.partial = self._stop_before(self._hiding_turn())
-        """Only the start of the file is looked at, and the rest follows once that is in the vault."""
-        self.summary = (self.stored if self.stored.exists or not self.left else self.left[0]).summary
+        self.parent: tuple[StoredSession, Gap] | None = None
+        if self.diverged and not self.stored.exists:
+            parent = self._stored(self.home.parents[-1])
+            self.parent = parent, Gap(self.local, parent.log(), self._mark)
+        self.summary = (self.parent[0] if self.parent else self.stored).summary
 
-    def _hiding_turn(self) -> Line | None:
-        """An unsent turn that hides other unsent turns. They go to the vault first, so that it forks.
+    def _find_home(self, mark: Mark | None) -> Home:
+        self._mark, self._overlap = mark, outline.overlap(self.local, mark)
+        self._in_vault: dict[str, VaultOutline | None] = {}
+        own = self._outline_in_vault(self.id) if TRANSCRIPT in self.stamps else None
+        self._outline = LocalOutline(self.lies_in, own.turn_at if own and not mark else {})
+        known_fork = "" if own else self._known_fork()
+        if own or known_fork or (self.local.size and self.local.mentions(markers.SIGN, MOVE_SIGN)):
+            self._outline.read(self._overlap)
+            if mark:
+                self._outline.sum_up_the_past(self.local, mark, with_moves=not self._is_in_folder_of(self.id))
+            self._outline.read(self.local.lines_and_markers(mark.size if mark else 0))
+        # Otherwise it is new to the vault, and has never been pulled into or moved. Its lines decide nothing.
+        self.file = LocalFile(self.id, self._outline.events, known_fork)
+        return decide.find_home(self.file, self.vault_log)
 
-        They may be pulled turns that a rollback took. Or they are a stale client's, whose file also holds the
-        branch that it missed, and the next client went on with that branch.
-        """
-        pulled, gap = self.base.pulled_head, self.nearest_gap
-        stale = lineage.stale_turn_after(gap, pulled) if pulled and gap.has_unsent else None
-        if stale and not self._was_shown_the_pull(stale):
-            return stale
-        return lineage.first_branch_change(gap) if self.diverged and gap.has_unsent else None
+    def _known_fork(self) -> str:
+        fork, vault = self.base.filed_as, self.context.vault
+        if fork == self.id or TRANSCRIPT not in self.stamps or not self._stored(fork).exists:
+            return ""
+        is_pruned = vault.entry(stored.dropped_path(self.id))
+        is_forgotten = self.id in self.context.privacy.forgotten or vault.entry(stored.forgotten_path(self.id))
+        return fork if is_pruned or is_forgotten else ""
 
-    def _stop_before(self, turn: Line | None) -> bool:
-        if turn is None:
-            return False
-        self.local = Transcript(self.local.path, (turn.offset, self.local.stamp[1]))
-        self.gap = self.gap_of(TRANSCRIPT)
-        if self.left:
-            self.left = self.left[0], Gap(self.local, self.left[1].stored, self.left[1].mark)
-        return True
+    def _outline_in_vault(self, session: str) -> VaultOutline | None:
+        if session not in self._in_vault:
+            kept = self._stored(session)
+            self._in_vault[session] = VaultOutline(self._records_since_mark(kept.log())) if kept.exists else None
+        return self._in_vault[session]
 
-    def _diverges(self, turn: Line) -> bool:
-        head, base = self.stored.summary.head, self.base
-        if head == base.own_head:
-            loaded = not lineage.follows_pulled_record(self.gap, turn, head, base.pulled_size)
-        else:
-            loaded = head == base.pulled_head and self._was_shown_the_pull(turn)
-        if loaded and self.stored.id != self.id:
-            loaded = not lineage.changes_branch(self.gap, turn, head)
-        return lineage.diverges(self.gap, head, head_was_loaded=loaded)
+    def _records_since_mark(self, log: StoredLog) -> Iterator[Json]:
+        if self._mark and not holds(self._mark, self.local, log):
+            raise _MarkIsOfNoUse
+        yield from (line.record for line in self._overlap)
+        for part in log.parts_after(self._mark.part if self._mark else 0):
+            yield from (record for _, record in parsed(log.read(part)))
 
-    def _was_shown_the_pull(self, turn: Line) -> bool:
-        """Whether the client that wrote `turn` started after the last pull, with no stale record steering it away."""
-        loaded = self.machine.presence.loaded_after(self.id, self.base.pulled_at)
-        is_old = client_versions.lacks(records.text(turn.record, "version"), client_versions.POINTERS)
-        if loaded is None or turn.offset < loaded or is_old:
-            return False
-        between = Transcript(self.local.path, (loaded, 0)).lines(self.base.pulled_size)
-        return not any(lineage.steers_away(self.gap, line, self.base.pulled_head) for line in between)
+    def vault_log(self, session: str) -> VaultLog | None:
+        """A session that has no file here has none, since nothing is left to decide: it arrives whole."""
+        found = self._outline_in_vault(session) if TRANSCRIPT in self.stamps else None
+        return found.as_log(is_in_this_folder=self._is_in_folder_of(session)) if found else None
+
+    def _is_in_folder_of(self, session: str) -> bool:
+        return place_under(self.projects, self._stored(session).summary, self.slug) is not None
+
+    def lies_in(self, directory: str) -> bool:
+        return slugs.names(self.machine.os, self.slug, directory)
+
+    @functools.cached_property
+    def open_fence(self) -> str:
+        """It is that of the part of the file that is looked at."""
+        return Doubt(decide.before(self.file.events, self.home.until)).open_fence
 
     @property
     def nearest_gap(self) -> Gap:
-        """The gap to the parent, for a diverged side that is not in the vault yet."""
-        return self.left[1] if self.left and not self.stored.exists else self.gap
+        """It is the gap to the parent, for a side that has diverged and is not in the vault yet."""
+        return self.parent[1] if self.parent else self.gap
 
     def path(self, name: str) -> str:
         return self.machine.claude.path(self.slug, self.id, name)
 
     def log(self, name: str) -> Transcript:
         """A line that was too long is not measured again while it is still there."""
+        long_lines = self.findings.long_lines
 
         def remember(offset: int) -> None:
-            self.base.long_lines[name] = offset, log.fingerprint(offset)
+            long_lines[name] = offset, log.fingerprint(offset)
             self.context.ledger.keep(self.id)
 
         log = Transcript(self.path(name), self.stamps.get(name, files.ABSENT), remember)
-        if known := self.base.long_lines.get(name):
+        if known := long_lines.get(name):
             if known[0] <= log.size and log.fingerprint(known[0]) == known[1]:
                 raise LineTooLong(log.path)
-            del self.base.long_lines[name]
+            del long_lines[name]
         return log
 
     def gap_of(self, name: str) -> Gap:
-        mark = self.base.marks.get(name) if self.base.filed_as == self.stored.id else None
-        return Gap(self.local if name == TRANSCRIPT else self.log(name), self.stored.log(self.stored_name(name)), mark)
+        if name == TRANSCRIPT:
+            return Gap(self.local, self.stored.log(), self._mark)
+        return Gap(self.log(name), self.stored.log(self.stored_name(name)), self.findings.marks.get(name))
 
     def stored_name(self, name: str) -> str:
         if self.stored.id != self.id and name.startswith(PLANS):

@@ -9,7 +9,9 @@ from ccsync.claude import slugs
 from ccsync.claude.folder import TRANSCRIPT, Copy
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Effect, Receive
+from ccsync.kinds.sessions.comparison import place_under
 from ccsync.kinds.sessions.pair import KIND
+from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.projects.projects import STAND_INS
 from ccsync.rules import paths
 from ccsync.support import files, system
@@ -26,11 +28,12 @@ def choose(context: Context, copies: list[Copy]) -> Copy:
     real = {copy: os.path.realpath(log.path) for copy, log in logs.items()}
     uuids = {copy: log.uuids() for copy, log in logs.items()}
     stand_ins = slugs.of(paths.join(machine.os, context.projects.home, STAND_INS))
+    summary = StoredSession(context.vault, session).summary
 
     def merit(copy: Copy) -> tuple[bool, bool, bool, int]:
         whole = all(uuids[copy] >= other for other in uuids.values())
-        known = copy.slug == context.ledger.base(session).slug
-        return whole, not copy.slug.startswith(stand_ins), known, len(uuids[copy])
+        is_in_place = bool(summary.project) and place_under(context.projects, summary, copy.slug) is not None
+        return whole, not copy.slug.startswith(stand_ins), is_in_place, len(uuids[copy])
 
     best, item = max(copies, key=merit), Item(KIND, session)
     for copy in copies:

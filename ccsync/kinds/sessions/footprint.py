@@ -1,6 +1,7 @@
 """The files and folders that a session has been in or has touched, as its logs tell.
 
-They are read incrementally. What is remembered is a cache: reading the logs again from the top gives the same.
+They are read incrementally. Reading the logs again from the top gives the same. What was found is state all the same,
+since it must outlast a transcript that the client has swept away.
 """
 
 from __future__ import annotations
@@ -24,7 +25,7 @@ from ccsync.support.files import Json
 from ccsync.support.state import StateFile
 
 _FILE = StateFile(
-    "cache/footprints/*.json",
+    "footprints/*.json",
     {
         **dict.fromkeys(("rules", "ignored", "directory"), str),
         **dict.fromkeys(("named", "written", "staying", "memories"), [str]),  # noqa: RUF024

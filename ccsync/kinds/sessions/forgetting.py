@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import os
 from functools import cached_property, partial
 
@@ -14,7 +13,7 @@ from ccsync.kinds.plan import Effect, Receive, Send
 from ccsync.kinds.sessions import footprint, relatives
 from ccsync.kinds.sessions.pair import KIND
 from ccsync.kinds.sessions.relatives import Copies
-from ccsync.kinds.sessions.stored import StoredSession
+from ccsync.kinds.sessions.stored import StoredSession, forgotten_path
 from ccsync.kinds.sessions.summary import Summary
 from ccsync.local.backups import Saved
 from ccsync.privacy.policy import Outbox
@@ -33,14 +32,8 @@ def mark_path(session: str) -> str:
     return f"{TOMBSTONES}/{session}/_mark.json"
 
 
-def hash_path(session: str) -> str:
-    """What stays for good, so that a retired or restored machine cannot send the session again."""
-    digest = hashlib.sha256(session.encode()).hexdigest()
-    return f"forgotten/{digest[:2]}/{digest}"
-
-
 def is_forgotten(context: Context, session: str) -> bool:
-    return session in context.privacy.forgotten or context.vault.entry(hash_path(session)) is not None
+    return session in context.privacy.forgotten or context.vault.entry(forgotten_path(session)) is not None
 
 
 class Forgetting:
@@ -61,7 +54,7 @@ class Forgetting:
     def plan(self) -> None:
         tombstones = list(filter(names.is_session_id, self._vault.list(TOMBSTONES)))
         for session in filter(names.is_session_id, self._privacy.forgotten):
-            if StoredSession(self._vault, session).exists or not self._vault.entry(hash_path(session)):
+            if StoredSession(self._vault, session).exists or not self._vault.entry(forgotten_path(session)):
                 self._plan.sends.append(
                     Send(
                         Item(KIND, session),
@@ -76,7 +69,7 @@ class Forgetting:
                 tombstones = [each for each in tombstones if each != session]
         # A machine that was retired or restored finds no tombstone any more.
         for session in sorted(self._context.ledger.waiting & self._copies.keys() - set(tombstones)):
-            if self._is_here(session) and self._vault.entry(hash_path(session)):
+            if self._is_here(session) and self._vault.entry(forgotten_path(session)):
                 self._hold_back_relatives(relatives.first_uuid(self._machine, self._copies[session]))
         everyone = {machine.id for machine in machines.known(self._vault)} if tombstones else set()
         for session in tombstones:
@@ -108,7 +101,7 @@ class Forgetting:
         with contextlib.suppress(ItemFailure):  # A damaged session can be forgotten too.
             summary = StoredSession(self._vault, session).summary
         self._plan.forgotten.append(session)
-        draft.put_verbatim(hash_path(session), b"")
+        draft.put_verbatim(forgotten_path(session), b"")
         mark = {"by": self._machine.id, "last_turn": summary.head, "first_uuid": summary.first_uuid}
         draft.put_verbatim(mark_path(session), files.encode_json(mark))
         # The next plan looks for what is left of it here only while this machine has not answered.
@@ -145,8 +138,8 @@ class Forgetting:
             )
 
     def _has_own_turns(self, session: str) -> bool:
-        base = self._context.ledger.base(session)
-        sent = ("", base.head, base.own_head, records.text(self._vault.hint(mark_path(session)), "last_turn"))
+        base = self._context.bases.of(session)
+        sent = ("", base.last_turn, records.text(self._vault.hint(mark_path(session)), "last_turn"))
         return any(
             records.uuid(self._machine.claude.transcript(copy).last_turn()) not in sent
             for copy in self._copies.get(session, ())
@@ -182,9 +175,8 @@ class Forgetting:
             files.remove_tree(folder)
         for path in paths:
             files.remove(path)
-        self._context.ledger.drop(session)
+        self._context.drop_session(session)
         footprint.discard(machine.state_dir, session)
-        files.remove(machine.presence.taken_over(session))
         if set_aside:
             text = Text(
                 "It was forgotten on another machine, but had turns here that were never sent. "

@@ -28,10 +28,10 @@ def holds(mark: Mark, local: Transcript, stored: StoredLog) -> bool:
     return stored.digest(mark.part) == mark.digest and local.fingerprint(mark.size) == mark.fingerprint
 
 
-def mark_at(local: Transcript, end: int, stored: StoredLog) -> Mark:
+def mark_at(local: Transcript, end: int, stored: StoredLog, open_fence: str = "") -> Mark:
     part = stored.last_part()
     first = part.first if part else 0
-    return Mark(end, local.fingerprint(end), first, stored.digest(first))
+    return Mark(end, local.fingerprint(end), first, stored.digest(first), open_fence)
 
 
 class _Pairing:

@@ -176,7 +176,7 @@ def forgetting_target(context: Context, wanted: str) -> Target:
     others = _family(context, session)[1]
     with contextlib.suppress(ItemFailure, OSError):
         title = StoredSession(context.vault, session).summary.title
-        if copies and context.ledger.base(session).filed_as != session:
+        if copies and context.bases.of(session).filed_as != session:
             own = Pair(context, session, copies[0].slug, {TRANSCRIPT: copies[0].stamp}).stored.id
             session, others = own, sorted({session, *others} - {own})
     return Target(

@@ -41,5 +41,5 @@ def _remove(pair: Pair) -> None:
         files.remove(pair.path(name))
     for folder in claude.session_folders([pair.slug], pair.id):
         files.remove_tree(folder)
-    pair.context.ledger.drop(pair.id)  # Or it would count as deleted here, and not come back with its project.
+    pair.context.drop_session(pair.id)  # Or it would count as deleted here, and not come back with its project.
     files.remove(pair.local.path, expect=pair.stamps[TRANSCRIPT])

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from functools import cached_property, partial
 
-from ccsync.claude import records
+from ccsync.claude import markers, records
 from ccsync.claude.folder import TITLE_FILE, TRANSCRIPT, is_log
+from ccsync.claude.transcript import MOVE_SIGN
 from ccsync.kinds.plan import Arrival
 from ccsync.kinds.sessions import prompts
 from ccsync.kinds.sessions.comparison import Comparison
+from ccsync.kinds.sessions.decide import Openness
 from ccsync.kinds.sessions.footprint import Footprint
 from ccsync.kinds.sessions.placement import Placement
 from ccsync.kinds.sessions.translator import Translator
@@ -43,12 +45,10 @@ class Pair(Comparison):
     def is_open(self, *, look_again: bool = False) -> bool:
         return self.id in (self.machine.open_sessions() if look_again else self.context.open_sessions)
 
-    @property
-    def can_catch_up(self) -> bool:
-        """Whether newer turns can be added though it is open: its client will be made to load them."""
-        if self.diverged or not self.gap.missing_turns or self.gap.first_own_turn or self.local.stamp == files.ABSENT:
-            return False
-        return not (self.gap.has_holes or self.placement.must_move) and self.id in self.machine.listening_sessions()
+    def openness(self, *, look_again: bool = False) -> Openness:
+        if not self.is_open(look_again=look_again):
+            return Openness.CLOSED
+        return Openness.WAITING if self.id in self.machine.listening_sessions() else Openness.AT_WORK
 
     @cached_property
     def translator(self) -> Translator:
@@ -67,9 +67,14 @@ class Pair(Comparison):
         about.update({"fork": self.stored.id} if self.diverged else {})
         return self.context.backups.keep_file(path, about) if files.stamp(path) != files.ABSENT else ""
 
+    def placed_marker(self, session: str) -> list[bytes]:
+        """For a file that is written beside this one. If this one has moved, the new one may belong elsewhere."""
+        has_moved = self.local.mentions(MOVE_SIGN, markers.PLACED_SIGN)
+        return [markers.placed_line(session)] if has_moved else []
+
     def remember(self, *, settled: bool) -> None:
-        base, ledger = self.base, self.context.ledger
         self.placement.remember()
-        ledger.keep(self.id)
-        if settled and not self.diverged and not self.partial:
-            ledger.settle(self.id, Settled(signature(self.slug, self.stamps), self.placement.place.key, base.plans))
+        self.context.keep_session(self.id)
+        if settled and not self.diverged and not self.home.until:
+            entry = Settled(signature(self.slug, self.stamps), self.placement.place.key, self.base.plans)
+            self.context.ledger.settle(self.id, entry)

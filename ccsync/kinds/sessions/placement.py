@@ -7,19 +7,14 @@ from functools import cached_property
 
 from ccsync.claude import records, slugs
 from ccsync.claude.folder import TRANSCRIPT
-from ccsync.kinds.sessions import adopting
+from ccsync.kinds.sessions import adopting, decide
 from ccsync.kinds.sessions.adopting import Origin
-from ccsync.kinds.sessions.comparison import Comparison
+from ccsync.kinds.sessions.comparison import Comparison, place_under, places_for
 from ccsync.projects.projects import Place
 from ccsync.rules import paths
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
-from ccsync.support.files import Json
 from ccsync.support.text import Text
-
-
-def _is_move(record: Json) -> bool:
-    return record.get("type") == records.RELOCATED
 
 
 class Placement:
@@ -30,50 +25,21 @@ class Placement:
 
     def remember(self) -> None:
         """The launch directory is kept only if it has been read, since that can take the whole file."""
-        base = self._sides.base
-        if "launch_directory" in vars(self) or base.slug != self._sides.slug:
-            base.launch_directory = vars(self).get("launch_directory") or ""
-        base.slug = self._sides.slug
+        if directory := vars(self).get("launch_directory"):
+            self._sides.findings.launch_directories = {self._sides.slug: directory}
 
     @cached_property
     def launch_directory(self) -> str | None:
-        known = self._sides.base.slug == self._sides.slug and self._sides.base.launch_directory
+        known = self._sides.findings.launch_directories.get(self._sides.slug)
         return known or self._sides.local.launch_directory(self.machine.os, self._sides.slug)
 
-    @cached_property
+    @property
     def moved_here(self) -> bool:
-        """Whether the user took the session to another directory since the last sync, or a rollback lost that move."""
-        stayed = self._sides.base.slug == self._sides.slug
-        if not self._sides.summary.project or (stayed and self.known_place):
-            return False
-        gap = self._sides.nearest_gap
-        if self._sides.base.slug and not stayed:
-            moved = any(_is_move(line.record) for line in gap.local.lines(gap.start))
-        else:
-            moved = self._has_unsent_move()
-        return moved and self._lies_in(self.launch_directory or "")
-
-    def _has_unsent_move(self) -> bool:
-        """Another machine's move can make this one look sent, but not the line that follows it."""
-        follows_move = False
-        for line, is_sent in self._sides.nearest_gap.local_lines():
-            if not is_sent and (_is_move(line.record) or (follows_move and not self.known_place)):
-                return True
-            follows_move = _is_move(line.record)
-        return False
-
-    def _lies_in(self, directory: str) -> bool:
-        return slugs.names(self.machine.os, self._sides.slug, directory)
-
-    def places(self) -> Iterator[Place]:
-        """Where a session of this project can rightly be, best first."""
-        key = self.projects.canonical(self._sides.summary.project)
-        for root in (*self.projects.checkouts(key), *map(self.projects.stand_in, self.projects.aliases(key))):
-            yield Place(key, root, self._sides.summary.folder)
+        return self._sides.home.has_moved_here
 
     @cached_property
     def known_place(self) -> Place | None:
-        return next((place for place in self.places() if self._lies_in(self.projects.directory(place))), None)
+        return place_under(self.projects, self._sides.summary, self._sides.slug)
 
     @cached_property
     def origin(self) -> Origin | None:
@@ -81,7 +47,7 @@ class Placement:
         sides = self._sides
         if TRANSCRIPT not in sides.stamps or (sides.summary.project and self.known_place):
             return None
-        if self.launch_directory and self._lies_in(self.launch_directory):
+        if self.launch_directory and self._sides.lies_in(self.launch_directory):
             recorded = self.launch_directory
         else:
             directories = list(sides.local.recorded_directories())
@@ -91,11 +57,10 @@ class Placement:
 
     @cached_property
     def place(self) -> Place:
-        other_side_moved = self._sides.left and not self._sides.stored.exists and not self.known_place
+        other_side_moved = self._sides.parent and not self.known_place
         if self._sides.summary.project and not self.moved_here and not other_side_moved:
-            is_sent_anew = self._sides.diverged and not self._sides.stored.exists
-            passed = self._sides.local.route if is_sent_anew else self._destinations_with_unsent_lines()
-            self._meet_projects(each for each in passed if not self._lies_in(each))
+            passed = self._sides.local.route if self._sides.parent else self._destinations_with_unsent_lines()
+            self._meet_projects(each for each in passed if not self._sides.lies_in(each))
             return self.known_place or self._unlisted_place()
         if self.origin:
             return self.origin.place
@@ -126,12 +91,12 @@ class Placement:
 
     def _unlisted_place(self) -> Place:
         """The session stays in its project, though it lies in a folder that is not bound to it."""
-        usual, os = next(self.places()), self.machine.os
+        usual, os = next(places_for(self.projects, self._sides.summary)), self.machine.os
         if not self.launch_directory:
             return usual
         around = self.projects.known_place_of(self.launch_directory)
-        if self._moved_elsewhere or around:
-            if self._sides.nearest_gap.has_unsent and self._lies_in(self.launch_directory):
+        if self.must_follow or around:
+            if self._sides.nearest_gap.has_unsent and self._sides.lies_in(self.launch_directory):
                 self._meet_projects([self.launch_directory])
             return usual
         for root in paths.ancestors(os, self.launch_directory):
@@ -141,42 +106,39 @@ class Placement:
         return usual
 
     @cached_property
-    def _moved_elsewhere(self) -> bool:
-        """Whether another machine moved the session, so that its folder here says nothing of its project."""
-        news = (
-            self._sides.gap.vault_records()
-            if self._sides.gap.mark
-            else ((None, r) for r in self._sides.gap.missing_records())
-        )
-        if self._sides.base.misplaced or any(_is_move(record) for _, record in news):
-            return True
-        # A kill can leave a file that has the move already, in the folder that the move left.
-        route = self._sides.local.route
-        return any(map(self._lies_in, route)) and not self._lies_in(route[-1])
+    def must_follow(self) -> bool:
+        log = self._sides.vault_log(self._sides.stored.id)
+        return log is not None and decide.must_follow(self._sides.file, log)
 
     @cached_property
-    def must_move(self) -> Place | None:
-        """Where the session belongs, if its project was bound or another machine moved it."""
-        if TRANSCRIPT not in self._sides.stamps or self._sides.diverged:
-            return None
-        place, projects = self.place, self.projects
+    def rightful_place(self) -> Place:
+        """It is where the session goes if it moves."""
+        projects = self.projects
         if self.moved_here:
             projects.bindings.seats.pop(self._sides.id, None)
-        seat = projects.seat_of(self._sides.id)
-        seated = next((each for each in self.places() if projects.directory(each) == seat), None) if seat else None
-        home = seated or place._replace(root=projects.root(place.key))
+        return self._seat or self.place._replace(root=projects.root(self.place.key))
+
+    @property
+    def _seat(self) -> Place | None:
+        seat = self.projects.seat_of(self._sides.id)
+        places = places_for(self.projects, self._sides.summary) if seat else ()
+        return next((each for each in places if self.projects.directory(each) == seat), None)
+
+    @cached_property
+    def has_better_folder(self) -> bool:
+        """Whether its project has been bound to another folder than the one that the session is in."""
+        if TRANSCRIPT not in self._sides.stamps or self._sides.diverged:
+            return False
+        place, home, projects = self.place, self.rightful_place, self.projects
         if self._sides.summary.project and not self.moved_here and not self.known_place:
-            return home if self._moved_elsewhere else None
-        if paths.same(self.machine.os, place.root, home.root):
-            return None
-        if self.origin:
-            return None
+            return False
+        if paths.same(self.machine.os, place.root, home.root) or self.origin:
+            return False
         if place.root not in projects.checkouts(place.key):
-            return home if place.root in map(projects.stand_in, projects.aliases(place.key)) else None
+            return place.root in map(projects.stand_in, projects.aliases(place.key))
         began_here = self.moved_here or self._sides.summary.launched_on in ("", self.machine.id)
         is_apart = self.machine.has_folder(place.root) and self.machine.resolve(place.root) != home.root
-        stays = (began_here and is_apart and not seated) or not self.machine.has_folder(home.root)
-        return None if stays else home
+        return self.machine.has_folder(home.root) and not (began_here and is_apart and not self._seat)
 
     def make_stand_in(self, place: Place) -> None:
         """Work can go on in an unbound project, so its folder must exist."""

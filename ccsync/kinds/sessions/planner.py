@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Callable, Iterator
+
 from ccsync.kinds.context import Context
 from ccsync.kinds.sessions import stored
 from ccsync.kinds.sessions.forgetting import Forgetting
 from ccsync.kinds.sessions.inventory import Inventory
-from ccsync.kinds.sessions.pair import KIND
+from ccsync.kinds.sessions.pair import KIND, Pair
 from ccsync.local.ledger import IGNORED, Settled, signature
 from ccsync.rules import names
 from ccsync.support.errors import Excluded, ItemFailure, Unknown
@@ -33,29 +36,51 @@ class Planner:
         self._ledger.checkouts = {key: list(projects.checkouts(key)) for key in projects.keys()}
 
     def _plan_each(self, waiting: set[str], forgetting: Forgetting) -> None:
-        from ccsync.kinds.sessions.needs import Needs  # A sync with nothing new does without it.
+        # A sync with nothing new does without these.
+        from ccsync.kinds.sessions.admission import Admission
+        from ccsync.kinds.sessions.carrying_out import CarryingOut
 
-        needs = Needs(self._context, self._local, forgetting)
+        admission = Admission(self._context, self._local, forgetting)
+        carrying_out = CarryingOut(self._context, self._copies)
         if self._machine.is_guest:
             waiting = waiting & self._machine.presence.ever_opened()
-        # Short folder names first: a project is met before its subfolders.
-        here = sorted(waiting & self._copies.keys(), key=lambda session: (self._copies[session][0].slug, session))
-        for session in here:
-            with self._plan.isolating(Item(KIND, session)):
-                try:
-                    needs.local(session)
-                except Unknown as error:
-                    raise ItemFailure(error.text) from None
-                except Excluded:
-                    copy = self._copies[session][0]
-                    self._ledger.settle(
-                        session, Settled(signature(copy.slug, self._local.stamps(copy, [])), IGNORED, [])
-                    )
+        for pair in self._with_projects_settled(waiting & self._copies.keys(), admission.local):
+            with self._isolating(pair.id):
+                carrying_out.local(pair)
         # A session in a folder that could not be read must not arrive a second time.
         if self._local.is_complete:
-            for session in sorted(waiting - self._copies.keys() - needs.claimed):
+            for session in sorted({*(waiting - admission.claimed), *carrying_out.awaited} - self._copies.keys()):
                 with self._plan.isolating(Item(KIND, session)):
-                    needs.absent(session)
+                    if arriving := admission.absent(session, is_needed=session in carrying_out.awaited):
+                        carrying_out.absent(arriving)
+        carrying_out.replan_after_awaited()
+
+    def _with_projects_settled(self, sessions: set[str], admit: Callable[[str], Pair | None]) -> list[Pair]:
+        """Every session's folders become projects first, so that no decision depends on the order of the sessions."""
+        projects = self._context.projects
+        before, pairs = ascii([projects.records, projects.bindings.checkouts]), list[Pair]()
+        # Short folder names come first, so that a project is met before its subfolders.
+        for session in sorted(sessions, key=lambda each: (self._copies[each][0].slug, each)):
+            with self._isolating(session):
+                pairs += filter(None, [admit(session)])
+        if ascii([projects.records, projects.bindings.checkouts]) != before:
+            for place, pair in enumerate(pairs):
+                # The place of a session that is new to the vault comes from its own folder alone.
+                if pair.summary.project:
+                    with self._isolating(pair.id):
+                        pairs[place] = Pair(self._context, pair.id, pair.slug, pair.stamps)
+        return pairs
+
+    @contextlib.contextmanager
+    def _isolating(self, session: str) -> Iterator[None]:
+        with self._plan.isolating(Item(KIND, session)):
+            try:
+                yield
+            except Unknown as error:
+                raise ItemFailure(error.text) from None
+            except Excluded:
+                copy = self._copies[session][0]
+                self._ledger.settle(session, Settled(signature(copy.slug, self._local.stamps(copy, [])), IGNORED, []))
 
     def _mark_changes(self) -> None:
         ledger, vault, projects = self._ledger, self._context.vault, self._context.projects

@@ -5,16 +5,17 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
-from ccsync.claude import records
+from ccsync.claude import markers, records
 from ccsync.claude.folder import TASKS, TITLE_FILE, TRANSCRIPT
 from ccsync.claude.transcript import Transcript
-from ccsync.kinds.sessions import lineage
+from ccsync.kinds.sessions import closing
+from ccsync.kinds.sessions.decide import Openness
 from ccsync.kinds.sessions.gap import Gap, mark_at, parsed
 from ccsync.kinds.sessions.pair import Pair
 from ccsync.kinds.sessions.side_files import SideFiles
-from ccsync.local.behind import Behind, Unseen
-from ccsync.local.handovers import Handovers
+from ccsync.local.open_session import Pull, Unseen
 from ccsync.privacy.masking import masks
 from ccsync.support import files
 from ccsync.support.errors import ChangedMeanwhile, ItemFailure
@@ -50,46 +51,37 @@ def in_vault_order(
 class Receiver:
     """`fresh` gives the files today's date, so that the client does not sweep a restored session at once."""
 
-    def __init__(self, pair: Pair, side: SideFiles, *, fresh: bool) -> None:
-        self._pair, self._side, self._is_open = pair, side, False
+    def __init__(self, pair: Pair, side: SideFiles, *, fresh: bool, rebuilds: bool = False) -> None:
+        self._pair, self._side, self._rebuilds = pair, side, rebuilds
+        self._openness, self._fence_id = pair.openness(), markers.new_fence_id()
         now, own_time = pair.machine.now(), pair.local.stamp[1] / 1e9
         self._modified = now if fresh else max(own_time, min(now, pair.summary.modified or now))
 
     def apply(self) -> None:
         """The transcript comes last: once it is there, all that it points to is too."""
-        pair, base, side = self._pair, self._pair.base, self._side
-        self._is_open, behind = pair.is_open(look_again=True), Behind(pair.machine.state_dir, pair.id)
-        if self._is_open:
-            if not pair.can_catch_up:
-                raise ChangedMeanwhile(pair.local.path)
-            summary = pair.summary
-            behind.expect(Unseen(pair.local.path, pair.gap.end, summary.head, summary.machine, pair.gap.missing_turns))
+        pair, base, side, presence = self._pair, self._pair.base, self._side, self._pair.machine.presence
+        planned, self._openness = self._openness, pair.openness(look_again=True)
+        if self._openness not in (planned, Openness.CLOSED):
+            raise ChangedMeanwhile(pair.local.path)
+        if self._openness is Openness.WAITING:
+            # This comes before the turns, so that no prompt slips in between.
+            turns = Unseen(Pull(self._fence_id, pair.summary.head), pair.summary.machine, pair.gap.missing_turns)
+            presence.expect_turns(pair.id, pair.local.path, turns)
         base.file_as(pair.id)
-        if TRANSCRIPT in pair.stamps and pair.gap.missing_turns:
-            self._note_unseen_turns()
         for name in (*side.incoming, *side.logs):
             with pair.context.plan.isolating(pair.item) as attempt:
-                if name in side.logs:
-                    self._extend(name, side.logs[name])
-                else:
+                if name not in side.logs:
                     self._write_file(name)
+                elif side.logs[name].has_missing:
+                    self._extend_side_log(name, side.logs[name])
             side.complete &= not attempt.failure
         if TRANSCRIPT not in pair.stamps:
             pair.placement.make_stand_in(pair.placement.place)
-        self._extend(TRANSCRIPT, pair.gap)
-        if self._is_open:
-            behind.arrived()
+        if pair.gap.has_missing:
+            self._extend_transcript()
+        if self._openness is Openness.WAITING:
+            presence.note_turns_in_place(pair.id)
         adopt(pair, side)
-
-    def _note_unseen_turns(self) -> None:
-        """A client may have loaded the file without them. That goes for own turns that the file had lost, too."""
-        pair, ledger = self._pair, self._pair.context.ledger
-        Handovers(pair.machine).begin(pair.id, pair.summary.head)
-        if self._is_open or pair.base.own_head == pair.summary.head:
-            pair.base.own_head = ""
-            _note_pull(pair)
-            ledger.keep(pair.id)
-            ledger.save()
 
     def _write_file(self, name: str) -> None:
         pair = self._pair
@@ -115,81 +107,97 @@ class Receiver:
             raise ItemFailure(text)
         return [filled]
 
-    def _extend(self, name: str, gap: Gap) -> None:
-        if not gap.has_missing:
-            return
+    def _extend_side_log(self, name: str, gap: Gap) -> None:
+        if gap.has_holes or gap.local.stamp == files.ABSENT:
+            self._replace(name, gap, self._whole(name, gap) if gap.has_holes else self._missing(name, gap))
+        else:
+            self._append(name, gap, self._missing(name, gap))
+        self._mark(name, gap)
+
+    def _extend_transcript(self) -> None:
+        pair, gap, newest = self._pair, self._pair.gap, self._newest_turn()
+        ending = self._closing_lines(newest) if gap.interleaved else []
+        fence = [markers.fence_line(pair.id, newest, self._fence_id)] if self._needs_fence(newest) else []
+        if gap.local.stamp == files.ABSENT:
+            self._replace(TRANSCRIPT, gap, self._missing(TRANSCRIPT, gap))
+        elif self._rebuilds:
+            self._replace(TRANSCRIPT, gap, itertools.chain(self._whole(TRANSCRIPT, gap), ending, fence))
+        else:
+            content = itertools.chain(fence, self._missing(TRANSCRIPT, gap), ending)
+            # A kill can cut an append short, but not a replacement.
+            at_once = self._openness is Openness.CLOSED and closing.has_detour(gap, newest)
+            self._append(TRANSCRIPT, gap, content, at_once=at_once)
+        pair.base.has_arrived = True
+        if pair.summary.head != pair.base.last_turn:
+            pair.base.pulled_turn = pair.summary.head
+        if fence:
+            pair.base.last_pull = Pull(self._fence_id, newest, pair.machine.now())
+        pair.note_arrival(0 if self._rebuilds else gap.local.size, pair.stamps[TRANSCRIPT][0])
+        self._mark(TRANSCRIPT, gap, newest if fence else pair.open_fence)
+
+    def _newest_turn(self) -> str:
+        pair = self._pair
+        return records.uuid(pair.local.last_turn()) if pair.gap.first_own_turn else pair.summary.head
+
+    def _needs_fence(self, newest: str) -> bool:
+        """Whether a client that has read the file before this pull lacks the newest turn."""
+        gap = self._pair.gap
+        if gap.local.stamp == files.ABSENT or not newest:
+            return False
+        return bool(gap.missing_turns) or not closing.from_last_turn(gap.local, gap.end).shows(newest)
+
+    def _missing(self, name: str, gap: Gap) -> Iterator[bytes]:
+        return (self._pair.translator.unpack(name, segment) for segment in gap.missing())
+
+    def _whole(self, name: str, gap: Gap) -> Iterator[bytes]:
+        segments = map(gap.stored.read, gap.stored.parts_after(0))
+        return in_vault_order(gap.local, segments, partial(self._pair.translator.unpack, name), with_own=True)
+
+    def _replace(self, name: str, gap: Gap, content: Iterable[bytes]) -> None:
         pair, local = self._pair, gap.local
+        pair.keep_copy(name, expires=True)
+        pair.stamps[name] = files.write(local.path, content, expect=local.stamp, modified=self._modified)
+        pair.findings.marks.pop(name, None)
 
-        def unpack(segment: Segment) -> bytes:
-            return pair.translator.unpack(name, segment)
+    def _append(self, name: str, gap: Gap, content: Iterable[bytes], *, at_once: bool = False) -> None:
+        local, is_shared = gap.local, self._openness is not Openness.CLOSED
+        content = itertools.chain([local.line_ending()], content)
+        if at_once:
+            whole = itertools.chain(files.blocks(local.path), content)
+            stamp = files.write(local.path, whole, expect=local.stamp, modified=self._modified)
+        else:
+            stamp = files.append(local.path, content, expect=local.stamp, modified=self._modified, shared=is_shared)
+        self._pair.stamps[name] = stamp
 
-        content: Iterable[bytes]
-        if gap.has_holes:
-            segments = map(gap.stored.read, gap.stored.parts_after(0))
-            content = in_vault_order(local, segments, unpack, with_own=True)
-        else:
-            content = map(unpack, gap.missing())
-        if name == TRANSCRIPT and gap.interleaved:
-            content = itertools.chain(content, self._closing_lines(gap))
-        if gap.has_holes or local.stamp == files.ABSENT:
-            pair.keep_copy(name, expires=True)
-            stamp = files.write(local.path, content, expect=local.stamp, modified=self._modified)
-        else:
-            torn = local.size and local.read(local.size - 1, local.size) != b"\n"
-            content = itertools.chain([b"\n"] if torn else [], content)
-            stamp = self._append(name, gap, content)
-        pair.stamps[name] = stamp
-        if name == TRANSCRIPT:
-            _note_pull(pair)
-            pair.note_arrival(0 if gap.has_holes else local.size, stamp[0])
+    def _mark(self, name: str, gap: Gap, open_fence: str = "") -> None:
+        pair = self._pair
         if not gap.has_unsent:
-            pair.base.marks[name] = mark_at(pair.log(name), stamp[0], gap.stored)
-        elif gap.has_holes:
-            pair.base.marks.pop(name, None)
+            pair.findings.marks[name] = mark_at(pair.log(name), pair.stamps[name][0], gap.stored, open_fence)
 
-    def _append(self, name: str, gap: Gap, content: Iterable[bytes]) -> files.Stamp:
-        """A kill can cut an append short, but not a replacement."""
-        path, expect = gap.local.path, gap.local.stamp
-        if name == TRANSCRIPT and not self._is_open and lineage.has_detour(gap, self._pair.summary.head):
-            whole = itertools.chain(files.blocks(path), content)
-            return files.write(path, whole, expect=expect, modified=self._modified)
-        return files.append(path, content, expect=expect, modified=self._modified, shared=self._is_open)
-
-    def _closing_lines(self, gap: Gap) -> list[bytes]:
-        pair, ending = self._pair, lineage.Ending()
-        if not gap.has_holes:
-            for record in gap.missing_records():
-                ending.see(record)
-        head = pair.summary.head
-        if gap.first_own_turn:
-            for line in gap.unsent():
-                head = records.uuid(line.record) if records.is_turn(line.record) else head
-        return ending.lines(pair.id, head, lineage.chosen_title(gap, pair.summary, pair.base.title))
-
-
-def _note_pull(pair: Pair) -> None:
-    pair.base.pulled_at, pair.base.pulled_size = pair.machine.now(), pair.stamps[TRANSCRIPT][0]
-    if pair.summary.head != pair.base.own_head:
-        pair.base.pulled_head = pair.summary.head
+    def _closing_lines(self, newest: str) -> list[bytes]:
+        pair, ending = self._pair, closing.Ending()
+        for record in () if self._rebuilds else pair.gap.missing_records():
+            ending.see(record)
+        title = closing.chosen_title(pair.gap, pair.summary, pair.base.title)
+        return list(map(markers.kept_local, ending.lines(pair.id, newest, title)))
 
 
 def adopt(pair: Pair, side: SideFiles) -> None:
     """Remember where the two sides agree, now that nothing is missing here."""
-    base = pair.base
+    base, summary, me = pair.base, pair.summary, pair.machine.id
     base.file_as(pair.stored.id)
-    for name, gap in {TRANSCRIPT: pair.gap, **side.logs}.items():
+    # The transcript of a side that has diverged keeps the mark from before that, which holds for both sessions.
+    for name, gap in {**({} if pair.diverged else {TRANSCRIPT: pair.gap}), **side.logs}.items():
         if not gap.has_missing and not gap.has_unsent and (gap.parts or gap.end > gap.start):
-            base.marks[name] = mark_at(gap.local, gap.end, gap.stored)
-            if name == TRANSCRIPT and gap.parts:
-                _note_pull(pair)
+            open_fence = pair.open_fence if name == TRANSCRIPT else ""
+            pair.findings.marks[name] = mark_at(gap.local, gap.end, gap.stored, open_fence)
     for name in side.equal:
         base.versions[name] = pair.stamps[name], pair.stored.version(pair.stored_name(name))
+    base.has_arrived |= bool({summary.machine, summary.launched_on} - {me, ""})
     if not pair.diverged:
-        base.misplaced = False
-        base.head, base.plans = pair.summary.head, list(dict.fromkeys(base.plans + pair.summary.plans))
+        base.last_turn, base.plans = summary.head, list(dict.fromkeys(base.plans + summary.plans))
+        base.pulled_turn = base.pulled_turn if summary.machine == me else summary.head
         if not pair.gap.has_unsent:
-            base.title = pair.summary.custom_title
-    if pair.placement.moved_here:
-        pair.context.ledger.keep(pair.id)
-    else:
-        pair.remember(settled=side.complete and not pair.gap.has_unsent and not side.to_send)
+            base.title = summary.custom_title
+    is_level = side.complete and not (pair.gap.has_unsent or side.to_send or pair.placement.moved_here)
+    pair.remember(settled=is_level)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from ccsync.claude import history, slugs
+from ccsync.claude import history, markers, slugs
 from ccsync.claude.folder import TRANSCRIPT, is_log
 from ccsync.kinds.sessions import side_files
 from ccsync.kinds.sessions.pair import Pair
@@ -35,6 +35,9 @@ def move(pair: Pair, place: Place) -> None:
     translator = Translator(pair.context, place, slug, pair.id, ())
     rebound = pair.placement.known_place is not None or not pair.summary.project
     pair.placement.make_stand_in(place)
+    if not rebound and not pair.placed_marker(pair.id):
+        # The line that tells of the other machine's move comes only with the next pull, or never after a rollback.
+        pair.stamps[TRANSCRIPT] = pair.local.add_own_lines(markers.placed_line(pair.id))
     for name in (*pair.side_names(), TRANSCRIPT):
         stamp, path = pair.stamps[name], pair.path(name)
         new_path = path if name == TRANSCRIPT else claude.path(slug, pair.id, name)
@@ -45,17 +48,14 @@ def move(pair: Pair, place: Place) -> None:
             known, version = pair.base.versions.get(name, (None, ""))
             if known == stamp:
                 pair.base.versions[name] = new, version  # A move is no edit.
-            pair.base.marks.pop(name, None)
+            pair.findings.marks.pop(name, None)
     pair.base.moving_from = pair.slug
-    pair.context.ledger.keep(pair.id)
-    pair.context.ledger.save()
+    pair.context.keep_session(pair.id)
+    pair.context.save()
     files.move(pair.local.path, target)
     history.amend(claude.root, pair.id, {"project": pair.projects.directory(place)})
     if left := pair.projects.left_in_stand_in(place.key):
         pair.context.plan.tell(NEWS, Item("project", place.key), left)
-    if not pair.placement.moved_here:
-        pair.base.slug, pair.base.launch_directory = slug, ""
-    pair.context.ledger.keep(pair.id)
 
 
 def clear_old_place(pair: Pair) -> None:
@@ -65,4 +65,4 @@ def clear_old_place(pair: Pair) -> None:
         files.remove_tree(claude.path(old, pair.id, "session"))
         files.remove_if_empty(os.path.join(claude.projects, old), deep=False)
     pair.base.moving_from = ""
-    pair.context.ledger.keep(pair.id)
+    pair.context.keep_session(pair.id)

@@ -128,7 +128,7 @@ def _merged(log: StoredLog) -> Iterator[tuple[list[Part], Segment]]:
     legend: dict[str, Spelling] = {}
     size = 0
     for part in log.parts_after(0):
-        segment = log.read(part)
+        segment = log.read_with_markers(part)
         own = segment.legend or {}
         agrees = run and segment[:3] == run[0][:3] and all(legend.get(token, own[token]) == own[token] for token in own)
         if run and (not agrees or size + len(segment.body) > files.BLOCK):

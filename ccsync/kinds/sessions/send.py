@@ -8,16 +8,17 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from ccsync.claude import records, touches
+from ccsync.claude.branch import Branch
 from ccsync.claude.folder import PLANS, TRANSCRIPT
 from ccsync.kinds.plan import Published
-from ccsync.kinds.sessions import lineage, side_files, stored
+from ccsync.kinds.sessions import closing, side_files, stored
 from ccsync.kinds.sessions.gap import Gap, mark_at
 from ccsync.kinds.sessions.pair import Pair
 from ccsync.kinds.sessions.side_files import SideFiles
 from ccsync.kinds.sessions.stored import Part, StoredSession
 from ccsync.kinds.sessions.summary import PROMPT, Summary
 from ccsync.kinds.sessions.translator import HoldsSecret, fork_plan, is_json, is_text
-from ccsync.local.handovers import Handovers
+from ccsync.local.open_session import Pull
 from ccsync.privacy.masking.masks import Masker
 from ccsync.privacy.policy import Outbox
 from ccsync.support import files
@@ -45,11 +46,12 @@ def inherited_parts(gap: Gap) -> list[Part]:
 
 
 class Sender:
-    def __init__(self, pair: Pair, side: SideFiles) -> None:
-        self._pair, self._side = pair, side
+    def __init__(self, pair: Pair, side: SideFiles, *, is_to_change: bool) -> None:
+        """If the local file `is_to_change`, the send does not settle it."""
+        self._pair, self._side, self._is_to_change = pair, side, is_to_change
         self._summary = Summary(pair.summary.encode())
-        self._ending = lineage.Ending()
-        self._closed_off = False
+        self._ending = closing.Ending()
+        self._has_added_lines = False
         self._sent_logs: dict[str, Gap] = {}
         self._sent_files: list[str] = []
         self._withheld: list[str] = []
@@ -66,8 +68,8 @@ class Sender:
                 pair.placement.place.folder,
                 pair.machine.id,
             )
-        if pair.left and not pair.stored.exists:
-            self._begin_fork(draft, *pair.left)
+        if pair.parent:
+            self._begin_fork(draft, *pair.parent)
         elif pair.gap.has_unsent or pair.placement.moved_here:
             last = pair.gap.stored.last_part()
             self._add_lines(draft, TRANSCRIPT, last.last if last else 0, self._transcript_lines(pair.gap))
@@ -78,7 +80,7 @@ class Sender:
             summary.plans = list(dict.fromkeys(fork_plan(plan, pair.stored.id) for plan in summary.plans))
         summary.mask(pair.context.masker)
         draft.put_masked(f"{pair.stored.path}/{stored.SUMMARY}", files.encode_json(summary.encode()))
-        passed = [*pair.placement.met, pair.summary.project, *(pair.left[0].passed if pair.left else ())]
+        passed = [*pair.placement.met, pair.summary.project, *(pair.parent[0].passed if pair.parent else ())]
         pair.stored.put_label(draft, summary.project, passed)
         return self._published
 
@@ -95,32 +97,41 @@ class Sender:
         summary.size = pair.local.size
 
     def _transcript_lines(self, gap: Gap, *, forking: bool = False) -> Iterator[bytes]:
-        pair, summary, relocated = self._pair, self._summary, False
-        joined = pair.diverged or gap.interleaved
+        pair, summary = self._pair, self._summary
+        is_joined = pair.diverged or gap.interleaved
+        branch: Branch | None = None
         newest: Json = {}
+        last_move = ""
         for line in gap.unsent():
-            record = line.record
-            if summary.note(record, pair.machine.id):
-                newest, self._ending.leaf = record, ""
-            else:
-                self._ending.see(record)
-                relocated = relocated or record.get("type") == records.RELOCATED
+            record, branch = line.record, branch or closing.as_the_vault_may_have_it(gap.local, line.offset)
+            branch.see(record)
+            self._ending.see(record)
+            newest = record if summary.note(record, pair.machine.id) else newest
+            last_move = records.text(record, "relocatedCwd") or last_move
             yield line.data
         pair.context.own_record.saw_client(summary.time, records.text(newest, "version"))
         if summary.title_source == PROMPT and not pair.summary.title:
             summary.title = self._without_folders(summary.title)
-        if title := lineage.chosen_title(gap, summary, pair.base.title) if joined else self._ending.title:
+        if title := closing.chosen_title(gap, summary, pair.base.title) if is_joined else self._ending.title:
             summary.rename(title)
         if forking:
-            summary.rename(lineage.fork_title(summary.title, pair.machine.id))
-        if pair.placement.moved_here and not relocated:
-            self._closed_off = True
-            yield records.relocation_line(pair.id, pair.projects.directory(pair.placement.place))
-        pulled = pair.base.pulled_at or gap.parts
-        if joined or (pulled and gap.has_unsent and lineage.strays(gap, pair.summary.head, pair.base.pulled_head)):
-            closing = self._ending.lines(pair.id, summary.head, summary.custom_title)
-            self._closed_off = self._closed_off or bool(closing)
-            yield from closing
+            summary.rename(closing.fork_title(summary.title, pair.machine.id))
+        added = []
+        if pair.placement.moved_here and not pair.lies_in(last_move):
+            added.append(records.relocation_line(pair.id, pair.projects.directory(pair.placement.place)))
+        if is_joined or (branch and self._would_hide_newest_turn(gap, branch)):
+            added += self._ending.lines(pair.id, summary.head, summary.custom_title)
+        self._has_added_lines = bool(added)
+        yield from added
+
+    def _would_hide_newest_turn(self, gap: Gap, in_vault: Branch) -> bool:
+        """That is so after a stale client's lines, and after a rewind whose pointer the client has yet to write."""
+        newest = self._summary.head
+        if not newest or in_vault.shows(newest):
+            return False
+        # If a client that had the turn has pointed away from it, the user has rewound, and that stands.
+        may_be_meant = self._ending.has_pointer_after_last_turn and not self._pair.open_fence
+        return not may_be_meant or closing.from_last_turn(gap.local, gap.end).shows(newest)
 
     def _without_folders(self, title: str) -> str:
         """A title is shown as it stands on every machine, so a project's folder becomes its key."""
@@ -188,27 +199,22 @@ class Sender:
         now = StoredSession(vault, pair.stored.id)
         base.file_as(now.id)
         base.plans = self._plans
-        # Closing lines that only the vault has are still to be pulled. A diverged side gets them when it closes.
-        level = not pair.gap.has_missing and (pair.diverged or not self._closed_off)
+        # The lines that were added to the vault's log alone are still to be pulled.
+        level = not (pair.gap.has_missing or pair.diverged or self._has_added_lines)
         if level:
-            base.marks[TRANSCRIPT] = mark_at(pair.local, pair.gap.end, now.log())
+            pair.findings.marks[TRANSCRIPT] = mark_at(pair.local, pair.gap.end, now.log(), pair.open_fence)
+        if level or pair.diverged:
             base.title = self._ending.title or base.title
         if pair.gap.first_own_turn:
-            base.head = "" if pair.diverged else self._summary.head
-            base.own_head = "" if self._summary.head == base.pulled_head else self._summary.head
-            if base.own_head and not pair.diverged:
-                if base.pulled_head:
-                    files.touch(pair.machine.presence.taken_over(pair.id))
-                base.pulled_head, base.pulled_at = "", 0
-                Handovers(pair.machine).end(pair.id)
+            base.last_turn = self._summary.head
+            base.last_pull = base.last_pull if pair.open_fence else Pull()
+        base.has_arrived |= bool(pair.open_fence)
         for name, gap in self._sent_logs.items():
             if not gap.has_missing:
-                base.marks[name] = mark_at(gap.local, gap.end, now.log(name))
+                pair.findings.marks[name] = mark_at(gap.local, gap.end, now.log(name))
         for name in self._sent_files + self._side.equal:
             base.versions[name] = pair.stamps[name], now.version(pair.stored_name(name))
-        pair.remember(
-            settled=level and self._side.complete and not self._side.to_receive and not pair.placement.must_move
-        )
+        pair.remember(settled=level and self._side.complete and not self._side.to_receive and not self._is_to_change)
         self._tell()
 
     def _tell(self) -> None:

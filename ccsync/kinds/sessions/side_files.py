@@ -87,7 +87,9 @@ class SideFiles:
         known_stamp, known_version = known.get(name, (None, ""))
         if stamp is None:
             # The client sweeps old side files. They come back when the session goes on, but finished tasks do not.
-            revived = (pair.summary.head != pair.base.head or self._restoring) and not name.startswith(folder.TASKS)
+            revived = (pair.summary.head != pair.base.last_turn or self._restoring) and not name.startswith(
+                folder.TASKS
+            )
             if version != known_version or revived or folder.TRANSCRIPT not in pair.stamps:
                 self.incoming.append(name)
         elif (

@@ -9,7 +9,7 @@ from functools import partial
 from ccsync.claude import records
 from ccsync.claude.folder import TRANSCRIPT, is_log
 from ccsync.claude.transcript import Transcript
-from ccsync.kinds.sessions import fork_notice, lineage, prompts, side_files
+from ccsync.kinds.sessions import closing, fork_notice, prompts, side_files
 from ccsync.kinds.sessions.pair import KIND, Pair
 from ccsync.kinds.sessions.receive import in_vault_order
 from ccsync.kinds.sessions.relocate import carried
@@ -23,26 +23,10 @@ from ccsync.support.errors import ChangedMeanwhile
 from ccsync.support.notices import NEWS, Item
 
 
-def is_safe(pair: Pair, existing: str | None) -> bool:
-    """A file that already has the new id is never overwritten, so this side's turns must be in it first.
-
-    That the vault has them is not enough: a kill and a rollback would leave them nowhere.
-    """
-    if existing is None:
-        return True
-    lacking = pair.local.uuids() - Transcript(existing, files.stamp(existing)).uuids()
-    if not lacking:
-        return True
-    is_sent = pair.stored.exists and not pair.gap.has_unsent and pair.stored.id not in pair.context.open_sessions
-    turns = (records.uuid(line.record) for line in pair.local.lines() if records.is_turn(line.record))
-    return is_sent and lacking.isdisjoint(turns)
-
-
 def drop_side(pair: Pair) -> None:
     """This side was forgotten while it was open. Turns that it never sent are kept in the backups."""
-    unsent = pair.stored.id not in pair.context.privacy.forgotten and pair.base.own_head != records.uuid(
-        pair.local.last_turn()
-    )
+    is_forgotten_here = pair.stored.id in pair.context.privacy.forgotten
+    unsent = not is_forgotten_here and pair.base.last_turn != records.uuid(pair.local.last_turn())
     _give_id_back(pair, write_own_side=False, is_only_copy=unsent)
     if not unsent:
         for saved in next(iter(pair.context.backups.pulls()), ()):
@@ -50,9 +34,10 @@ def drop_side(pair: Pair) -> None:
                 saved.discard()
 
 
-def split(pair: Pair, existing: str | None) -> None:
+def split(pair: Pair, *, copies: bool) -> None:
+    """Unless it `copies` this side first, the fork has a file here already."""
     text = fork_notice.of_own_side(pair)
-    parent = _give_id_back(pair, write_own_side=existing is None)
+    parent = _give_id_back(pair, write_own_side=copies)
     pair.context.ledger.waiting.add(pair.stored.id)
     if parent.exists:
         pair.context.plan.tell(NEWS, Item(KIND, pair.id), text)
@@ -67,19 +52,20 @@ def _give_id_back(pair: Pair, *, write_own_side: bool, is_only_copy: bool = Fals
     parent = StoredSession(pair.context.vault, pair.id)
     theirs = [name for name in parent.side_names() if paths.is_safe(pair.machine.os, name) and parent.may_hold(name)]
     aside = pair.keep_copy(TRANSCRIPT, expires=not is_only_copy)
-    pair.context.ledger.drop(pair.id)
+    placed, has_arrived = pair.placed_marker(pair.id), pair.base.has_arrived
+    pair.context.drop_session(pair.id)
     files.remove(pair.local.path, expect=pair.local.stamp)
     for name in sorted({*pair.stamps, *theirs} - {TRANSCRIPT}):
         _become_parents(pair, parent, name, pair.log(name), pair.stamps.get(name, files.ABSENT), is_only_copy)
-    _become_parents(pair, parent, TRANSCRIPT, Transcript(aside, pair.local.stamp), files.ABSENT, is_only_copy)
+    _become_parents(pair, parent, TRANSCRIPT, Transcript(aside, pair.local.stamp), files.ABSENT, is_only_copy, placed)
     prompts.hand_over(
         pair.machine.claude.root, pair.id, pair.stored.id, Transcript(aside, pair.local.stamp), pair.local.path
     )
     if parent.exists:
         pair.note_arrival(0, files.stamp(pair.local.path)[0])
-    for session in (pair.id, pair.stored.id) if write_own_side else (pair.id,):
-        pair.context.ledger.base(session).misplaced = True
-        pair.context.ledger.keep(session)
+    if has_arrived:
+        pair.context.bases.of(pair.stored.id).has_arrived = True
+        pair.context.bases.keep(pair.stored.id)
     return parent
 
 
@@ -96,29 +82,36 @@ def _write_own_side(pair: Pair) -> None:
     own = Summary({})
     for line in pair.local.lines():
         own.note(line.record, pair.machine.id)
-    title = lineage.chosen_title(gap, pair.summary, pair.base.title) or pair.summary.title
+    title = closing.chosen_title(gap, pair.summary, pair.base.title) or pair.summary.title
     if not pair.stored.exists:
-        title = lineage.fork_title(title, pair.machine.id)
+        title = closing.fork_title(title, pair.machine.id)
     head = own.head if gap.first_own_turn or gap.missing_turns else pair.summary.head
     segments = map(gap.stored.read, parts)
     # If the vault has it all, what is only here are the closing lines of earlier pulls, which must not come last.
     has_more = gap.has_unsent or bool(gap.missing_turns)
     lines = in_vault_order(pair.local, segments, partial(pair.translator.unpack, TRANSCRIPT), with_own=has_more)
     content = (translator.carry(TRANSCRIPT, b"".join(batch), pair.translator) for batch in batches(lines))
-    closing = [records.title_line(fork, title), records.pointer_line(fork, head)] if has_more else []
+    ending = [records.title_line(fork, title), records.pointer_line(fork, head)] if has_more else []
+    ending += pair.placed_marker(fork)
     path = claude.path(pair.slug, fork, TRANSCRIPT)
-    files.write(path, itertools.chain(content, closing), expect=files.ABSENT, modified=pair.local.stamp[1] / 1e9)
+    files.write(path, itertools.chain(content, ending), expect=files.ABSENT, modified=pair.local.stamp[1] / 1e9)
 
 
 def _become_parents(
-    pair: Pair, parent: StoredSession, name: str, own: Transcript, stamp: files.Stamp, is_only_copy: bool
+    pair: Pair,
+    parent: StoredSession,
+    name: str,
+    own: Transcript,
+    stamp: files.Stamp,
+    is_only_copy: bool,
+    last_lines: Iterable[bytes] = (),
 ) -> None:
     log = parent.log(name)
     translator = Translator(pair.context, pair.placement.place, pair.slug, pair.id, parent.summary.plans)
     unpack = partial(translator.unpack, name)
     content: Iterable[bytes] | None = None
     if is_log(name) and (parts := log.parts_after(0)):
-        content = in_vault_order(own, map(log.read, parts), unpack, with_own=False)
+        content = itertools.chain(in_vault_order(own, map(log.read, parts), unpack, with_own=False), last_lines)
     elif name in parent.files:
         if stamp != files.ABSENT and side_files.matches(pair, name, parent, name):
             return

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from ccsync.claude import folder
+from ccsync.claude import folder, markers
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.sessions.summary import Summary
 from ccsync.rules import names
@@ -33,6 +34,12 @@ def path_of(session: str) -> str:
 
 def dropped_path(session: str) -> str:
     return "dropped" + path_of(session).removeprefix(ROOT)
+
+
+def forgotten_path(session: str) -> str:
+    """This file stays for good, so that a retired or restored machine cannot send the session again."""
+    hashed = hashlib.sha256(session.encode()).hexdigest()
+    return f"forgotten/{hashed[:2]}/{hashed}"
 
 
 def log_path(session: str, name: str) -> str:
@@ -102,6 +109,10 @@ class StoredLog:
         return digest(earlier + [part.entry.oid for part in self._parts(_group(first)) if part.first <= first])
 
     def read(self, part: Part) -> Segment:
+        segment = self.read_with_markers(part)
+        return segment._replace(body=markers.without_markers(segment.body))
+
+    def read_with_markers(self, part: Part) -> Segment:
         path = f"{self.path}/{part_name(part.first, part.last)}"
         segment = segments.read(self._vault, path, part.entry)
         if segment.body.count(b"\n") != part.last - part.first + 1 or not segment.body.endswith(b"\n"):

@@ -12,7 +12,7 @@ from ccsync.support.state import StateFile
 
 _BASES = {str: (str, str, str, str, int, bool)}
 _FILE = StateFile(
-    "cache/entries/*.json",
+    "synced/entries/*.json",
     {
         "signature": str,
         "bases": _BASES,

@@ -152,7 +152,8 @@ class _Visit:
             self._done.append(Text("An earlier arrival was cut short, and was taken back as far as it could be."))
         if self._resumed and not theirs.held and self._resumed.branch != theirs.branch:
             return self._without_its_branch(meeting, self._resumed.branch)
-        standing, obstacle, merge = judge(meeting, asked=not self._resumed)
+        resumed = self._resumed.stored_as if self._resumed else ""
+        standing, obstacle, merge = judge(meeting, asked=not resumed, resumed=resumed)
         if standing is Standing.SAME:
             meeting.mine.remember()
             applying.note_growth(meeting)

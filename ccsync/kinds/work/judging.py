@@ -34,14 +34,16 @@ def stays_there(stored: StoredWork) -> Text:
     return Text("It stays on {machine}: {reason}.", machine=stored.machine, reason=explained(stored.manifest.held))
 
 
-def judge(meeting: Meeting, *, asked: bool = False) -> Verdict:
-    """If the user has `asked`, work that was here before may come again."""
+def judge(meeting: Meeting, *, asked: bool = False, resumed: str = "") -> Verdict:
+    """Work that was here before comes again if the user has `asked`, or if other work has taken its place."""
     mine, theirs, record = meeting.mine, meeting.theirs, meeting.record
     if theirs.held:
         return Verdict(Standing.HELD, stays_there(meeting.stored))
     if (mine.digest, mine.branch) == (theirs.digest, theirs.branch):
         return Verdict(Standing.SAME)
-    is_displaced = record.grew_from(theirs) and record.was_switched_by_arrival(theirs, mine.branch)
+    is_another_sessions = bool(resumed) and mine.branch != theirs.branch and record.is_claimed_by_others(resumed)
+    is_switched = is_another_sessions or record.was_switched_by_arrival(theirs, mine.branch)
+    is_displaced = record.grew_from(theirs) and is_switched
     if record.has_had(theirs) and not (asked or is_displaced):
         return Verdict(Standing.OLDER)
     if not meeting.has_objects:

@@ -44,7 +44,7 @@ class Checkouts:
         """Its last turn may have gone from here while work was off, so that its snapshot can be sent now."""
         context, machine = self._context, self._machine
         stored = StoredSession(context.vault, copy.session)
-        was_pulled = context.ledger.base(copy.session).pulled_head == stored.summary.head
+        was_pulled = context.bases.of(copy.session).pulled_turn == stored.summary.head
         is_own = stored.summary.machine == machine.id and not was_pulled
         directory = machine.claude.launch_directory(machine.os, copy) if is_own else None
         if copy.session in context.privacy.sessions or not (found := self._checkout_around(directory or "")):

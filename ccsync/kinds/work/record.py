@@ -213,14 +213,16 @@ class Record:
         earlier = [each for each in self.claim[0] if is_carried or self.sessions.get(each) == branch]
         self.claim = list(dict.fromkeys([*earlier, *sessions])), changes
 
+    def is_claimed_by_others(self, session: str) -> bool:
+        return bool(self.claim[0]) and session not in self.claim[0]
+
     def note_visit(self, session: str) -> None:
         if not self.has_had_a_visit(session):
             self.visitors.append(session)
 
     def has_had_a_visit(self, session: str) -> bool:
         """A visit ends when the checkout goes to another session's branch."""
-        claimants = self.claim[0]
-        is_over = claimants and session not in claimants and self.sessions.get(session) != self.branch
+        is_over = self.is_claimed_by_others(session) and self.sessions.get(session) != self.branch
         return session in self.visitors or (session in self.turns and not is_over)
 
     def note_turn(self, session: str, turn: str, launched_in: str | None = None, branch: str = "") -> None:

@@ -70,7 +70,7 @@ class _Resume:
         if self._copy:
             both = Comparison(context, session, self._copy.slug, {TRANSCRIPT: self._copy.stamp})
             self._kept, self._has_gone_on = both.stored, bool(both.gap.first_own_turn)
-        was_pulled = bool(self._last_turn) and self._last_turn == context.ledger.base(session).pulled_head
+        was_pulled = bool(self._last_turn) and self._last_turn == context.bases.of(session).pulled_turn
         self._is_from_here = self._kept.summary.machine in ("", self._machine.id) and not was_pulled
         self._told: list[Arrival] = []
         self._taken: list[str] = []

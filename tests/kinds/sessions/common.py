@@ -32,6 +32,27 @@ def title(text):
     return {"type": "custom-title", "customTitle": text}
 
 
+def log(text):
+    """Capitals are turns, and `Ba` is the turn B, whose parent is a. `>B` is a pointer to B.
+
+    `|B` is a fence for a pull up to B, and `!B` says that a client has loaded B.
+    """
+
+    def record(word):
+        if word[0] == ">":
+            return pointer(name(word[1:]))
+        if word[0] in "|!":
+            return {"type": "ccsync-fence" if word[0] == "|" else "ccsync-loaded", "turn": name(word[1:])}
+        return (prompt if word[0].isupper() else aside)(name(word[0]), name(word[1:]) or None)
+
+    return [record(word) for word in text.split()]
+
+
+def name(letter):
+    """Equal names are never one object, as when they are read from files."""
+    return letter * 2
+
+
 def encoded(records):
     return b"".join(record if isinstance(record, bytes) else transcripts.encode(record) for record in records)
 

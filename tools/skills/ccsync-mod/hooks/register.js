@@ -23,7 +23,7 @@ export const register = on => {
         looking = true
         try {
           const id = await $.session.id()
-          const behind = await $.fs.exists(`${STATE}/cache/alerts/${id}.unseen`)
+          const behind = await $.fs.read(`${STATE}/open/${id}.json`).then(text => JSON.parse(text).unseen).catch(() => false)
           if (!behind && ++ticks % TICKS_PER_QUESTION) return
           const stdin = JSON.stringify({ session_id: id, cwd: e.cwd })
           const answer = await $.process.run([...CCSYNC, "hook", "idle"], { stdin })

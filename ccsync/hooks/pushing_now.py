@@ -6,10 +6,9 @@ import json
 import time
 
 from ccsync.hooks import log
+from ccsync.hooks.call import Call
+from ccsync.hooks.surroundings import Surroundings
 from ccsync.kinds.sessions.stored import StoredSession
-from ccsync.local.audience import Audience
-from ccsync.local.config import Config
-from ccsync.local.machine import Machine
 from ccsync.support import files
 from ccsync.support.errors import Failure, explain
 from ccsync.support.text import Text
@@ -19,15 +18,15 @@ from ccsync.sync.workspace import Workspace
 _PATIENCE, _QUIET, _TAIL = 3, 0.15, 1 << 20
 
 
-def push(payload: dict[str, str], state_dir: str) -> Text | None:
+def push(here: Surroundings, call: Call) -> Text | None:
     """Returns why the turn is not in the vault."""
-    if answer := payload.get("last_assistant_message", "").strip():
-        _await_answer(payload.get("transcript_path", ""), answer)
-    session = payload.get("session_id", "")
+    if answer := call.text("last_assistant_message").strip():
+        _await_answer(call.transcript, answer)
+    session = call.session
     try:
-        here = Workspace(Machine(Config.required(state_dir)), Audience())
-        report = here.sync(Request(receive=False, contact=Contact.HOPE, is_hurried=True))
-        if not any(step.item.id == session for step in report.sent) and _is_of_no_project_here(here, session):
+        workspace = here.workspace()
+        report = workspace.sync(Request(receive=False, contact=Contact.HOPE, is_hurried=True))
+        if not any(step.item.id == session for step in report.sent) and _is_of_no_project_here(workspace, session):
             raise Failure(Text("Its folder is in none of this machine's projects. Run `ccsync bind KEY PATH`."))
     except (Failure, OSError) as error:
         reason = explain(error)
@@ -36,13 +35,13 @@ def push(payload: dict[str, str], state_dir: str) -> Text | None:
         if not (problem := next(own, None)):
             return None
         reason = problem.text
-    log.write(state_dir, f"sync failed: {reason}")
+    log.write(here.state_dir, f"sync failed: {reason}")
     return Text("ccsync: this turn is NOT in the vault yet. {reason}", reason=reason)
 
 
-def _is_of_no_project_here(here: Workspace, session: str) -> bool:
+def _is_of_no_project_here(workspace: Workspace, session: str) -> bool:
     """One that the user has ignored is meant to stay."""
-    with here.as_last_seen() as context:
+    with workspace.as_last_seen() as context:
         is_limited = not context.projects.scopes.is_everything and session not in context.privacy.sessions
         return is_limited and bool(session) and not StoredSession(context.vault, session).exists
 

@@ -1,0 +1,87 @@
+"""The start of a session: it is made known, the vault is asked, and the model and the user are told what they need."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+from ccsync.hooks import arriving, catching_up, holding, mail, mask_guard, requests
+from ccsync.hooks.call import Answer, Call, lines, telling
+from ccsync.hooks.surroundings import Surroundings
+from ccsync.local import ssh_agent
+from ccsync.privacy import private_list
+from ccsync.support import files
+from ccsync.support.errors import Failure, explain
+from ccsync.support.text import Text
+
+_CLOCK_TICK = 0.05
+_LOADING = 1
+"""How many seconds before its start hook a running client is taken to have read the transcript."""
+
+
+def start(here: Surroundings, call: Call) -> Answer:
+    began, session, pid = here.now(), call.session, call.caller.pid
+    was_running, is_compacting = pid in here.presence.clients(), call.text("source") == "compact"
+    is_resumed = call.text("source") == "resume"
+    if session and not (was_running and is_compacting):
+        here.presence.opened(pid, session, call.transcript, attended=call.caller.attended)
+    if session and requests.cannot_wait(here):
+        here.presence.claim(session)
+    ssh_agent.remember(here.state_dir)
+    is_private = os.environ.get(private_list.VARIABLE, "").lower() not in ("", "0", "false", "no", "off")
+    warning = _keep_private(here, session) if session and is_private else None
+    if session and is_resumed:
+        _note_resume(here, call, here.now() - _LOADING if was_running else here.start_of(pid))
+    neighbours = _transcripts_beside(call.transcript if is_resumed else "")
+    request = None if is_compacting else requests.ask(here, requests.PULL, call.directory)
+    # This is imported while the worker starts.
+    from ccsync.hooks import briefing
+
+    for_model, for_user = briefing.after_pull(here, request, began, session, call.directory)
+    if request and not requests.has_heard(here, here.since(began) + _CLOCK_TICK):
+        here.presence.doubt(pid)
+    newer = _newer_arrival(session, neighbours, _transcripts_beside(call.transcript if is_resumed else ""))
+    for_user = lines(warning, for_user, newer)
+    if session:
+        words = here.presence.take_words(session)
+        mail.keep_polling(here, session)
+        masks = mask_guard.explanation(here, session, call.transcript)
+        for_model, for_user = (
+            lines(for_model, words[0], masks, mail.unread_note(here, session)),
+            lines(for_user, words[1]),
+        )
+    return telling("SessionStart", for_model, for_user, reloadSkills=True, **mail.watch_paths(here, session))
+
+
+def _note_resume(here: Surroundings, call: Call, loaded_at: float | None) -> None:
+    holding.start_afresh(here, call.session)
+    if loaded_at is not None and call.transcript:
+        with contextlib.suppress(OSError):  # Without the note, a rewind at worst keeps both sides.
+            catching_up.note_load(here, call.caller, call.session, call.transcript, loaded_at)
+    with contextlib.suppress(Failure):
+        if here.machine().config["work"] == "on":
+            arriving.expect(here, call.session, call.directory)
+
+
+def _transcripts_beside(path: str) -> dict[str, int]:
+    found = files.entries(os.path.dirname(path)) if os.path.isabs(path) else []
+    return {each.name[:-6]: files.stamp(each.path)[1] for each in found if each.name.endswith(".jsonl")}
+
+
+def _newer_arrival(session: str, before: dict[str, int], after: dict[str, int]) -> str:
+    """`claude --continue` chose its session before the pull."""
+    newest = max(after.keys() - {session}, key=after.__getitem__, default="")
+    if not newest or after[newest] == before.get(newest) or after[newest] <= max(before.values(), default=0):
+        return ""
+    return Text("ccsync: a newer conversation of this project has just arrived. To open it: /resume {id}", id=newest)
+
+
+def _keep_private(here: Surroundings, session: str) -> Text:
+    """The transcript does not exist yet, so the session is on the list before its first word."""
+    try:
+        listed = private_list.PrivateList(here.machine())
+        with listed.editing():
+            listed.sessions.setdefault(session, {"reason": private_list.VARIABLE})
+    except (Failure, OSError) as error:
+        return Text("ccsync: this session could NOT be marked private. {reason}", reason=explain(error))
+    return Text("ccsync: this session is private, and stays on this machine.")

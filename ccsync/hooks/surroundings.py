@@ -1,0 +1,79 @@
+"""All that the hooks and the worker take from the system: the clock, the processes and the vault.
+
+The simulation gives them its own. The usual hook needs little of this, so the rest is imported when it is asked for.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import TYPE_CHECKING, NamedTuple
+
+from ccsync.local.presence import Presence
+from ccsync.support import system
+
+if TYPE_CHECKING:
+    from ccsync.local.machine import Machine
+    from ccsync.sync.workspace import Workspace
+
+
+class Caller(NamedTuple):
+    """The client that has called a hook."""
+
+    pid: int
+    is_identified: bool
+    """It has told its process id. Otherwise the hook's parent stands in for it."""
+    attended: bool
+
+
+class Surroundings:
+    def __init__(self, state_dir: str) -> None:
+        self.state_dir, self.presence = state_dir, Presence(state_dir)
+
+    def state(self, *names: str) -> str:
+        return os.path.join(self.state_dir, *names)
+
+    def now(self) -> float:
+        """It is the wall clock, which goes on during sleep, so that whatever is due runs on waking."""
+        return time.time()
+
+    def since(self, moment: float) -> float:
+        """A clock that was set back must not hold anything up."""
+        return abs(self.now() - moment)
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def machine(self) -> Machine:
+        """It reads the settings afresh, since the worker may outlive a change of them."""
+        from ccsync.local.config import Config
+        from ccsync.local.machine import Machine
+
+        return Machine(Config.required(self.state_dir))
+
+    def workspace(self) -> Workspace:
+        from ccsync.local.audience import Audience
+        from ccsync.sync.workspace import Workspace
+
+        return Workspace(self.machine(), Audience())
+
+    def start_worker(self) -> None:
+        # A worker that is leaving looks for requests once more after it lets go of the lock.
+        lock = self.worker_lock()
+        if lock.acquire():
+            lock.release()
+            system.detach_call("ccsync.hooks.worker", "work", self.state_dir)
+
+    def worker_lock(self) -> system.Lock:
+        return system.Lock(self.state("worker.lock"))
+
+    def caller(self) -> Caller:
+        pid = os.environ.get("CLAUDE_PID", "")
+        # Older clients say only how they were started.
+        by_script = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk-")
+        attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED", "0" if by_script else "1") != "0"
+        return Caller(int(pid) if pid.isdecimal() else os.getppid(), "CLAUDE_PID" in os.environ, attended)
+
+    def start_of(self, pid: int) -> float | None:
+        """Returns when that client started, if that can be learned."""
+        return system.program_start(pid)

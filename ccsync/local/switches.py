@@ -1,0 +1,10 @@
+"""Empty files by which a command tells the hooks something."""
+
+from __future__ import annotations
+
+import os
+
+
+def uninstalled(state_dir: str) -> str:
+    """This file exists from `uninstall` until the next `init` or `autosync on`."""
+    return os.path.join(state_dir, "uninstalled")
