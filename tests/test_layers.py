@@ -3,6 +3,7 @@
 import ast
 import graphlib
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -30,7 +31,7 @@ SOURCES = {path.relative_to(PACKAGE).as_posix(): ast.parse(path.read_bytes()) fo
 PURE = {
     "__future__", "base64", "binascii", "bisect", "collections", "difflib", "functools", "hashlib", "itertools", "json",
     "enum", "math", "operator", "re", "string", "unicodedata", "ccsync.rules", "ccsync.support.patterns",
-    "ccsync.privacy.masking", "typing",
+    "ccsync.privacy.masking", "typing", "uuid",
 }  # fmt: skip
 OPENING = {"open", "io.open", "io.FileIO", "codecs.open", "gzip.open", "tarfile.open", "os.fdopen"}
 CHANGING = {
@@ -163,8 +164,21 @@ def test_every_commit_above_the_store_is_built_in_the_policys_outbox():
     assert list(findings(makes_a_draft, SOURCES)) == ["vault/encrypted/encrypted_store.py"]
 
 
+def test_no_two_classes_have_one_name():
+    names = Counter(node.name for tree in SOURCES.values() for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1 and not name.startswith("_")] == []
+
+
+def test_two_modules_have_one_name_only_if_they_are_about_one_thing():
+    """Each kind has some parts alike, and a word of the manual can have a command, a format and an implementation."""
+    of_each_kind = {"__init__", "kind", "planner", "scoping"}
+    of_the_manual = {"config", "facts", "machines", "projects", "sessions", "settings", "setup_files", "update"}
+    names = Counter(Path(source).stem for source in SOURCES)
+    assert {name for name, count in names.items() if count > 1} == of_each_kind | of_the_manual
+
+
 def test_the_rules_touch_no_disk():
-    rules = [source for source in SOURCES if source.startswith(("rules/", "privacy/masking/"))]
+    rules = [source for source in SOURCES if source.startswith(("rules/", "privacy/masking/", "kinds/sessions/decide"))]
     assert rules and findings(impurities, rules) == {}
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from ccsync.classic import facts, installation
 from ccsync.classic.naming import Naming
 from ccsync.classic.old_vault import OldVault
-from ccsync.classic.sessions import Sessions
+from ccsync.classic.sessions import OldSessions
 from ccsync.classic.tools import OldSetup
 from ccsync.classic.withheld import Withheld
 from ccsync.kinds.context import Context
@@ -60,7 +60,7 @@ def introduce(root: str, context: Context) -> None:
 def carry(root: str, context: Context) -> None:
     old = OldVault(root, context.plan)
     naming = Naming(context, old)
-    Sessions(context, old, naming).plan()
+    OldSessions(context, old, naming).plan()
     facts.plan(context, old, naming)
     setup = OldSetup(context, old, naming)
     for part in (setup.plan_files, setup.plan_settings, setup.tell_of_the_rest):

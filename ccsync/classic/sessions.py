@@ -6,9 +6,9 @@ import itertools
 from collections.abc import Iterator
 from functools import partial
 
-from ccsync.classic.branches import Strand, Tree
 from ccsync.classic.naming import Naming
 from ccsync.classic.old_vault import OldVault
+from ccsync.classic.strands import Strand, Tree
 from ccsync.claude import fields, records, slugs
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.claude.transcript import Transcript
@@ -28,7 +28,7 @@ from ccsync.support.notices import NEWS, PROBLEM, Item
 from ccsync.support.text import Text, listed
 
 
-class Sessions:
+class OldSessions:
     def __init__(self, context: Context, old: OldVault, naming: Naming) -> None:
         self._context, self._old, self._naming = context, old, naming
         self._machine, self._plan = context.machine, context.plan

@@ -26,7 +26,7 @@ _GENERATED = lazy(
 )
 
 
-class Entry(NamedTuple):
+class IndexLine(NamedTuple):
     line: str
     """All that the index says of one fact. It may be several lines."""
     section: str = ""
@@ -34,7 +34,7 @@ class Entry(NamedTuple):
 
 
 class Parsed(NamedTuple):
-    entries: dict[str, Entry]
+    entries: dict[str, IndexLine]
     notes: list[str]
 
 
@@ -46,7 +46,7 @@ class Away(NamedTuple):
 
 def parse(text: str, is_fact: Callable[[str], bool]) -> Parsed:
     """An index line links to a fact. A heading with only such lines below it belongs to them. The rest is notes."""
-    entries: dict[str, Entry] = {}
+    entries: dict[str, IndexLine] = {}
     notes: list[str] = []
     section, heading_at, fenced, name = "", None, False, ""
     for line in text.removeprefix("\ufeff").replace("\r\n", "\n").split("\n"):
@@ -58,7 +58,7 @@ def parse(text: str, is_fact: Callable[[str], bool]) -> Parsed:
         if name:
             if heading_at is not None:
                 del notes[heading_at:]
-            earlier, heading_at = entries.get(name, Entry("", section)), None
+            earlier, heading_at = entries.get(name, IndexLine("", section)), None
             entries[name] = earlier._replace(line=f"{earlier.line}\n{line.rstrip()}".lstrip("\n"))
         elif not fenced and _GENERATED.fullmatch(line.rstrip()):
             section, heading_at = ("", None) if line.startswith("#") else (section, heading_at)
@@ -79,16 +79,16 @@ def has_scopes(text: str) -> bool:
     return any(_GENERATED.fullmatch(line.rstrip()) for line in text.split("\n") if line.rstrip() != _SHARED)
 
 
-def entry_for(name: str, title: str, description: str) -> Entry:
+def entry_for(name: str, title: str, description: str) -> IndexLine:
     link = f"- [{title[:100] or posixpath.basename(name)[:-3]}]({name.replace(' ', '%20')})"
-    return Entry(f"{link} — {description[:200]}" if description else link)
+    return IndexLine(f"{link} — {description[:200]}" if description else link)
 
 
-def title_of(entry: Entry) -> str:
+def title_of(entry: IndexLine) -> str:
     return entry.line.partition("[")[2].partition("](")[0]
 
 
-def _grouped(entries: Sequence[Entry]) -> list[str]:
+def _grouped(entries: Sequence[IndexLine]) -> list[str]:
     lines: list[str] = []
     for section in sorted(dict.fromkeys(entry.section for entry in entries), key=bool):
         lines += [*([""] if lines else []), section] if section else []
@@ -117,8 +117,8 @@ class Layout(NamedTuple):
 
     machine: str
     notes: Sequence[str]
-    own: Sequence[Entry]
-    shared: Sequence[Entry]
+    own: Sequence[IndexLine]
+    shared: Sequence[IndexLine]
     away: Sequence[Away]
     full_path: str
 

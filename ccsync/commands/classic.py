@@ -13,7 +13,7 @@ from ccsync.commands import reporting, terminal
 from ccsync.commands.reporting import workspace
 from ccsync.commands.table import DRY_RUN, YES, Options, command, value
 from ccsync.install import client, join
-from ccsync.install.wishes import Wishes
+from ccsync.install.init_options import InitOptions
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import NO_DATA, Plan
 from ccsync.local.audience import Audience
@@ -22,11 +22,11 @@ from ccsync.support import system
 from ccsync.support.errors import Failure, Unreachable, WrongUsage
 from ccsync.support.notices import NEWS, Notice
 from ccsync.support.text import Text
-from ccsync.sync.request import Report, Request, Step
+from ccsync.sync.request import Report, ReportLine, Request
 from ccsync.sync.workspace import Workspace
 
 
-def join_in_its_place(wishes: Wishes, audience: Audience, confirm: join.Confirm) -> Machine:
+def join_in_its_place(asked: InitOptions, audience: Audience, confirm: join.Confirm) -> Machine:
     """The list is taken over before the machine is set up, so that no sync can ever run without it."""
     before = Machine.current_or_new()
     root, installed = installation.find_vault(before), installation.is_installed(before)
@@ -38,9 +38,9 @@ def join_in_its_place(wishes: Wishes, audience: Audience, confirm: join.Confirm)
         )
         confirm(statement, Text("Go on?"))
     withheld.save()
-    if wishes.machine_id is None and "remote" not in before.config.values and (known_as := naming.old_id(before)):
-        wishes = wishes._replace(machine_id=naming.valid_id(known_as))
-    machine = join.join(wishes, audience, confirm, terminal.say)
+    if asked.machine_id is None and "remote" not in before.config.values and (known_as := naming.old_id(before)):
+        asked = asked._replace(machine_id=naming.valid_id(known_as))
+    machine = join.join(asked, audience, confirm, terminal.say)
     if installed:
         with Workspace(machine, audience).as_last_seen() as context:
             moving.detach(root or os.path.join(machine.home, "claude-code-sync"), context)
@@ -74,7 +74,7 @@ def import_vault(options: Options) -> int:
             if options.dry_run:
                 return _preview(root, context)
             reporting.show_steps(
-                Text("First:"), [Step(each.item, each.what) for each in context.plan.receives], verbose=True
+                Text("First:"), [ReportLine(each.item, each.what) for each in context.plan.receives], verbose=True
             )
             statement = Text(
                 "The sessions, memory, settings, hooks, skills and MCP servers in {path} go to your vault, "
@@ -113,19 +113,21 @@ def _preview(root: str, context: Context) -> int:
     moving.introduce(root, context)
     moving.carry(root, context)
     plan = context.plan
-    steps = [Step(each.item, each.what) for each in plan.sends] + [Step(each.item, each.what) for each in plan.receives]
+    steps = [ReportLine(each.item, each.what) for each in plan.sends] + [
+        ReportLine(each.item, each.what) for each in plan.receives
+    ]
     terminal.say(Text("Would import:") if steps else Text("There is nothing to import."))
     for step in steps:
         terminal.say(Text("{item}: {what}", item=step.item.label(), what=step.what), indent=2)
     return _show_notices(plan.notices)
 
 
-def _apply(plan: Plan, *, isolated: bool) -> list[Step]:
+def _apply(plan: Plan, *, isolated: bool) -> list[ReportLine]:
     done = []
     for change in plan.receives:
         with plan.isolating(change.item) if isolated else contextlib.nullcontext():
             change.apply()
-            done.append(Step(change.item, change.what))
+            done.append(ReportLine(change.item, change.what))
     return done
 
 

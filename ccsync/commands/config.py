@@ -6,7 +6,7 @@ from ccsync.commands import terminal
 from ccsync.commands.init import first_sync, join_vault, show_autosync
 from ccsync.commands.table import JSON, SYNCING, Argument, Options, command, value
 from ccsync.install import hooks, scheduler, update, versions
-from ccsync.install.wishes import Wishes, project_list
+from ccsync.install.init_options import InitOptions, project_list
 from ccsync.local.config import OPTIONS
 from ccsync.local.hook_state import HookState
 from ccsync.local.machine import Machine
@@ -31,7 +31,7 @@ def config(options: Options) -> int:
         if options.json:
             raise Contradiction("--json", "remote URL")
         with locked(machine.state_dir, terminal.audience()):
-            return first_sync(join_vault(Wishes(options.value, None, None), yes=True))
+            return first_sync(join_vault(InitOptions(options.value, None, None), yes=True))
     if options.value is not None:
         settings.set(options.key, options.value)
         if options.key == "projects" and settings["projects"] != "all":

@@ -14,7 +14,7 @@ from ccsync.kinds.plan import EVERYTHING, NO_DATA, Selection
 from ccsync.kinds.rewriter import Rewriter
 from ccsync.kinds.sessions import ignore_list, whole_project
 from ccsync.kinds.sessions.stored import StoredSession
-from ccsync.kinds.work.holding import hold_work_of
+from ccsync.kinds.work.withholding import hold_work_of
 from ccsync.privacy.policy import Policy
 from ccsync.support.errors import Contradiction, WrongUsage
 from ccsync.support.notices import WAITING, Item

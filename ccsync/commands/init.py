@@ -9,9 +9,9 @@ from functools import partial
 from ccsync.commands import classic, reporting, terminal
 from ccsync.commands.projects import project_rows, show_unbound, unbound
 from ccsync.commands.table import DRY_RUN, VERBOSE, YES, Options, command, flag, value
-from ccsync.install import client, ephemeral, hooks, moving, program, scheduler, update, versions
+from ccsync.install import changing_vault, client, ephemeral, hooks, program, scheduler, update, versions
+from ccsync.install.init_options import InitOptions
 from ccsync.install.rehearsal import rehearsal
-from ccsync.install.wishes import Wishes
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.plan import EVERYTHING, Selection
 from ccsync.local import switches
@@ -52,7 +52,7 @@ def init(options: Options) -> int:
         raise WrongUsage(Text("--ephemeral needs the vault's address. Set CCSYNC_URL, or give it as URL."))
     if options.ephemeral and options.encrypt:
         raise WrongUsage(Text("A key that is made here would be lost with this machine. Set CCSYNC_KEY instead."))
-    wishes = Wishes(
+    asked = InitOptions(
         url,
         options.id,
         options.note,
@@ -65,9 +65,9 @@ def init(options: Options) -> int:
         ephemeral=options.ephemeral,
     )
     if options.dry_run:
-        return _rehearse(wishes, options)
+        return _rehearse(asked, options)
     with locked(system.state_dir(), terminal.audience()):
-        here = join_vault(wishes, yes=options.yes or options.ephemeral)
+        here = join_vault(asked, yes=options.yes or options.ephemeral)
         trouble = _install(here.machine, automatic=not options.no_hooks)
         _show_dotfiles(here.machine)
     status = first_sync(here, verbose=options.verbose)
@@ -79,8 +79,8 @@ def init(options: Options) -> int:
     return status or trouble
 
 
-def _rehearse(wishes: Wishes, options: Options) -> int:
-    with rehearsal(wishes, terminal.audience()) as (here, statement):
+def _rehearse(asked: InitOptions, options: Options) -> int:
+    with rehearsal(asked, terminal.audience()) as (here, statement):
         terminal.say(statement)
         terminal.say(Text("This machine would be {id}.", id=here.machine.id))
         if here.machine.config["note"]:
@@ -95,7 +95,7 @@ def _rehearse(wishes: Wishes, options: Options) -> int:
         _greet_guest(here.machine)
         terminal.say(Text("Nothing changed."))
         return status
-    if wishes.ephemeral:
+    if asked.ephemeral:
         options.no_autosync = True
     installs = [Text("the slash commands")]
     installs += [] if options.no_hooks else [Text("the hooks"), *([] if options.no_autosync else [Text("autosync")])]
@@ -132,9 +132,9 @@ def show_autosync(machine: Machine) -> None:
         terminal.complain(trouble)
 
 
-def join_vault(wishes: Wishes, *, yes: bool) -> Workspace:
+def join_vault(asked: InitOptions, *, yes: bool) -> Workspace:
     audience, before = terminal.audience(), Config.load(system.state_dir())
-    machine = classic.join_in_its_place(wishes._replace(unattended=yes), audience, partial(terminal.confirm, yes=yes))
+    machine = classic.join_in_its_place(asked._replace(unattended=yes), audience, partial(terminal.confirm, yes=yes))
     terminal.say(Text("This machine is {id}.", id=machine.id))
     if not before and not machine.is_ephemeral:
         text = Text("Unpushed commits and uncommitted changes travel too. To stop that: `ccsync config work off`.")
@@ -142,7 +142,7 @@ def join_vault(wishes: Wishes, *, yes: bool) -> Workspace:
     if before and before["vault"] == machine.config["vault"] and before["remote"] != machine.config["remote"]:
         url = remotes.without_password(machine.config["remote"])
         terminal.say(Text("The vault is now at {url}. Each other machine needs `ccsync init {url}`.", url=url))
-    if wishes.projects and not machine.config.is_on("global-setup"):
+    if asked.projects and not machine.config.is_on("global-setup"):
         text = Text(
             "It has only {names}, and no global set-up. To exchange that too: `ccsync config global-setup on`.",
             names=listed(machine.config["projects"].split(",")),
@@ -222,8 +222,8 @@ def uninstall(options: Options) -> int:
         with contextlib.suppress(Failure), here.store():
             pass  # That takes over the local scopes.
         copies = ["cache/store.git", "cache/chat.git"]
-        if moving.may_be_last_copy(machine, here.audience):
-            terminal.say(moving.last_copy_note(machine.state("cache")))
+        if changing_vault.may_be_last_copy(machine, here.audience):
+            terminal.say(changing_vault.last_copy_note(machine.state("cache")))
             copies = []
         for folder in ("requests", "open", "cache/search", *copies):
             files.remove_tree(machine.state(*folder.split("/")))

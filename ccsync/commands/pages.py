@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from ccsync.claude.conversation import ANSWER, COMPACTION, PROMPT
 from ccsync.commands import terminal
-from ccsync.search.reading import SUBAGENT, Entry
+from ccsync.search.showing import SUBAGENT, Shown
 from ccsync.support.files import Json
 from ccsync.support.text import Text, printable
 
@@ -41,11 +41,11 @@ def _about(session: Json) -> str:
     return printable(", ".join(filter(None, (session["project"], session["machine"], session["id"]))))
 
 
-def _when(entry: Entry) -> str:
+def _when(entry: Shown) -> str:
     return printable(entry.time[:16].replace("T", " ") + " UTC") if entry.time else ""
 
 
-def _folded(entry: Entry) -> str:
+def _folded(entry: Shown) -> str:
     """One line for whatever is no prompt or answer."""
     if entry.kind == COMPACTION:
         return printable(Text("Compacted: from here on, Claude had only a summary of the above."))
@@ -55,11 +55,11 @@ def _folded(entry: Entry) -> str:
     return printable(Text("{call} (failed)", call=line) if entry.failed else line)
 
 
-def _details(entry: Entry) -> list[str]:
+def _details(entry: Shown) -> list[str]:
     return list(filter(None, [entry.text] if entry.kind == COMPACTION else [entry.input, entry.output]))
 
 
-def as_text(session: Json, entries: list[Entry], *, styles: bool) -> Iterator[str]:
+def as_text(session: Json, entries: list[Shown], *, styles: bool) -> Iterator[str]:
     """What was said is indented, so that none of it can pass for a speaker."""
 
     def bold(line: str) -> str:
@@ -92,7 +92,7 @@ def _inert(prose: str) -> str:
     return re.sub(r"(?m)^ {0,3}(?=##? )", "##", escaped)
 
 
-def as_markdown(session: Json, entries: list[Entry]) -> Iterator[str]:
+def as_markdown(session: Json, entries: list[Shown]) -> Iterator[str]:
     yield from (f"# {_inert(printable(session['title']))}", "", _inert(_about(session)))
     for entry in entries:
         if entry.kind in _SPEAKERS:
@@ -114,7 +114,7 @@ def _paragraph(is_code: bool, text: str) -> str:
     return f"<p>{tags}</p>"
 
 
-def as_html(session: Json, entries: list[Entry]) -> Iterator[str]:
+def as_html(session: Json, entries: list[Shown]) -> Iterator[str]:
     title = html.escape(printable(session["title"]))
     yield '<!doctype html>\n<meta charset="utf-8">\n<meta name="viewport" content="width=device-width,initial-scale=1">'
     yield """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""

@@ -13,7 +13,7 @@ from ccsync.support.files import Json
 from ccsync.support.notices import NEWS, PROBLEM, Notice
 from ccsync.support.patterns import lazy
 from ccsync.support.text import Text, listed, localised
-from ccsync.sync.request import Report, Step
+from ccsync.sync.request import Report, ReportLine
 from ccsync.sync.workspace import Preview, Workspace
 
 PARTLY_DONE = 3
@@ -28,7 +28,7 @@ def whereabouts() -> list[str]:
         return []
 
 
-def steps_json(steps: list[Step]) -> list[Json]:
+def steps_json(steps: list[ReportLine]) -> list[Json]:
     return [{"kind": step.item.kind, "id": step.item.id, "title": step.item.title, "what": step.what} for step in steps]
 
 
@@ -36,9 +36,9 @@ def notices_json(notices: list[Notice]) -> list[Json]:
     return [{"level": n.level.value, "kind": n.item.kind, "id": n.item.id, "message": n.text} for n in notices]
 
 
-def show_steps(heading: Text, steps: list[Step], *, verbose: bool = False, dry_run: bool = False) -> None:
+def show_steps(heading: Text, steps: list[ReportLine], *, verbose: bool = False, dry_run: bool = False) -> None:
     """A kind with many items gets one line, and its deletions another. A dry run lists the files of the work."""
-    by_kind: dict[tuple[str, bool], list[Step]] = {}
+    by_kind: dict[tuple[str, bool], list[ReportLine]] = {}
     for step in steps:
         by_kind.setdefault((step.item.kind, step.deletes), []).append(step)
     if steps:
@@ -56,7 +56,7 @@ def show_steps(heading: Text, steps: list[Step], *, verbose: bool = False, dry_r
                     terminal.say(part, indent=4)
 
 
-def _summary(steps: list[Step]) -> Text:
+def _summary(steps: list[ReportLine]) -> Text:
     """A setting goes by its key, and a file by its skill or folder."""
     names = Counter("/".join(_UUID.sub(r"\1", step.item.id).partition(" ")[0].split("/")[:2]) for step in steps)
     shown = [f"{name} ({count})" if count > 1 else name for name, count in names.items() if name]

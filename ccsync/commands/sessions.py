@@ -11,7 +11,7 @@ from ccsync.commands import reporting, terminal
 from ccsync.commands.table import JSON, SESSIONS, Options, command, value
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import EVERYTHING
-from ccsync.kinds.sessions import scoping
+from ccsync.kinds.sessions import project_scope
 from ccsync.kinds.sessions.ignoring import is_private
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.pair import KIND, Pair
@@ -83,7 +83,7 @@ def session_rows(preview: Preview, words: list[str]) -> list[Json]:
     states = {IGNORED: "ignored", DROPPED: "local-only"}
     ignored = {name: states[each.project] for name, each in context.ledger.settled.items() if each.project in states}
     for session in {
-        *scoping.listed(context),
+        *project_scope.listed(context),
         *outgoing,
         *(ignored.keys() & copies.keys()),
         *(troubled & copies.keys()),
@@ -130,7 +130,9 @@ def _searchable(row: Json) -> str:
 def _summary(context: Context, session: str, here: Copy | None) -> Summary:
     summary = Summary({})
     with contextlib.suppress(ItemFailure, OSError):
-        summary = StoredSession(context.vault, session).summary if scoping.is_for_here(context, session) else summary
+        summary = (
+            StoredSession(context.vault, session).summary if project_scope.is_for_here(context, session) else summary
+        )
         if here and not summary.project:
             pair = Pair(context, session, here.slug, {TRANSCRIPT: here.stamp})
             for line in pair.local.lines():

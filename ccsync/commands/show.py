@@ -11,7 +11,7 @@ from ccsync.commands.table import SESSIONS, Argument, Options, command, flag, va
 from ccsync.kinds.plan import EVERYTHING
 from ccsync.kinds.sessions.ignoring import is_private
 from ccsync.local.machine import Machine
-from ccsync.search import reading
+from ccsync.search import showing
 from ccsync.support import files, system
 from ccsync.support.errors import WrongUsage
 from ccsync.support.text import Text
@@ -49,9 +49,9 @@ def show(options: Options) -> int:
         with terminal.quoting():
             chosen = choose(rows)
         session = next(row for row in rows if row["id"] == chosen)
-        entries = reading.entries(context, chosen, tools=options.tools)
+        entries = showing.entries(context, chosen, tools=options.tools)
     if options.around:
-        places = reading.around(entries, options.around)
+        places = showing.around(entries, options.around)
         if not places and options.tools:
             text = Text(
                 '"{words}" is not in what is shown of it. Rewound turns and the work of subagents are not shown.',

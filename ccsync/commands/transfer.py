@@ -10,7 +10,7 @@ from ccsync.commands.reporting import workspace
 from ccsync.commands.table import DRY_RUN, JSON, SYNCING, VERBOSE, Argument, Options, command, value
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.plan import NO_DATA, Selection
-from ccsync.kinds.sessions import finding
+from ccsync.kinds.sessions import lookup
 from ccsync.rules import names
 from ccsync.support.errors import Contradiction, Unreachable, WrongUsage
 from ccsync.support.text import Text
@@ -76,7 +76,7 @@ def _look_up(here: Workspace, selection: Selection, find: Callable[[Preview], li
 
 
 def _session(here: Workspace, start: str) -> str:
-    return finding.the_one(_look_up(here, NO_DATA, lambda preview: finding.matching(preview.context, start)), start)
+    return lookup.the_one(_look_up(here, NO_DATA, lambda preview: lookup.matching(preview.context, start)), start)
 
 
 def _project(here: Workspace, name: str) -> str:

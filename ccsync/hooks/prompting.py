@@ -28,7 +28,7 @@ def look_at(here: Surroundings, call: Call) -> Ruling:
     if session and caller.is_identified and (client is None or client.must_ask):
         # Its start hook never ran, or was that of an earlier release.
         here.presence.opened(caller.pid, session, call.transcript, attended=caller.attended)
-        here.presence.doubt(caller.pid)
+        here.presence.require_asking(caller.pid)
     # A script cannot send its prompt again, so it goes on, and at worst both sides are kept.
     can_hold = is_users and caller.attended
     has_past = files.stamp(call.transcript) != files.ABSENT or not call.transcript

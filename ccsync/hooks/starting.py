@@ -39,7 +39,7 @@ def start(here: Surroundings, call: Call) -> Answer:
 
     for_model, for_user = briefing.after_pull(here, request, began, session, call.directory)
     if request and not requests.has_heard(here, here.since(began) + _CLOCK_TICK):
-        here.presence.doubt(pid)
+        here.presence.require_asking(pid)
     newer = _newer_arrival(session, neighbours, _transcripts_beside(call.transcript if is_resumed else ""))
     for_user = lines(warning, for_user, newer)
     if session:

@@ -9,10 +9,9 @@ from collections.abc import Callable, Iterator
 
 from ccsync.chat.service import Chat
 from ccsync.install import ephemeral
-from ccsync.install.moving import copy_vault, last_copy_note, leave_vault, may_be_last_copy
-from ccsync.install.statement import what_leaves
-from ccsync.install.wishes import (
-    Wishes,
+from ccsync.install.changing_vault import copy_vault, last_copy_note, leave_vault, may_be_last_copy
+from ccsync.install.init_options import (
+    InitOptions,
     address,
     apply_restrictions,
     id_and_manner,
@@ -20,6 +19,7 @@ from ccsync.install.wishes import (
     new_values,
     some_projects,
 )
+from ccsync.install.statement import what_leaves
 from ccsync.kinds.context import Context
 from ccsync.kinds.setup import given_scopes
 from ccsync.local import bases, ledger
@@ -46,7 +46,7 @@ Confirm = Callable[[Text, Text], None]
 """Shows a statement, asks a question, and raises unless the answer is yes."""
 
 
-def join(wishes: Wishes, audience: Audience, confirm: Confirm, tell: Callable[[Text], None]) -> Machine:
+def join(asked: InitOptions, audience: Audience, confirm: Confirm, tell: Callable[[Text], None]) -> Machine:
     """The caller holds the lock. An earlier set-up stays as it was unless this one succeeds."""
     state_dir = system.state_dir()
     old = Config.load(state_dir)
@@ -54,20 +54,20 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm, tell: Callable[[T
         this_machine.check_profile(old)
         with contextlib.suppress(Failure), Workspace(Machine(old), audience).store():
             pass  # That takes over the local scopes, before any fetch can lose them.
-    machine_id, chosen = id_and_manner(wishes, old)
+    machine_id, chosen = id_and_manner(asked, old)
     cache = os.path.join(state_dir, "cache", "store.git")
     files.make_folder(os.path.dirname(cache))
     git = git_for(cache, audience)
     remote.check_git(git)
-    url, clone = address(wishes.url, old, git, state_dir)
+    url, clone = address(asked.url, old, git, state_dir)
     moving = old is not None and old["remote"] != url
     agreed = not moving and old is not None
     if url == local_vault(state_dir) and not os.path.exists(os.path.join(url, "HEAD")):
         if not agreed:
-            confirm(what_leaves(url, state_dir, wishes, encrypted=False), Text("Go on?"))
+            confirm(what_leaves(url, state_dir, asked, encrypted=False), Text("Go on?"))
         agreed = True
         create_bare(url)
-    key, key_is_new = key_of(wishes, old, state_dir)
+    key, key_is_new = key_of(asked, old, state_dir)
     if moving or not old or key != old.key_file:
         git = git_for(cache + ".new", audience)
         files.remove_tree(git.directory)
@@ -78,22 +78,22 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm, tell: Callable[[T
             create_bare(git.directory)
         with _on_trial(key if key_is_new else None):
             branch = remote.branch_of(git, url)
-            if not (agreed or key or wishes.allow_public):
+            if not (agreed or key or asked.allow_public):
                 refuse_public(git, url)
             with contextlib.closing(open_store(git, url, branch, machine_id, key)) as store:
-                vault = look(store, wants_all=not wishes.projects)
+                vault = look(store, wants_all=not asked.projects)
                 vault_id = identity.vault_id(vault)
-                if moving and vault_id is None and wishes.projects:
+                if moving and vault_id is None and asked.projects:
                     raise WrongUsage(
                         Text("A vault moves whole. Leave out --project, or use --only if it is a local one.")
                     )
                 if not agreed or (old and vault_id not in (None, old["vault"])):
-                    confirm(what_leaves(url, state_dir, wishes, encrypted=bool(key)), Text("Go on?"))
+                    confirm(what_leaves(url, state_dir, asked, encrypted=bool(key)), Text("Go on?"))
                 if not old or (old["machine"], old["vault"]) != (machine_id, vault_id):
-                    machine_id = _claim(machine_id, vault, wishes, confirm)
+                    machine_id = _claim(machine_id, vault, asked, confirm)
                 twin = machines.find(vault, machine_id)
-                chosen.update(some_projects(wishes, vault, old))
-                _restrict(wishes, vault, audience)
+                chosen.update(some_projects(asked, vault, old))
+                _restrict(asked, vault, audience)
         if old and moving and os.path.isdir(os.path.join(state_dir, "cache", "chat.git")):
             Chat(Machine(old)).exchange()  # Only the old vault knows which channels were removed.
             files.touch(Machine(old).unsent_chat)
@@ -120,8 +120,8 @@ def join(wishes: Wishes, audience: Audience, confirm: Confirm, tell: Callable[[T
     vault_id = vault_id or config.values.get("vault") or os.urandom(16).hex()
     config.values.update({"machine": machine_id, "remote": url, "branch": branch, "vault": vault_id, **chosen})
     config.values.update({"key": os.path.basename(key)} if key else {})
-    if wishes.note is not None or (twin and "note" not in config.values):
-        config.set("note", wishes.note if wishes.note is not None else twin.note if twin else "")
+    if asked.note is not None or (twin and "note" not in config.values):
+        config.set("note", asked.note if asked.note is not None else twin.note if twin else "")
     return _settled(config, is_new=not old)
 
 
@@ -172,10 +172,10 @@ def look(store: Store, *, wants_all: bool) -> Snapshot:
         return read()
 
 
-def _claim(machine_id: str, vault: Snapshot, wishes: Wishes, confirm: Confirm) -> str:
+def _claim(machine_id: str, vault: Snapshot, asked: InitOptions, confirm: Confirm) -> str:
     """The id that this machine joins under. Two computers can have the same default one."""
     twin = machines.find(vault, machine_id)
-    if twin and wishes.unattended and wishes.machine_id is None:
+    if twin and asked.unattended and asked.machine_id is None:
         options = itertools.chain([machine_id], (f"{machine_id[:60]}-{number}" for number in itertools.count(2)))
         return next(each for each in options if not machines.find(vault, each) or machines.is_this_one(vault, each))
     if twin:
@@ -187,8 +187,8 @@ def _claim(machine_id: str, vault: Snapshot, wishes: Wishes, confirm: Confirm) -
     return machine_id
 
 
-def _restrict(wishes: Wishes, vault: Snapshot, audience: Audience) -> None:
+def _restrict(asked: InitOptions, vault: Snapshot, audience: Audience) -> None:
     """Before the machine is set up, so that no hook can ever sync without the restrictions."""
     machine = Machine.current_or_new()
     with Workspace(machine, audience).as_last_seen() as earlier:
-        apply_restrictions(wishes, Context(machine, vault) if vault.commit else earlier)
+        apply_restrictions(asked, Context(machine, vault) if vault.commit else earlier)

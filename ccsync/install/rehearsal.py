@@ -6,10 +6,8 @@ import contextlib
 import os
 from collections.abc import Iterator
 
-from ccsync.install.join import look, refuse_public
-from ccsync.install.statement import what_leaves
-from ccsync.install.wishes import (
-    Wishes,
+from ccsync.install.init_options import (
+    InitOptions,
     address,
     apply_restrictions,
     id_and_manner,
@@ -17,7 +15,9 @@ from ccsync.install.wishes import (
     new_values,
     some_projects,
 )
-from ccsync.kinds.values.folder import walk
+from ccsync.install.join import look, refuse_public
+from ccsync.install.statement import what_leaves
+from ccsync.kinds.values.file_collection import walk
 from ccsync.local import migrating
 from ccsync.local.attended_git import git_for
 from ccsync.local.audience import Audience
@@ -35,7 +35,7 @@ from ccsync.vault.opening import open_store
 
 
 @contextlib.contextmanager
-def rehearsal(wishes: Wishes, audience: Audience) -> Iterator[tuple[Workspace, Text]]:
+def rehearsal(asked: InitOptions, audience: Audience) -> Iterator[tuple[Workspace, Text]]:
     """The machine as `join` would leave it, in a state folder that is thrown away. With it, what would leave."""
     real = Machine.current_or_new()
     old, has_state = real.config if real.config.is_set_up else None, os.path.isdir(real.state_dir)
@@ -43,19 +43,19 @@ def rehearsal(wishes: Wishes, audience: Audience) -> Iterator[tuple[Workspace, T
         with files.scratch(real.state("rehearsal")) as state_dir:
             git = git_for(os.path.join(state_dir, "cache", "store.git"), audience)
             create_bare(git.directory)
-            url = address(wishes.url, old, git, real.state_dir)[0]
-            key, _ = key_of(wishes, old, state_dir)
-            statement = what_leaves(url, real.state_dir, wishes, encrypted=bool(key))
+            url = address(asked.url, old, git, real.state_dir)[0]
+            key, _ = key_of(asked, old, state_dir)
+            statement = what_leaves(url, real.state_dir, asked, encrypted=bool(key))
             if url == local_vault(real.state_dir) and not os.path.exists(url):
                 create_bare(url := local_vault(state_dir))
-            if not (key or wishes.allow_public):
+            if not (key or asked.allow_public):
                 refuse_public(git, url)
             branch = remote.branch_of(git, url)
-            machine_id, chosen = id_and_manner(wishes, old)
+            machine_id, chosen = id_and_manner(asked, old)
             with contextlib.closing(open_store(git, url, branch, machine_id, key)) as store:
-                vault = look(store, wants_all=not wishes.projects)
+                vault = look(store, wants_all=not asked.projects)
                 vault_id = identity.vault_id(vault) or ""
-                chosen.update(some_projects(wishes, vault, old))
+                chosen.update(some_projects(asked, vault, old))
             values = {
                 **(old.values if old else new_values()),
                 "rehearsal": True,
@@ -65,13 +65,13 @@ def rehearsal(wishes: Wishes, audience: Audience) -> Iterator[tuple[Workspace, T
             }
             values["claude-dir-is-set"] = bool(os.environ.get("CLAUDE_CONFIG_DIR"))
             values.update(
-                {"vault": vault_id, **({"key": key} if key else {}), **({"note": wishes.note} if wishes.note else {})}
+                {"vault": vault_id, **({"key": key} if key else {}), **({"note": asked.note} if asked.note else {})}
             )
             values.update(chosen)
             _copy_state(real, state_dir, same_vault=bool(old and old["vault"] == vault_id))
             here = Workspace(Machine(Config(state_dir, values)), audience)
             with here.as_last_seen() as context:
-                apply_restrictions(wishes, context)
+                apply_restrictions(asked, context)
             yield here, statement
     finally:
         files.remove_if_empty(real.state("rehearsal") if has_state else real.state_dir)

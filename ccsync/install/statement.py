@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from ccsync.install.wishes import Wishes
+from ccsync.install.init_options import InitOptions
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.local.config import local_vault
 from ccsync.local.machine import Machine
@@ -16,8 +16,8 @@ from ccsync.support import system
 from ccsync.support.text import Text, listed
 
 
-def what_leaves(url: str, state_dir: str, wishes: Wishes, *, encrypted: bool) -> Text:
-    statement, machine = _where_it_goes(url, state_dir, wishes, encrypted=encrypted), Machine.current_or_new()
+def what_leaves(url: str, state_dir: str, asked: InitOptions, *, encrypted: bool) -> Text:
+    statement, machine = _where_it_goes(url, state_dir, asked, encrypted=encrypted), Machine.current_or_new()
     if url == local_vault(state_dir) or (machine.config.is_set_up and machine.config["work"] != "on"):
         return statement
     text = Text(
@@ -25,11 +25,11 @@ def what_leaves(url: str, state_dir: str, wishes: Wishes, *, encrypted: bool) ->
         "changes, and untracked source files. `ccsync init --dry-run` lists the files.",
         statement=statement,
     )
-    names = [] if wishes.projects else _checkouts(machine, wishes)
+    names = [] if asked.projects else _checkouts(machine, asked)
     return Text("{text} Today the checkouts are {names}.", text=text, names=listed(names, 30)) if names else text
 
 
-def _checkouts(machine: Machine, wishes: Wishes) -> list[str]:
+def _checkouts(machine: Machine, asked: InitOptions) -> list[str]:
     """Those that conversations have run in, as far as the folders alone tell that they are not ignored."""
 
     def is_among(root: str, wanted: Sequence[str]) -> bool:
@@ -43,22 +43,22 @@ def _checkouts(machine: Machine, wishes: Wishes) -> list[str]:
     roots = {found.main_root for each in directories if (found := checkout.around(machine, each))}
     roots = {root for root in roots if not (machine.is_own_place(root) or private.lists_folder(machine.os, [root]))}
     return sorted(
-        root for root in roots if not is_among(root, wishes.ignore) and (not wishes.only or is_among(root, wishes.only))
+        root for root in roots if not is_among(root, asked.ignore) and (not asked.only or is_among(root, asked.only))
     )
 
 
-def _where_it_goes(url: str, state_dir: str, wishes: Wishes, *, encrypted: bool) -> Text:
+def _where_it_goes(url: str, state_dir: str, asked: InitOptions, *, encrypted: bool) -> Text:
     if url == local_vault(state_dir):
         return Text(
             "The vault is the local folder {url}, so nothing leaves this machine. "
             "To sync with others later, run `ccsync init URL` with an empty private repository.",
             url=url,
         )
-    if wishes.projects:
+    if asked.projects:
         return Text(
             "The conversations, memory and unfinished work of {names} go to {url}, and nothing of other projects. "
             "Whoever can open that vault can read all that.",
-            names=listed(wishes.projects),
+            names=listed(asked.projects),
             url=remotes.without_password(url),
         )
     if encrypted:

@@ -72,7 +72,7 @@ class Difference(NamedTuple):
         return name in (self.item.id, self.lost_with) or self.item.id.startswith((name + "/", name + ".", name + " "))
 
 
-class Use(NamedTuple):
+class ActiveSession(NamedTuple):
     """A session that has something to send, and where it runs."""
 
     session: str
@@ -91,7 +91,7 @@ class Use(NamedTuple):
     last_turn: Json
 
 
-class Arrival(NamedTuple):
+class PulledLines(NamedTuple):
     """The bytes that a pull added to a transcript, and where the session runs."""
 
     session: str
@@ -140,8 +140,8 @@ class Plan(Notices):
         self.awaited: list[Awaited] = []
         self.forgotten: list[str] = []
         """The sessions that the sends take out of the vault for good."""
-        self.uses: list[Use] = []
-        self.arrivals: list[Arrival] = []
+        self.uses: list[ActiveSession] = []
+        self.arrivals: list[PulledLines] = []
         self.masked = 0
         self.more_to_send = False
         self.alerts: dict[str, Alert] = {}

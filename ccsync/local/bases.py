@@ -1,6 +1,6 @@
 """What this machine has had of the vault and of each session. It is state: no file and no vault can tell it again.
 
-Losing it loses no turn. `docs/state.md` says what it does instead.
+Losing it loses no turn. `docs/architecture.md` says what it does instead.
 """
 
 from __future__ import annotations

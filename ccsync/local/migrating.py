@@ -60,7 +60,7 @@ def _take_open_clients(machine: Machine) -> None:
             if names.is_session_id(session) and old.get("birth", "") == system.process_birth(pid):
                 # It counts as out of the hooks' reach until its next prompt, since it may be in a turn.
                 machine.presence.opened(pid, session, str(old.get("transcript", "")), attended=False)
-                machine.presence.doubt(pid)
+                machine.presence.require_asking(pid)
             files.remove(entry.path)
     files.remove_tree(machine.state("working"))
 

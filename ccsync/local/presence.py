@@ -92,7 +92,7 @@ class Presence:
             pid, lambda each: each._replace(doing=Doing.NOTHING) if each.last_used == last_used else each
         )
 
-    def doubt(self, pid: int) -> None:
+    def require_asking(self, pid: int) -> None:
         self._change_client(pid, lambda each: each._replace(must_ask=True))
 
     def at_work(self) -> dict[int, tuple[OpenSession, HookedClient]]:

@@ -11,7 +11,7 @@ from ccsync.claude import records
 from ccsync.claude.folder import TRANSCRIPT, Copy, is_log
 from ccsync.claude.transcript import Transcript
 from ccsync.kinds.context import Context
-from ccsync.kinds.sessions import scoping, stored
+from ccsync.kinds.sessions import project_scope, stored
 from ccsync.kinds.sessions.forgetting import is_forgotten
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.pair import Pair
@@ -19,7 +19,7 @@ from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.sessions.summary import Summary
 from ccsync.rules import names, paths
 from ccsync.search.index import PIECE_BITS, Index, storable
-from ccsync.search.pieces import Line, Pieces, TermWriter
+from ccsync.search.pieces import Pieces, SourcedRecord, TermWriter
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Json
@@ -40,22 +40,22 @@ class _Reader:
         self._context, self._copy, self.marks = context, copy, marks
         self._stored = StoredSession(context.vault, session)
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[SourcedRecord]:
         copy, claude = self._copy, self._context.machine.claude
         names = claude.side_files(copy.slug, copy.session, ()) if copy else self._stored.side_names()
         for name in (TRANSCRIPT, *sorted(filter(is_log, names))):
             yield from self._local(claude.path(copy.slug, copy.session, name), name) if copy else self._in_vault(name)
 
-    def _local(self, path: str, name: str) -> Iterator[Line]:
+    def _local(self, path: str, name: str) -> Iterator[SourcedRecord]:
         log, (start, proof) = Transcript(path, files.stamp(path)), self.marks.get(name, (0, ""))
         if start and (start > log.size or log.fingerprint(start) != proof):
             raise _Rewritten
         end = log.end()
         for line in log.lines(start):
-            yield Line(path, line.offset, line.offset + len(line.data), line.record)
+            yield SourcedRecord(path, line.offset, line.offset + len(line.data), line.record)
         self.marks[name] = end, log.fingerprint(end)
 
-    def _in_vault(self, name: str) -> Iterator[Line]:
+    def _in_vault(self, name: str) -> Iterator[SourcedRecord]:
         log, (first, proof) = self._stored.log(name), self.marks.get(name, (0, ""))
         if first and log.digest(first) != proof:
             raise _Rewritten
@@ -64,7 +64,7 @@ class _Reader:
             end = len(blob.readline())
             for data in blob:
                 end += len(data)
-                yield Line(part.entry.oid, end - len(data), end, records.parse(data) or {})
+                yield SourcedRecord(part.entry.oid, end - len(data), end, records.parse(data) or {})
         self.marks[name] = first, log.digest(first)
 
 
@@ -125,7 +125,7 @@ class Feeder:
     def _due(self) -> list[str]:
         context, folders = self._context, json.dumps(self._folders)
         kept = {name for name, entry in context.privacy.sessions.items() if entry.get("kept")}
-        everything = {*self._copies, *scoping.listed(context)}
+        everything = {*self._copies, *project_scope.listed(context)}
         wanted = {name for name in everything if name in kept or not is_forgotten(context, name)}
         query = "SELECT id, slug, version FROM sessions LEFT JOIN readings USING (number)"
         known = {name: (slug, version) for name, slug, version in self._db.execute(query)}

@@ -14,7 +14,7 @@ from ccsync.support.files import Json
 _PIECE = 32 << 10
 
 
-class Line(NamedTuple):
+class SourcedRecord(NamedTuple):
     source: str
     """A file's path, or a blob's oid."""
     start: int
@@ -50,7 +50,7 @@ class Pieces:
         self.close()
         return row
 
-    def add(self, line: Line, folders: dict[str, str], *, is_shared: bool) -> None:
+    def add(self, line: SourcedRecord, folders: dict[str, str], *, is_shared: bool) -> None:
         if not (found := list(passages.of(line.record))):
             return
         if is_shared != self._is_shared:

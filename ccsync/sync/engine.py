@@ -21,7 +21,7 @@ from ccsync.support.errors import AnotherVault, Failure
 from ccsync.support.notices import NEWS, PROBLEM, Item, Notice
 from ccsync.support.text import Text
 from ccsync.sync import bookkeeping, downloads
-from ccsync.sync.request import NEW_CODE, VAULT, Contact, Report, Request, Step
+from ccsync.sync.request import NEW_CODE, VAULT, Contact, Report, ReportLine, Request
 from ccsync.vault import identity
 from ccsync.vault.publishing import publish
 from ccsync.vault.store import CacheDamaged, Snapshot, Store
@@ -30,10 +30,12 @@ COMMIT_SIZE = 128 << 20
 _PULL_ROUNDS = 6
 
 
-def _step_of(planned: Send | Receive) -> Step:
+def _step_of(planned: Send | Receive) -> ReportLine:
     if isinstance(planned, Send):
-        return Step(planned.item, planned.what, parts=planned.parts, deletes=planned.deletes, is_told=planned.is_told)
-    return Step(planned.item, planned.what, only_adds=planned.effect is Effect.ADDS, deletes=planned.deletes)
+        return ReportLine(
+            planned.item, planned.what, parts=planned.parts, deletes=planned.deletes, is_told=planned.is_told
+        )
+    return ReportLine(planned.item, planned.what, only_adds=planned.effect is Effect.ADDS, deletes=planned.deletes)
 
 
 class Engine:
@@ -43,7 +45,7 @@ class Engine:
         self.machine, self.store, self._progress = machine, store, progress
         self.report = Report()
         self._request = Request()
-        self._written: list[tuple[Step, Published | None]] = []
+        self._written: list[tuple[ReportLine, Published | None]] = []
         self.context = Context(machine, Snapshot(store, None))
         self._fetched = self._has_unplanned_commit = False
         self._tip = self.context.vault
@@ -172,9 +174,9 @@ class Engine:
             text = Text("Its folder is now {path}, and stays ignored.", path=folder)
             self.context.plan.tell(NEWS, Item("project", name), text)
 
-    def _bookkeeping_steps(self) -> list[Step]:
+    def _bookkeeping_steps(self) -> list[ReportLine]:
         return (
-            [Step(Item("machine", self.machine.id), Text("its details and projects"))]
+            [ReportLine(Item("machine", self.machine.id), Text("its details and projects"))]
             if bookkeeping.due(self.context)
             else []
         )

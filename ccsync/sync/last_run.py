@@ -35,7 +35,7 @@ PACE = StateFile("cache/pace.json", {"pushed": float, "early": float})
 """When the worker last pushed, and when it last did so ahead of its interval."""
 
 
-class Standing(NamedTuple):
+class StandingNotice(NamedTuple):
     notice: Notice
     since: float
     sending: bool
@@ -62,13 +62,13 @@ class LastRun:
     def last_success(self) -> float | None:
         return files.stamp(self._success)[1] / 1e9 or None
 
-    def problems(self) -> list[Standing]:
+    def problems(self) -> list[StandingNotice]:
         return [each for each in self.standing if each.notice.level == PROBLEM]
 
     def record(self, request: Request, report: Report, *, seen: bool) -> None:
         """News that the user has not `seen` is kept for the next session start."""
 
-        def still_stands(old: Standing) -> bool:
+        def still_stands(old: StandingNotice) -> bool:
             retried = (old.sending <= request.send or not report.has_unsent) and old.receiving <= request.receive
             covered = old.notice.item == VAULT or request.selection == EVERYTHING
             return old.notice.level == NEWS or not (retried and covered and request.connects)
@@ -106,16 +106,18 @@ class LastRun:
             self.standing = [each for each in self.standing if each not in news]
         return [each.notice for each in news]
 
-    def _replace(self, request: Request, old: list[Standing], notices: list[Notice]) -> None:
+    def _replace(self, request: Request, old: list[StandingNotice], notices: list[Notice]) -> None:
         since = {each.notice.item[:2]: each.since for each in self.problems()}
         now = self._machine.now()
-        new = [Standing(notice, since.get(notice.item[:2], now), request.send, request.receive) for notice in notices]
+        new = [
+            StandingNotice(notice, since.get(notice.item[:2], now), request.send, request.receive) for notice in notices
+        ]
         self.standing = [each for each in old if each.notice not in notices] + new
 
 
-def _standing(saved: files.Json) -> list[Standing]:
+def _standing(saved: files.Json) -> list[StandingNotice]:
     return [
-        Standing(Notice(Level(level), Item(*item), _text(text)), *rest)
+        StandingNotice(Notice(Level(level), Item(*item), _text(text)), *rest)
         for (level, item, text), *rest in saved.get("standing", ())
     ]
 

@@ -44,7 +44,7 @@ class Request(NamedTuple):
         return self._replace(send=False, contact=Contact.NONE)
 
 
-class Step(NamedTuple):
+class ReportLine(NamedTuple):
     item: Item
     what: Text
     only_adds: bool = False
@@ -55,8 +55,8 @@ class Step(NamedTuple):
 
 class Report:
     def __init__(self) -> None:
-        self.sent: list[Step] = []
-        self.received: list[Step] = []
+        self.sent: list[ReportLine] = []
+        self.received: list[ReportLine] = []
         self.notices: list[Notice] = []
         self.has_unsent = False
         self.masked = 0

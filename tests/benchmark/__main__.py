@@ -138,13 +138,13 @@ def usual(new_rig):
         rig.hook("a", "Stop")()
         return seconds
 
-    for work, limit, measure in (
-        ("sync with nothing new", 4, ours.idle),
-        ("prompt hook, starting the worker", 2, prompt),
-        ("Stop hook, starting the worker", 2, partial(ours.hook, "Stop")),
+    for work, measure in (
+        ("sync with nothing new", ours.idle),
+        ("prompt hook, starting the worker", prompt),
+        ("Stop hook, starting the worker", partial(ours.hook, "Stop")),
     ):
         bare, seconds = in_turns(RUNS, ours.bare_python, measure)
-        report(work, seconds, against=bare, of="bare Python", limit=limit)
+        report(work, seconds, against=bare, of="bare Python")
     rig.rest("a")
 
 

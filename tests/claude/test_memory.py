@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ccsync.claude import facts, memory_index
-from ccsync.claude.memory_index import Away, Entry, Layout
+from ccsync.claude.memory_index import Away, IndexLine, Layout
 from ccsync.rules import lines
 
 READABLE = {
@@ -75,7 +75,7 @@ NOTES = st.lists(st.sampled_from(["# Title", "A note.", "- a bullet", "- [site](
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(NOTES, *[st.integers(0, 300)] * 3, st.integers(1, 400), st.sampled_from(["", "## Build"]))
 def test_the_index_fits_and_reads_back_as_it_was_laid_out(notes, own, shared, away, width, section):
-    entries = [Entry(f"- [T](f{n}.md) — {'😀' * width}", section if n % 2 else "") for n in range(own + shared)]
+    entries = [IndexLine(f"- [T](f{n}.md) — {'😀' * width}", section if n % 2 else "") for n in range(own + shared)]
     others = [Away("T", "desk", f"/away/{n}.md") for n in range(away)]
     layout = Layout("laptop", notes, entries[:own], entries[own:], others, "/away/MEMORY.md")
     text = layout.loaded()

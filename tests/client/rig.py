@@ -141,6 +141,12 @@ class Home:
     def turn_mods_off(self) -> None:
         shutil.rmtree(self.claude_dir / "skills" / "ccsync-mod")
 
+    def sessions(self) -> list[Path]:
+        """An old client also leaves its subagents' logs there, and files with no turn."""
+        return [
+            path for path in self.claude_dir.glob("projects/*/*-*-*.jsonl") if b'"type":"user"' in path.read_bytes()
+        ]
+
     def transcript(self, session: str) -> Path:
         (only,) = self.claude_dir.glob(f"projects/*/{session}.jsonl")
         return only
@@ -149,9 +155,11 @@ class Home:
 class Terminal:
     """An interactive client in a tmux server of its own. Use it in a `with` block."""
 
-    def __init__(self, home: Home, cwd: Path, *options: str) -> None:
+    def __init__(self, home: Home, cwd: Path, *options: str, program: str = "") -> None:
         self.env, self.socket = home.env, tempfile.mkdtemp(dir=home.temp) + "/tmux"
-        self._tmux("new-session", "-d", "-x", "170", "-y", "60", "-c", str(cwd), "env", str(home.client), *options)
+        self._tmux(
+            "new-session", "-d", "-x", "170", "-y", "60", "-c", str(cwd), "env", program or str(home.client), *options
+        )
         try:
             self.wait_for("❯|\n>\\s", 60)
         except TimeoutError:
@@ -178,6 +186,9 @@ class Terminal:
             if time.monotonic() > deadline:
                 raise TimeoutError(f"{pattern!r} never appeared in:\n{self.screen()}")
             time.sleep(0.2)
+
+    def wait_until_gone(self, words: str) -> None:
+        until(lambda: words not in self.screen())
 
     def type(self, text: str) -> None:
         self._tmux("send-keys", "-l", "--", text)

@@ -47,7 +47,7 @@ def conversations(*homes):
     rest(*homes)
     for home in (*homes, *homes):
         home.ccsync("sync")
-    views = [sorted(said(resumed(load(path))) for path in home.claude_dir.glob("projects/*/*.jsonl")) for home in homes]
+    views = [sorted(said(resumed(load(path))) for path in home.sessions()) for home in homes]
     assert views[0] == views[1]
     return views[0]
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from ccsync.kinds.work import account, branches, merging, noting, parking, reading
+from ccsync.kinds.work.git_status import Status
 from ccsync.kinds.work.reading import Reading
 from ccsync.kinds.work.record import Record
-from ccsync.kinds.work.status import Status
 from simulation import work_habits, work_steps
 from simulation.work_steps import run
 

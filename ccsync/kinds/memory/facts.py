@@ -15,8 +15,8 @@ from ccsync.kinds.sessions import footprint
 from ccsync.kinds.sessions.ignoring import Ignoring
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.values.collection import AWAY, HERE, UNSYNCED, Reach, is_mass_loss
-from ccsync.kinds.values.folder import FileCollection
-from ccsync.kinds.values.folder import facts as facts_of
+from ccsync.kinds.values.file_collection import FileCollection
+from ccsync.kinds.values.file_collection import facts as facts_of
 from ccsync.kinds.values.stored_values import Stored, StoredFiles, Value
 from ccsync.privacy.masking import masks
 from ccsync.projects import machines
@@ -60,7 +60,7 @@ def without_local_facts(vault: Snapshot, space: str) -> dict[str, bytes | None]:
     return {**in_vault.without(local), path: files.encode_json({**index, "lines": lines})}
 
 
-class Reading(NamedTuple):
+class FactReading(NamedTuple):
     terms: list[str]
     applies: bool
     fault: str | None
@@ -110,21 +110,21 @@ class Facts(FileCollection):
     def label(self, name: str) -> str:
         return f"{self.space}/{name}"
 
-    def reading(self, value: Value, author: str) -> Reading:
+    def reading(self, value: Value, author: str) -> FactReading:
         text = value.content.decode("utf-8", "replace")
         if facts.is_local(text):
-            return Reading([scopes.LOCAL], author == self.machine.id, None)
+            return FactReading([scopes.LOCAL], author == self.machine.id, None)
         try:
             terms = facts.scope(text)
         except ValueError as unreadable:
-            return Reading([], author == self.machine.id, str(unreadable))
+            return FactReading([], author == self.machine.id, str(unreadable))
         applies = scopes.applies(terms, self.machine.id, self.machine.os)
         if unknown := scopes.unknown_machines(terms, self._machines):
             named = self.machine.id in terms and applies
-            return Reading(terms, named or author == self.machine.id, unknown[0])
-        return Reading(terms, applies, None)
+            return FactReading(terms, named or author == self.machine.id, unknown[0])
+        return FactReading(terms, applies, None)
 
-    def current(self, name: str) -> tuple[Value | None, Reading | None]:
+    def current(self, name: str) -> tuple[Value | None, FactReading | None]:
         """The fact as this machine has it, or else as the vault has."""
         stored = self.in_vault.get(name)
         local = self.read(name) if self._owner(name) is self else None

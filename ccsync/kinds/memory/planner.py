@@ -9,9 +9,9 @@ from ccsync.claude import memory_index
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.facts import Facts, is_fact_name
 from ccsync.kinds.memory.folders import ROOT, Finder, Folder, split
-from ccsync.kinds.memory.index import Index, away_folder
+from ccsync.kinds.memory.index_keeping import MemoryIndex, away_folder
 from ccsync.kinds.plan import Effect, Receive, Send
-from ccsync.kinds.values import folder as entry_files
+from ccsync.kinds.values import file_collection
 from ccsync.kinds.values.last_sync import LastSync
 from ccsync.kinds.values.reconcile import Reconciler
 from ccsync.kinds.values.stored_values import digest
@@ -44,7 +44,7 @@ class MemoryFolder:
 
     @cached_property
     def found(self) -> dict[str, str]:
-        return dict(entry_files.walk(self.folder.path, "", lambda name: name.rpartition("/")[2].startswith(".")))
+        return dict(file_collection.walk(self.folder.path, "", lambda name: name.rpartition("/")[2].startswith(".")))
 
     @cached_property
     def present(self) -> dict[str, str]:
@@ -78,12 +78,14 @@ class MemoryFolder:
     def _signature(self) -> str:
         context, spaces = self._context, self.folder.spaces
         away = (
-            path for space in spaces for _, path in entry_files.walk(away_folder(context, space), "", lambda _: False)
+            path
+            for space in spaces
+            for _, path in file_collection.walk(away_folder(context, space), "", lambda _: False)
         )
         local = [*self.present.values(), os.path.join(self.folder.path, memory_index.NAME), *away]
         stored = [context.vault.entry(f"{ROOT}/{space}") for space in spaces]
         return _digest(
-            [self.folder, [(path, entry_files.facts(path)) for path in local], stored, context.circumstances()]
+            [self.folder, [(path, file_collection.facts(path)) for path in local], stored, context.circumstances()]
         )
 
     def plan(self) -> list[Send]:
@@ -100,7 +102,7 @@ class MemoryFolder:
         plan.receives += (receive for each in steps for receive in each.receives)
         state["signature"] = ""
         save = partial(_FILE.save, self._state_path, state)
-        index = Index(self._context, self.spaces, self.owners, state.setdefault("index", {}), save)
+        index = MemoryIndex(self._context, self.spaces, self.owners, state.setdefault("index", {}), save)
         sends = [*(send for each in steps for send in each.sends), *index.sends()]
         # The index is laid out once the facts that it lists are here.
         receiving = any(each.receives for each in steps) or index.plan_receive()

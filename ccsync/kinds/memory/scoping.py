@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ccsync.claude import facts as frontmatter
 from ccsync.claude import memory_index
 from ccsync.kinds.context import Context
-from ccsync.kinds.memory.facts import Facts, Reading
+from ccsync.kinds.memory.facts import FactReading, Facts
 from ccsync.kinds.memory.planner import memory_folders
 from ccsync.kinds.values.reconcile import Reconciler
 from ccsync.kinds.values.stored_values import Value
@@ -23,7 +23,7 @@ class FactScopes:
         self._context, self._memory_folders = context, memory_folders(context)
         self._facts = {space.label(name): (space, name, value, reading) for space, name, value, reading in self._all()}
 
-    def _all(self) -> Iterator[tuple[Facts, str, Value, Reading]]:
+    def _all(self) -> Iterator[tuple[Facts, str, Value, FactReading]]:
         for memory_folder in reversed(self._memory_folders):
             for name, space in memory_folder.owners.items():
                 with self._context.plan.isolating(space.item(name)):

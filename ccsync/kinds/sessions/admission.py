@@ -7,7 +7,7 @@ from functools import partial
 from ccsync.claude import records, slugs
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Effect, Receive
-from ccsync.kinds.sessions import duplicates, leaving, scoping, split, stored
+from ccsync.kinds.sessions import duplicates, leaving, project_scope, split, stored
 from ccsync.kinds.sessions.forgetting import Forgetting
 from ccsync.kinds.sessions.ignoring import Ignoring, why_it_stays
 from ccsync.kinds.sessions.inventory import Inventory
@@ -70,9 +70,9 @@ class Admission:
             raise Excluded
 
     def _is_for_here(self, session: str) -> bool:
-        if scoping.is_for_here(self._context, session):
+        if project_scope.is_for_here(self._context, session):
             return True
-        if foreign := scoping.foreign_on_its_way(self._context, session):
+        if foreign := project_scope.foreign_on_its_way(self._context, session):
             text = Text(
                 "It has been in {names}, which this machine does not have, and so does not sync here.",
                 names=listed(foreign),
@@ -120,7 +120,7 @@ class Admission:
     def absent(self, session: str, *, is_needed: bool) -> Pair | None:
         """One that was swept or deleted here comes back only with a new turn, on request, or if it `is_needed`."""
         projects, kept = self._context.projects, StoredSession(self._context.vault, session)
-        if not scoping.is_for_here(self._context, session):
+        if not project_scope.is_for_here(self._context, session):
             self._ledger.settle(session, None)
             return None
         summary = kept.summary

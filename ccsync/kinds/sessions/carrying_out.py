@@ -6,14 +6,14 @@ from functools import partial
 
 from ccsync.claude import records
 from ccsync.kinds.context import Context
-from ccsync.kinds.plan import Effect, Receive, Send, Use
+from ccsync.kinds.plan import ActiveSession, Effect, Receive, Send
 from ccsync.kinds.sessions import fork_notice, relocate, secrets, split
 from ccsync.kinds.sessions.decide import Action, Circumstances, decide
 from ccsync.kinds.sessions.outline import LocalOutline
 from ccsync.kinds.sessions.pair import KIND, Pair
 from ccsync.kinds.sessions.receive import Receiver, adopt
 from ccsync.kinds.sessions.relatives import Copies
-from ccsync.kinds.sessions.send import Sender
+from ccsync.kinds.sessions.send import SessionSender
 from ccsync.kinds.sessions.side_files import SideFiles
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.local.open_session import Alert
@@ -86,7 +86,7 @@ class CarryingOut:
             what = Text("new session, copied here from {path}", path=origin.directory)
         else:
             what = Text("new session")
-        self._plan.sends.append(Send(pair.item, what, Sender(pair, side, is_to_change=is_to_change).write))
+        self._plan.sends.append(Send(pair.item, what, SessionSender(pair, side, is_to_change=is_to_change).write))
 
     def _receive(self, pair: Pair, side: SideFiles, *, rebuilds: bool) -> None:
         has_turns = pair.gap.missing_turns
@@ -148,11 +148,11 @@ class CarryingOut:
         ]
 
 
-def _use_of(pair: Pair, side: SideFiles) -> Use:
+def _use_of(pair: Pair, side: SideFiles) -> ActiveSession:
     last = pair.local.last_turn() if pair.gap.first_own_turn else {}
     # After a rollback, a turn that was pulled is sent again from here, but was not written in this checkout.
     turn = "" if records.uuid(last) == pair.base.pulled_turn else records.uuid(last)
     written = pair.local.stamp[1] / 1e9 if turn else 0
     unsent = [(gap.local, gap.start) for gap in (pair.gap, *side.logs.values()) if gap.has_unsent]
     directory = pair.projects.directory(pair.placement.place)
-    return Use(pair.stored.id, pair.id, directory, turn, written, pair.footprint.written, unsent, last)
+    return ActiveSession(pair.stored.id, pair.id, directory, turn, written, pair.footprint.written, unsent, last)

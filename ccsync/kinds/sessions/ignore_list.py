@@ -11,7 +11,7 @@ from ccsync.claude import history
 from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.folders import ROOT as MEMORY
-from ccsync.kinds.sessions import finding, relatives, scoping
+from ccsync.kinds.sessions import lookup, project_scope, relatives
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.pair import KIND, Pair
 from ccsync.kinds.sessions.stored import StoredSession
@@ -33,7 +33,7 @@ class Target(NamedTuple):
 
 
 def summaries_in_vault(context: Context) -> Iterator[tuple[str, Summary]]:
-    for session in scoping.listed(context):
+    for session in project_scope.listed(context):
         with contextlib.suppress(ItemFailure):
             yield session, StoredSession(context.vault, session).summary
 
@@ -51,7 +51,7 @@ def _family(context: Context, session: str) -> tuple[str, list[str]]:
 
 def ignore_session(context: Context, wanted: str, reason: str | None) -> tuple[list[str], list[str]]:
     """Returns the session with its relatives, and those of them that the vault has."""
-    session, privacy = finding.named(context, wanted), context.privacy
+    session, privacy = lookup.named(context, wanted), context.privacy
     first, others = _family(context, session)
     with privacy.editing():
         before = privacy.sessions.get(session, {})
@@ -64,7 +64,7 @@ def project_folder(context: Context, session: str | None, directory: str) -> str
     """The folder of the project that a session is in, or else `directory`."""
     machine, projects = context.machine, context.projects
     if session:
-        for copy in local_copies(machine).get(finding.named(context, session), ()):
+        for copy in local_copies(machine).get(lookup.named(context, session), ()):
             directory = machine.claude.launch_directory(machine.os, copy) or directory
     directory = machine.resolve(directory)
     repository = checkout.around(machine, directory)
@@ -167,12 +167,12 @@ def release(context: Context, wanted: str) -> str:
 
 def forgetting_target(context: Context, wanted: str) -> Target:
     """An open session that has diverged is the side that the user sees, not the one that has its id in the vault."""
-    session, title = finding.named(context, wanted), ""
+    session, title = lookup.named(context, wanted), ""
     copies = local_copies(context.machine).get(session)
     is_here = copies or session in context.open_sessions or session in context.backups.set_aside()
     is_here = is_here or history.mentions(context.machine.claude.root, session)
     if not is_here and not StoredSession(context.vault, session).exists:
-        raise finding.NoSuchSession(wanted)
+        raise lookup.NoSuchSession(wanted)
     others = _family(context, session)[1]
     with contextlib.suppress(ItemFailure, OSError):
         title = StoredSession(context.vault, session).summary.title

@@ -10,10 +10,10 @@ from ccsync.claude.folder import TRANSCRIPT
 from ccsync.kinds.context import Context
 from ccsync.kinds.kind import Kind, damaged_records
 from ccsync.kinds.rewriter import Rewriter
-from ccsync.kinds.sessions import footprint, pruning, scoping, stored
+from ccsync.kinds.sessions import footprint, project_scope, pruning, stored
 from ccsync.kinds.sessions.forgetting import TOMBSTONES, mark_path
 from ccsync.kinds.sessions.ignoring import why_it_stays
-from ccsync.kinds.sessions.planner import Planner
+from ccsync.kinds.sessions.planner import SessionPlanner
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.local.ledger import IGNORED
 from ccsync.privacy.policy import Outbox
@@ -29,7 +29,7 @@ class Sessions(Kind):
     selectable_by, is_bulky = ("session", "project"), True
 
     def plan(self, context: Context) -> None:
-        Planner(context).plan()
+        SessionPlanner(context).plan()
         if not (context.is_hurried or os.path.exists(told := context.machine.told_of_checkpoints)):
             from ccsync.kinds.sessions import remasking  # It is needed once.
 
@@ -38,7 +38,7 @@ class Sessions(Kind):
 
     def verify(self, context: Context) -> Iterator[Text]:
         vault = context.vault
-        for session in scoping.listed(context):
+        for session in project_scope.listed(context):
             try:
                 _read_session(StoredSession(vault, session))
             except ItemFailure as error:
@@ -46,10 +46,10 @@ class Sessions(Kind):
         yield from damaged_records(vault, map(mark_path, vault.list(TOMBSTONES)))
 
     def annotate(self, context: Context, outbox: Outbox) -> None:
-        scoping.label_all(context, outbox)
+        project_scope.label_all(context, outbox)
 
     def wanted(self, context: Context, before: Snapshot) -> Iterable[str]:
-        return [*self.folders[1:], *scoping.wanted(context, before)]
+        return [*self.folders[1:], *project_scope.wanted(context, before)]
 
     def remask(self, rewriter: Rewriter) -> None:
         from ccsync.kinds.sessions import remasking  # A sync does without it.

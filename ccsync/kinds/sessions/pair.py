@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from ccsync.claude import markers, records
 from ccsync.claude.folder import TITLE_FILE, TRANSCRIPT, is_log
 from ccsync.claude.transcript import MOVE_SIGN
-from ccsync.kinds.plan import Arrival
+from ccsync.kinds.plan import PulledLines
 from ccsync.kinds.sessions import prompts
 from ccsync.kinds.sessions.comparison import Comparison
 from ccsync.kinds.sessions.decide import Openness
@@ -59,7 +59,7 @@ class Pair(Comparison):
         plan, directory = self.context.plan, self.projects.directory(self.placement.place)
         if not plan.arrivals:
             plan.after_receiving.append(partial(prompts.recall, self.context))
-        plan.arrivals.append(Arrival(self.id, directory, self.local.path, start, end))
+        plan.arrivals.append(PulledLines(self.id, directory, self.local.path, start, end))
 
     def keep_copy(self, name: str, *, expires: bool, undo: bool = False) -> str:
         """Returns the copy's path, if there is a file to copy."""

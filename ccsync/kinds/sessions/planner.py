@@ -17,7 +17,7 @@ from ccsync.support.notices import Item
 from ccsync.vault.store import Snapshot
 
 
-class Planner:
+class SessionPlanner:
     def __init__(self, context: Context) -> None:
         self._context, self._selection = context, context.selection
         self._machine, self._ledger, self._plan = context.machine, context.ledger, context.plan
@@ -86,8 +86,8 @@ class Planner:
         ledger, vault, projects = self._ledger, self._context.vault, self._context.projects
         rebound = {key for key, roots in ledger.checkouts.items() if projects.checkouts(key) != roots}
         rebound |= {key for key in projects.records if projects.canonical(key) != key}
-        wishes = [self._machine.config[key] for key in ("sessions", "projects")] + projects.out_of_scope()
-        rules = names.digest([ascii([self._machine.claude.retention_days(), self._context.privacy.rules(), wishes])])
+        scope = [self._machine.config[key] for key in ("sessions", "projects")] + projects.out_of_scope()
+        rules = names.digest([ascii([self._machine.claude.retention_days(), self._context.privacy.rules(), scope])])
         known = ledger.commit if rules == ledger.rules and not self._restoring_all else None
         if known != vault.commit or not known:
             old = Snapshot(vault.store, known)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from ccsync.claude import conversation, history, records
 from ccsync.claude.transcript import Transcript
 from ccsync.kinds.context import Context
-from ccsync.kinds.plan import Arrival
+from ccsync.kinds.plan import PulledLines
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Json
@@ -43,7 +43,7 @@ def hand_over(root: str, session: str, fork: str, own_side: Transcript, other_si
         history.amend(root, session, {"sessionId": fork}, lambda entry: history.is_one_of(entry, own))
 
 
-def _newest_first(arrival: Arrival) -> Iterator[Json]:
+def _newest_first(arrival: PulledLines) -> Iterator[Json]:
 
     transcript = Transcript(arrival.path, files.stamp(arrival.path))
     for line in transcript.lines_before(min(arrival.end, transcript.size)):

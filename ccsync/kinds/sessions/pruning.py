@@ -7,7 +7,7 @@ from functools import partial
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Send
-from ccsync.kinds.sessions import scoping, stored
+from ccsync.kinds.sessions import project_scope, stored
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.privacy.policy import Outbox
 from ccsync.support import files
@@ -17,7 +17,7 @@ from ccsync.support.text import Text
 
 def plan_dropping(context: Context, is_old: Callable[[str], bool]) -> None:
     """Each leaves a mark, which keeps the machines that still have it from sending it again unless it goes on."""
-    for session in (StoredSession(context.vault, name) for name in scoping.listed(context)):
+    for session in (StoredSession(context.vault, name) for name in project_scope.listed(context)):
         with context.plan.isolating(Item("session", session.id)):
             if is_old(session.id):
                 item = Item("session", session.id, session.summary.title)

@@ -45,7 +45,7 @@ def inherited_parts(gap: Gap) -> list[Part]:
     return [part for part in gap.stored.parts_after(0) if part.first <= last]
 
 
-class Sender:
+class SessionSender:
     def __init__(self, pair: Pair, side: SideFiles, *, is_to_change: bool) -> None:
         """If the local file `is_to_change`, the send does not settle it."""
         self._pair, self._side, self._is_to_change = pair, side, is_to_change

@@ -17,7 +17,7 @@ from ccsync.kinds.setup.settings import Settings
 from ccsync.kinds.setup.setup_files import KIND, missing_imports
 from ccsync.kinds.setup.templates import Templates
 from ccsync.kinds.values.collection import ELSEWHERE, UNSYNCED, Reach
-from ccsync.kinds.values.folder import FileCollection, facts
+from ccsync.kinds.values.file_collection import FileCollection, facts
 from ccsync.kinds.values.stored_values import StoredFiles, StoredValues, Value
 from ccsync.local import tracking
 from ccsync.rules import paths, scopes

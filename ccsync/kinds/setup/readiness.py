@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 from ccsync.claude import references
-from ccsync.kinds.setup.belongings import Belongings, Source, needs_of
+from ccsync.kinds.setup.loaded_files import LoadedFiles, Source, needs_of
 from ccsync.local.machine import Machine
 from ccsync.rules import paths, shell
 from ccsync.support.errors import ItemFailure
@@ -24,7 +24,7 @@ class Files(Source, Protocol):
         """What a script needs, and its author's machine keeps to itself."""
 
 
-class Command(NamedTuple):
+class Runnable(NamedTuple):
     runner: Json
     is_here: bool
     travels: bool
@@ -60,7 +60,7 @@ class Readiness:
 
     def of_script(self, name: str, data: bytes) -> Iterator[str]:
         files = self._files
-        parts = Belongings(files, self._machine.claude_dir)
+        parts = LoadedFiles(files, self._machine.claude_dir)
         parts.follow_files([name])
         for part in sorted(parts.names):
             content = data if part == name else files.after_pull(part)

@@ -13,10 +13,10 @@ from typing import Any
 from ccsync.claude import settings as json_file
 from ccsync.kinds.context import Context
 from ccsync.kinds.setup.given_scopes import GivenScopes
-from ccsync.kinds.setup.readiness import Command, Readiness, waiting_for
+from ccsync.kinds.setup.readiness import Readiness, Runnable, waiting_for
 from ccsync.kinds.setup.templates import Templates
 from ccsync.kinds.values.collection import ELSEWHERE, HERE, UNSYNCED, Collection, Reach, is_mass_loss
-from ccsync.kinds.values.folder import facts
+from ccsync.kinds.values.file_collection import facts
 from ccsync.kinds.values.stored_values import Stored, StoredValues, Value
 from ccsync.privacy.masking import placeholders
 from ccsync.rules import names, paths, portable, scopes
@@ -175,7 +175,7 @@ class Servers(Collection):
         if missing := next(self.readiness.of_command(_runner(value.content["server"])), None):
             raise waiting_for(missing, "mcp", name)
 
-    def commands(self) -> Iterator[Command]:
+    def commands(self) -> Iterator[Runnable]:
         state = json_file.read(self._file) or {}
         lists = [mapping(mapping(entry).get(_FIELD)) for entry in (state, *mapping(state.get("projects")).values())]
         # Which project a server is of, and so whether it travels, is worth finding out only if it names a file.
@@ -184,10 +184,10 @@ class Servers(Collection):
         ):
             self._read_all()
             for name, local in self._values.items():
-                yield Command(_runner(local.content["server"]), True, self.reach(name) not in (UNSYNCED, ELSEWHERE))
+                yield Runnable(_runner(local.content["server"]), True, self.reach(name) not in (UNSYNCED, ELSEWHERE))
         for name in self.in_vault.names():
             if value := self.in_vault.get(name).value:
-                yield Command(_runner(value.content), False, self.reach(name) == HERE)
+                yield Runnable(_runner(value.content), False, self.reach(name) == HERE)
 
     def remark(self, name: str, stored: Stored) -> Text | None:
         missing = self._fill(name, stored.value, self.read(name))[1] if stored.value else []

@@ -15,10 +15,10 @@ from ccsync.claude.setting_keys import Path
 from ccsync.claude.setting_nodes import Editor, nested, nodes_of, path_of, pointer, runner_of
 from ccsync.kinds.context import Context
 from ccsync.kinds.setup.given_scopes import GivenScopes
-from ccsync.kinds.setup.readiness import Command, Readiness, waiting_for
+from ccsync.kinds.setup.readiness import Readiness, Runnable, waiting_for
 from ccsync.kinds.setup.templates import Templates
 from ccsync.kinds.values.collection import HERE, UNSYNCED, Collection, Reach, is_mass_loss
-from ccsync.kinds.values.folder import facts
+from ccsync.kinds.values.file_collection import facts
 from ccsync.kinds.values.stored_values import Stored, StoredValues, Value, digest
 from ccsync.local.hook_state import HookState
 from ccsync.privacy.masking import placeholders
@@ -175,13 +175,13 @@ class Settings(Collection):
             return UNSYNCED if self._lacks(name, Value(self._fill(name, stored, None)[0])) else HERE
         return reach
 
-    def commands(self) -> Iterator[Command]:
+    def commands(self) -> Iterator[Runnable]:
         nodes = [(self._passing_name(*node), node[1], True) for node in nodes_of(self.document or {})]
         running = (name for name in self.in_vault.names() if setting_keys.runs_code(path_of(name)))
         nodes += ((name, value.content, False) for name in running if (value := self.in_vault.get(name).value))
         for name, content, is_here in nodes:
             if runner := runner_of(path_of(name), content):
-                yield Command(runner, is_here, self.travels(name), setting_keys.routes(path_of(name)))
+                yield Runnable(runner, is_here, self.travels(name), setting_keys.routes(path_of(name)))
 
     def _passing_name(self, path: Path, content: Any, is_member: bool) -> str:
         """Good for a scope, before any scan has named the hooks."""

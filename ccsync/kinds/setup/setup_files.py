@@ -14,11 +14,11 @@ from typing import Protocol
 from ccsync.claude import references, setup_files
 from ccsync.kinds.context import Context
 from ccsync.kinds.setup import given_scopes, servers, settings
-from ccsync.kinds.setup.belongings import Belongings
 from ccsync.kinds.setup.given_scopes import GivenScopes
-from ccsync.kinds.setup.readiness import Command, Readiness, waiting_for
+from ccsync.kinds.setup.loaded_files import LoadedFiles
+from ccsync.kinds.setup.readiness import Readiness, Runnable, waiting_for
 from ccsync.kinds.values.collection import HERE, MANY, UNSYNCED, Reach, is_mass_loss
-from ccsync.kinds.values.folder import FileCollection, facts, walk
+from ccsync.kinds.values.file_collection import FileCollection, facts, walk
 from ccsync.kinds.values.stored_values import Stored, StoredFiles, Value
 from ccsync.privacy.masking.refilling import MASK
 from ccsync.rules import paths, scopes
@@ -39,7 +39,7 @@ class Runner(Protocol):
 
     switches: tuple[str, ...]
 
-    def commands(self) -> Iterable[Command]: ...
+    def commands(self) -> Iterable[Runnable]: ...
 
 
 class SetupFiles(FileCollection):
@@ -61,16 +61,16 @@ class SetupFiles(FileCollection):
         self._watch_file = _LOOKED_FOR.path(self.machine.state_dir)
         self.readiness = Readiness(self.machine, self)
 
-    def _commands(self) -> list[Command]:
-        found: list[Command] = []
+    def _commands(self) -> list[Runnable]:
+        found: list[Runnable] = []
         for runner in self._runners:
             with contextlib.suppress(ItemFailure, OSError):
                 is_on = self.machine.config.is_on(*runner.switches)
                 found += (each._replace(travels=each.travels and is_on) for each in runner.commands())
         return found
 
-    def _loaded_by(self, commands: Iterable[Command]) -> Belongings:
-        found = Belongings(self, self.machine.claude_dir)
+    def _loaded_by(self, commands: Iterable[Runnable]) -> LoadedFiles:
+        found = LoadedFiles(self, self.machine.claude_dir)
         for command in commands:
             found.follow_command(command.runner, only_scripts=command.gives_secrets)
         return found

@@ -11,7 +11,7 @@ from typing import Any
 
 from ccsync.claude.setting_keys import SHELL_FIELDS
 from ccsync.kinds.context import Context
-from ccsync.kinds.values.folder import facts
+from ccsync.kinds.values.file_collection import facts
 from ccsync.kinds.values.stored_values import Value
 from ccsync.privacy import known_secrets
 from ccsync.privacy.masking import masks, placeholders

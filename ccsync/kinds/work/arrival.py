@@ -163,7 +163,7 @@ class _Visit:
             obstacle, merge = None, Merge(meeting.there, overrules=True)
         elif standing is Standing.OLDER:
             return self._of_older_work(meeting)
-        if merge and (merge.parting or merge.is_joined) and not self._has_fetched_all:
+        if merge and (merge.commits_at_stake or merge.is_joined) and not self._has_fetched_all:
             # The commits here may be ones that the other machine has rewritten, or that the remote has by now.
             self._has_fetched_all = True
             fetch(repo)

@@ -18,7 +18,7 @@ _HEADS, _STASH = "refs/heads/", "refs/stash"
 _MOST_ABANDONED, _MOST_UNPUSHED = 300, 20_000
 
 
-class Branch(NamedTuple):
+class LocalBranch(NamedTuple):
     tip: str
     remote: str
     remote_branch: str
@@ -35,9 +35,9 @@ class Branches:
         self.stash = rows.pop(_STASH, [""])[0]
         upstream_tips = repo.resolved({row[1] for row in rows.values() if row[1].startswith("refs/remotes/")})
         self.all = {
-            ref.removeprefix(_HEADS): Branch(tip, remote, merge.removeprefix(_HEADS), upstream_tips[upstream])
+            ref.removeprefix(_HEADS): LocalBranch(tip, remote, merge.removeprefix(_HEADS), upstream_tips[upstream])
             if upstream in upstream_tips
-            else Branch(tip, "", "", "")
+            else LocalBranch(tip, "", "", "")
             for ref, (tip, upstream, merge, remote) in rows.items()
         }
 

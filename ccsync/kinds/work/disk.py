@@ -11,8 +11,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
+from ccsync.kinds.work.git_status import facts
 from ccsync.kinds.work.repo import Blob, Repo, hash_of, oid_of
-from ccsync.kinds.work.status import facts
 from ccsync.rules import paths
 from ccsync.support import files, system
 

@@ -23,7 +23,7 @@ class Standing(Enum):
     UNFETCHED = "unfetched"
 
 
-class Verdict(NamedTuple):
+class Judgement(NamedTuple):
     standing: Standing
     obstacle: Text | None = None
     merge: Merge | None = None
@@ -34,28 +34,28 @@ def stays_there(stored: StoredWork) -> Text:
     return Text("It stays on {machine}: {reason}.", machine=stored.machine, reason=explained(stored.manifest.held))
 
 
-def judge(meeting: Meeting, *, asked: bool = False, resumed: str = "") -> Verdict:
+def judge(meeting: Meeting, *, asked: bool = False, resumed: str = "") -> Judgement:
     """Work that was here before comes again if the user has `asked`, or if other work has taken its place."""
     mine, theirs, record = meeting.mine, meeting.theirs, meeting.record
     if theirs.held:
-        return Verdict(Standing.HELD, stays_there(meeting.stored))
+        return Judgement(Standing.HELD, stays_there(meeting.stored))
     if (mine.digest, mine.branch) == (theirs.digest, theirs.branch):
-        return Verdict(Standing.SAME)
+        return Judgement(Standing.SAME)
     is_another_sessions = bool(resumed) and mine.branch != theirs.branch and record.is_claimed_by_others(resumed)
     is_switched = is_another_sessions or record.was_switched_by_arrival(theirs, mine.branch)
     is_displaced = record.grew_from(theirs) and is_switched
     if record.has_had(theirs) and not (asked or is_displaced):
-        return Verdict(Standing.OLDER)
+        return Judgement(Standing.OLDER)
     if not meeting.has_objects:
-        return Verdict(Standing.UNFETCHED, _of_missing_base(meeting))
+        return Judgement(Standing.UNFETCHED, _of_missing_base(meeting))
     if not is_displaced and _is_committed(meeting):
-        return Verdict(Standing.OLDER)
+        return Judgement(Standing.OLDER)
     if is_branch_in_use(meeting):
         text = Text("The branch {branch} is checked out in another worktree.", branch=theirs.branch)
-        return Verdict(Standing.DIFFERS, text)
+        return Judgement(Standing.DIFFERS, text)
     merge = merging.merged(meeting)
     obstacle = merge.question()
-    return Verdict(Standing.DIFFERS if obstacle else Standing.READY, obstacle, merge)
+    return Judgement(Standing.DIFFERS if obstacle else Standing.READY, obstacle, merge)
 
 
 def _of_missing_base(meeting: Meeting) -> Text:

@@ -13,7 +13,7 @@ from ccsync.kinds.plan import Selection
 from ccsync.kinds.rewriter import Rewriter
 from ccsync.kinds.sessions.kind import Sessions
 from ccsync.kinds.work import set_aside
-from ccsync.kinds.work.planner import Planner, removal, turns_noted
+from ccsync.kinds.work.planner import WorkPlanner, removal, turns_noted
 from ccsync.kinds.work.record import Record, record_files
 from ccsync.kinds.work.snapshot import ROOT, StoredWork, all_stored, readable
 from ccsync.local.backups import Saved
@@ -35,7 +35,7 @@ class Work(Kind):
     def plan(self, context: Context) -> None:
         machine, is_selected = context.machine, super().is_in(context.selection)
         if machine.config["work"] == "on":
-            planner = Planner(context)
+            planner = WorkPlanner(context)
             planner.note_turns()
             if is_selected:
                 planner.plan()

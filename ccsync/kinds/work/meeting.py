@@ -8,7 +8,7 @@ from functools import cached_property
 from ccsync.kinds.context import Context
 from ccsync.kinds.work import branches, reading
 from ccsync.kinds.work.comparing import side_by_side, with_changes
-from ccsync.kinds.work.history import Shared
+from ccsync.kinds.work.past_states import Shared
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import Blob, GitObject, Repo, oid_of
 from ccsync.kinds.work.snapshot import Change, Manifest, State, StoredWork, covers, versions

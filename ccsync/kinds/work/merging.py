@@ -35,7 +35,7 @@ class Merge:
         """The other side's versions for which there is no place in the checkout."""
         self.clashes: list[str] = []
         """The names that are a file on one side and a folder on the other."""
-        self.parting: Text | None = None
+        self.commits_at_stake: Text | None = None
         """Set if commits of this checkout's own would leave their branch."""
         self.is_joined = False
         """Whether the goal's head is a new merge commit."""
@@ -44,7 +44,9 @@ class Merge:
         """Why it is not done unasked."""
         names = sorted({*self.overlapping, *self.clashes})
         return (
-            Text("This checkout has changes of its own, in {names}.", names=listed(names, 5)) if names else self.parting
+            Text("This checkout has changes of its own, in {names}.", names=listed(names, 5))
+            if names
+            else self.commits_at_stake
         )
 
     def conflicts(self) -> list[Text]:
@@ -81,12 +83,12 @@ def can_follow(meeting: Meeting) -> bool:
 def _settle_commits(meeting: Meeting, merge: Merge) -> None:
     repo, mine, theirs, tip = meeting.repo, meeting.mine, meeting.theirs, meeting.tip
     has_stood_still = (meeting.shared.branch, meeting.shared.head) == (theirs.branch, theirs.head)
-    parting = Text("The branch {branch} has commits here that it lacks.", branch=theirs.branch or "HEAD")
+    commits_at_stake = Text("The branch {branch} has commits here that it lacks.", branch=theirs.branch or "HEAD")
     if meeting.is_loose and theirs.branch and not (meeting.is_untouched or meeting.shared.head == mine.head):
-        merge.parting = Text("HEAD is detached here, at a commit that no branch has.")
+        merge.commits_at_stake = Text("HEAD is detached here, at a commit that no branch has.")
     if mine.head and not theirs.head:
         # The other machine has no commit yet, so there is no branch to take.
-        merge.parting = parting
+        merge.commits_at_stake = commits_at_stake
         _build_on(meeting, merge, State(mine.branch, mine.head, {}))
     elif has_stood_still and tip not in ("", theirs.head) and tip == meeting.record.head_at_turn:
         # A session here has gone on, perhaps back by a reset, and the other machine has at most edited.
@@ -103,7 +105,7 @@ def _settle_commits(meeting: Meeting, merge: Merge) -> None:
         _build_on(meeting, merge, State(theirs.branch, joined, {}))
     elif repo.differences(tip, theirs.head) or not _is_rewritten(meeting):
         # The commits conflict, or one side built on what the other rewrote. This side's become uncommitted changes.
-        merge.parting = parting
+        merge.commits_at_stake = commits_at_stake
         _lay_over(meeting, merge, _as_changes(repo, _last_shared_commit(meeting), tip), is_mine=True)
     # Otherwise both have rewritten their way to the same files, and the other machine's commits will do.
 

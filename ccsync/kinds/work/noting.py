@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from ccsync.claude import records
 from ccsync.claude.folder import Copy
 from ccsync.kinds.context import Context
-from ccsync.kinds.plan import Use
+from ccsync.kinds.plan import ActiveSession
 from ccsync.kinds.sessions import visits
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.work import finding, parking, staying
@@ -56,7 +56,7 @@ class Checkouts:
             record.note_earlier_turn(copy.session, stored.summary.head, "" if branch == "HEAD" else branch)
             record.used = max(record.used, copy.stamp[1] / 1e9 // DAY * DAY)
 
-    def note(self, use: Use) -> None:
+    def note(self, use: ActiveSession) -> None:
         machine, directory = self._machine, self._context.projects.seat_of(use.local_id) or use.directory
         home = self._checkout_around(directory)
         for found in (*filter(None, [home]), *self._others(use, home)):
@@ -75,7 +75,7 @@ class Checkouts:
                 record.note_turn(use.session, use.turn)
             record.used = max(record.used, use.time // DAY * DAY)
 
-    def _others(self, use: Use, home: Checkout | None) -> Iterator[Checkout]:
+    def _others(self, use: ActiveSession, home: Checkout | None) -> Iterator[Checkout]:
         machine, visited = self._machine, visits.of(self._machine, use.unsent)
         folders = {path: machine.resolve(paths.parent(machine.os, path) or path) for path in use.written}
         folders = {path: folder for path, folder in folders.items() if folder in visited.written}
@@ -95,7 +95,7 @@ class Checkouts:
                 if found != home and (root in written or self._was_worked_in(found, use, home, min(inside))):
                     yield found
 
-    def _was_worked_in(self, found: Checkout, use: Use, home: Checkout | None, since: float) -> bool:
+    def _was_worked_in(self, found: Checkout, use: ActiveSession, home: Checkout | None, since: float) -> bool:
         """For one that no file tool wrote to. It may be a tool's, or a clone that was made or entered to be read."""
         machine, projects = self._machine, self._context.projects
         if home and found.main_root == home.main_root:
@@ -166,7 +166,7 @@ class Checkouts:
         return None
 
 
-def _branch_left_since(found: Checkout, use: Use) -> str:
+def _branch_left_since(found: Checkout, use: ActiveSession) -> str:
     """The branch that the client saw, if the checkout may have been switched between the turn and this sync."""
     signs = (os.path.join(found.git_dir, name) for name in ("HEAD", "reftable"))
     is_later = any(files.stamp(sign)[1] / 1e9 > use.time for sign in signs)

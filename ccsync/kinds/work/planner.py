@@ -27,7 +27,7 @@ from ccsync.support.text import Text
 _RECENT = 14 * DAY
 
 
-class Planner:
+class WorkPlanner:
     def __init__(self, context: Context) -> None:
         self._context, self._machine, self._plan = context, context.machine, context.plan
         self._checkouts = Checkouts(context)
@@ -109,9 +109,9 @@ class Planner:
         may_have_changed = record.present or record.stays or self._machine.now() - record.used < _RECENT
         if not in_use and (context.is_hurried or not may_have_changed):
             return record.name
-        from ccsync.kinds.work.sending import Sender  # A sync with no work to look at does without it.
+        from ccsync.kinds.work.sending import WorkSender  # A sync with no work to look at does without it.
 
-        sender = Sender(context, record, key, self._records.values())
+        sender = WorkSender(context, record, key, self._records.values())
         sender.plan()
         return sender.stored.path
 

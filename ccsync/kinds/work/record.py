@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 
-from ccsync.kinds.work import history
+from ccsync.kinds.work import past_states
 from ccsync.kinds.work.repo import LINK, RUNS, Blob, identity_of, mode_of
 from ccsync.kinds.work.snapshot import CHANGES, SEEN, Change, Manifest, Seen, State
 from ccsync.kinds.work.untracked import BY_USER
@@ -53,7 +53,7 @@ _FILE = StateFile(
         "seen": SEEN,
         "waived": {str: [str]},
         "heads": {str: [str]},
-        "history": history.SHAPE,
+        "history": past_states.SHAPE,
         "claim": ([str], {str: str}),
         "arrived": optional((str, str, str)),
         "follows": optional((str, int, str)),
@@ -92,7 +92,7 @@ class Record:
         self.line: str = saved.get("line", os.urandom(6).hex())
         self.seen: Seen = {line: (count, digest) for line, (count, digest) in saved.get("seen", {}).items()}
         self.branch: str = saved.get("branch", "")
-        self.history = history.History(saved.get("history", []))
+        self.history = past_states.History(saved.get("history", []))
         self.heads: dict[str, list[str]] = saved.get("heads", {})
         """For each branch, the commits that it has been at, here or on a machine that its work came from."""
         self.main: str = saved.get("main", "")
@@ -202,7 +202,7 @@ class Record:
             self.present, self.modes, self.carried, self.stays, self.missed = {}, {}, {}, {}, {}
             self.left, self.lacking, self.installs, self.waiting = [], [], [], [*self.waiting, *self.ignored]
             self.follows, self.withheld, self.arrived, self.claim = None, {}, None, ([], {})
-            self.history, self.heads = history.History([]), {}
+            self.history, self.heads = past_states.History([]), {}
             self.turns = {each: self.turns[each] for each in self.unsent_turns if each in self.turns}
         self.name, self.identity = self.name_with(identity), identity
         return is_same

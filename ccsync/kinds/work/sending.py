@@ -11,6 +11,7 @@ from ccsync.kinds.plan import Published, Send
 from ccsync.kinds.work import branches, growth, parking, reading, untracked
 from ccsync.kinds.work.branches import Branches
 from ccsync.kinds.work.commits import Unpushed
+from ccsync.kinds.work.git_status import Status
 from ccsync.kinds.work.parcel import Parcel
 from ccsync.kinds.work.parking import Parker
 from ccsync.kinds.work.reading import Reading
@@ -27,7 +28,6 @@ from ccsync.kinds.work.snapshot import (
     oids_in,
     versions,
 )
-from ccsync.kinds.work.status import Status
 from ccsync.kinds.work.staying import what_stays
 from ccsync.kinds.work.tainting import PrivateCommits
 from ccsync.privacy.policy import Outbox
@@ -70,7 +70,7 @@ def _has_taken_changes_along(record: Record, repo: Repo, status: Status, refs: B
     return not record.present.keys().isdisjoint({*status.tracked, *repo.differences(old.tip, status.head)})
 
 
-class Sender:
+class WorkSender:
     """The snapshot and the turn files that name it go in one commit, or neither does."""
 
     def __init__(self, context: Context, record: Record, key: str, all_records: Collection[Record]) -> None:

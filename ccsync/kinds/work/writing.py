@@ -12,9 +12,9 @@ from collections.abc import Iterable, Mapping
 
 from ccsync.kinds.work import disk, submodules
 from ccsync.kinds.work.branches import REFLOG_MESSAGE
+from ccsync.kinds.work.git_status import Status
 from ccsync.kinds.work.rendering import rendered
 from ccsync.kinds.work.repo import LINK, RUNS, Blob, Repo, mode_of, oid_of
-from ccsync.kinds.work.status import Status
 from ccsync.kinds.work.transition import Transition
 from ccsync.support import files
 from ccsync.support.errors import ChangedMeanwhile, ItemFailure

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ccsync.privacy.masking import secret_values as values
 from ccsync.privacy.masking.placeholders import is_secret_name
-from ccsync.privacy.masking.secret_values import Find, Value, end_of, is_random, is_stand_in, looks_real, value_at
+from ccsync.privacy.masking.secret_values import Candidate, Find, end_of, is_random, is_stand_in, looks_real, value_at
 from ccsync.rules.tokens import Span
 from ccsync.support.patterns import lazy
 
@@ -84,7 +84,7 @@ class _Name(NamedTuple):
             return looks_real(text, self.password)
         return is_random(text) and not text.startswith(_PUBLIC)
 
-    def find(self, value: Value, real: object) -> Find:
+    def find(self, value: Candidate, real: object) -> Find:
         return value.start, value.end, ("password" if self.password else "value") if real else ""
 
 
@@ -159,7 +159,7 @@ def _assigned(data: bytes, name: _Name, before: bytes, sign: bytes, start: int) 
     return name.find(value, _fits_bare(name, value.text, is_argument, ends_line))
 
 
-def _fits_a_variable(name: _Name, value: Value, at_margin: bool) -> bool:
+def _fits_a_variable(name: _Name, value: Candidate, at_margin: bool) -> bool:
     """Its value may hold brackets and dots; only its end shows it to be a call or an argument."""
     text = value.text
     is_data = value.quoted or (at_margin and not re.fullmatch(_PLAIN_CODE, text))
@@ -191,7 +191,7 @@ def _credential(data: bytes, at: int) -> Find:
     return value.start, value.end, "authorization" if encoded or looks_real(value.text, password=False) else ""
 
 
-def _password(value: Value, may_be_a_word: bool = False) -> Find:
+def _password(value: Candidate, may_be_a_word: bool = False) -> Find:
     is_word = re.fullmatch(r"\w.{3,}" if value.quoted else r"[a-zA-Z][a-z]{5,}|\d{6,}", value.text)
     return value.start, value.end, "password" if (may_be_a_word and is_word) or looks_real(value.text, True) else ""
 

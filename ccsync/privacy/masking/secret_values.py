@@ -30,7 +30,7 @@ _STAND_IN = (
 _PLACE = r"(?:[~.]{0,2}/|[A-Za-z]:\\|\w{2,10}://)"
 
 
-class Value(NamedTuple):
+class Candidate(NamedTuple):
     start: int
     end: int
     text: str  # Empty for what stands in for a secret, or says where one is.
@@ -46,7 +46,7 @@ def is_stand_in(text: str) -> bool:
     return bool(re.fullmatch(_STAND_IN, text) or (re.match(_PLACE, text) and not is_random(text)))
 
 
-def value_at(data: bytes, start: int, bare: bytes = FIELD) -> Value:
+def value_at(data: bytes, start: int, bare: bytes = FIELD) -> Candidate:
     """Up to the closing quote, or as far as the pattern `bare` reaches."""
     opened = end_of(_OPENING, data, start)
     quote = data[start:opened].lstrip(b"bNr@")
@@ -56,7 +56,7 @@ def value_at(data: bytes, start: int, bare: bytes = FIELD) -> Value:
         bare = _QUOTED % (quote[-1:], rb'|\\*"(?![,}\]])')
     end = end_of(bare, data, opened)
     text = data[opened : min(end, opened + 200)].decode("utf-8", "replace")
-    return Value(opened, end, text if data.startswith(quote, end) and not is_stand_in(text) else "", bool(quote))
+    return Candidate(opened, end, text if data.startswith(quote, end) and not is_stand_in(text) else "", bool(quote))
 
 
 def is_random(text: str) -> bool:

@@ -15,7 +15,7 @@ from ccsync.vault.git.process import pipe
 CHUNK = 4 << 20
 
 
-class Refused(Failure):
+class AgeRefused(Failure):
     def __init__(self, reason: str) -> None:
         super().__init__(
             Text("age failed: {reason}. Check the key file, or give it anew: `ccsync init --key FILE`.", reason=reason)
@@ -64,7 +64,9 @@ def run(words: list[str], source: Iterable[bytes] = ()) -> Generator[bytes, None
     if mishaps and not (process.returncode and isinstance(mishaps[0], OSError)):
         raise mishaps[0]
     if process.returncode:
-        raise Refused(complaint.strip().removeprefix("age: ").removeprefix("error: ")[:300] or str(process.returncode))
+        raise AgeRefused(
+            complaint.strip().removeprefix("age: ").removeprefix("error: ")[:300] or str(process.returncode)
+        )
 
 
 def encrypt(key_file: str, source: Iterable[bytes]) -> Generator[bytes, None, None]:

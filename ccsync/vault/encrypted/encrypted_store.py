@@ -102,13 +102,13 @@ class EncryptedStore(Cache):
                 if not header or header[1].decode() != (earlier[-1].tip if earlier else _NO_BASE):
                     raise Damaged(path, Text("it does not follow the pack before it"))
                 self.unpack(start[header.end() :], plain)
-        except age.Refused as error:
+        except age.AgeRefused as error:
             raise self._unopened(error, path, first=not earlier) from None
         if not self.root(header[2].decode()):
             raise Damaged(path, Text("it lacks the commit that it names"))
         return Pack(entry.oid, header[2].decode(), sum(sizes))
 
-    def _unopened(self, error: age.Refused, path: str, *, first: bool) -> Failure:
+    def _unopened(self, error: age.AgeRefused, path: str, *, first: bool) -> Failure:
         if first and re.search("no identity matched|did not match any", error.reason):
             return Failure(
                 Text(

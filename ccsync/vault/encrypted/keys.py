@@ -75,7 +75,7 @@ def check(path: str) -> None:
     """Raises unless age is there and takes this key."""
     try:
         list(age.encrypt(path, ()))
-    except age.Refused:
+    except age.AgeRefused:
         raise Failure(
             Text("age does not take this key: it may be cut short or mistyped. Copy the key file again.")
         ) from None

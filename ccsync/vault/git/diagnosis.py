@@ -8,7 +8,7 @@ from collections.abc import Callable
 from ccsync.rules import remotes
 from ccsync.support.errors import Failure, TurnedAway, Unreachable
 from ccsync.support.text import Text, listed
-from ccsync.vault.git.process import SILENCE, Outcome
+from ccsync.vault.git.process import SILENCE, GitResult
 
 _SESSION = r"sessions/\w\w/([\w-]+)/"
 _STATUS = r"(?:HTTP|error:|code =) "
@@ -108,7 +108,7 @@ _CAUSES: tuple[tuple[str, Callable[[Text], Failure], Text], ...] = (
 )  # fmt: skip
 
 
-def failure_of(url: str, done: Outcome, *, verdict: str = "", pushing: bool = False) -> Failure:
+def failure_of(url: str, done: GitResult, *, verdict: str = "", pushing: bool = False) -> Failure:
     """`verdict` is what the remote said of a push that it turned down."""
     failure = _diagnosed(url, done, verdict, pushing=pushing)
     if isinstance(failure, TurnedAway):
@@ -116,7 +116,7 @@ def failure_of(url: str, done: Outcome, *, verdict: str = "", pushing: bool = Fa
     return failure
 
 
-def _diagnosed(url: str, done: Outcome, verdict: str, *, pushing: bool) -> Failure:
+def _diagnosed(url: str, done: GitResult, verdict: str, *, pushing: bool) -> Failure:
     # Git quotes addresses and paths, whose words are no diagnosis.
     words = re.sub(r"(?<!\w)'[^'\n]*'|\w+://\S+|^To .*", "", f"{done.errors}\n{verdict}", flags=re.M)
     if re.search(_STATUS + "403", words) and not re.search("rate limit|expired", words, re.I):

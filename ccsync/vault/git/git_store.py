@@ -13,7 +13,7 @@ from ccsync.support.patterns import lazy
 from ccsync.support.text import Text
 from ccsync.vault.git.cache import NO_ROOM, TIP, Cache
 from ccsync.vault.git.diagnosis import failure_of
-from ccsync.vault.git.process import LOCAL_UPLOAD_PACK, Git, Outcome
+from ccsync.vault.git.process import LOCAL_UPLOAD_PACK, Git, GitResult
 from ccsync.vault.store import CacheDamaged, Entry, Overtaken
 
 _LOST_RACE = lazy(
@@ -78,7 +78,7 @@ class GitStore(Cache):
                     files.remove(entry.path)
         return self.cached()
 
-    def _download(self, options: Sequence[str], *refspecs: str, feed: bytes = b"") -> Outcome:
+    def _download(self, options: Sequence[str], *refspecs: str, feed: bytes = b"") -> GitResult:
         if self._url.startswith("file://") or os.path.isabs(self._url):
             options = [*options, f"--upload-pack={LOCAL_UPLOAD_PACK}"]
         if not self.is_partial:
@@ -169,7 +169,7 @@ class GitStore(Cache):
         self.set_tip(commit)
         return commit
 
-    def _push_failure(self, done: Outcome, orphan: bool) -> Exception:
+    def _push_failure(self, done: GitResult, orphan: bool) -> Exception:
         verdict = next((line.rpartition("\t")[2] for line in done.output.splitlines() if line.startswith("!")), "")
         forbidden = orphan and "remote rejected" in verdict and "non-fast-forward" in verdict
         if _LOST_RACE.search(verdict) and not forbidden and not NO_ROOM.search(done.errors):
@@ -187,7 +187,7 @@ class GitStore(Cache):
             )
         return failure_of(self._url, done, verdict=verdict, pushing=True)
 
-    def _failure(self, done: Outcome, *, pushing: bool = False) -> Failure:
+    def _failure(self, done: GitResult, *, pushing: bool = False) -> Failure:
         # Git quotes addresses and paths, whose words are no diagnosis.
         words = re.sub(r"(?<!\w)'[^'\n]*'", "", done.errors)
         if not pushing and NO_ROOM.search(re.sub(r"remote: .*", "", words)):

@@ -65,7 +65,7 @@ _FIRST_WORD = 20
 """A connection that is not up by then will not be. After a change of network, a new one is quicker."""
 
 
-class Outcome(NamedTuple):
+class GitResult(NamedTuple):
     status: int
     output: str
     complaint: str
@@ -128,12 +128,12 @@ class Git:
         except FileNotFoundError:
             raise Failure(Text("ccsync needs git 2.29 or newer, and found no git on the PATH. Install git.")) from None
 
-    def run(self, *words: str, feed: bytes = b"") -> Outcome:
+    def run(self, *words: str, feed: bytes = b"") -> GitResult:
         with self.start(*words) as process:
             output, errors = process.communicate(feed)
-        return Outcome(process.returncode, output.decode("utf-8", "replace"), summarise(errors))
+        return GitResult(process.returncode, output.decode("utf-8", "replace"), summarise(errors))
 
-    def connect(self, *words: str, feed: bytes = b"") -> Outcome:
+    def connect(self, *words: str, feed: bytes = b"") -> GitResult:
         """Run a command that talks to the remote, and end it if it falls silent."""
         process = self.start(*words)
         with contextlib.suppress(BrokenPipeError), pipe(process.stdin) as request:
@@ -170,8 +170,10 @@ class Git:
         listener.join(1 if status else 0)
         printed = output.decode("utf-8", "replace")
         if stalled.is_set():
-            return Outcome(status, printed, Text("no answer for {seconds} s", seconds=round(patience())), SILENCE)
-        return Outcome(status, printed, summarise(errors), errors[-20000:].decode("utf-8", "replace") if status else "")
+            return GitResult(status, printed, Text("no answer for {seconds} s", seconds=round(patience())), SILENCE)
+        return GitResult(
+            status, printed, summarise(errors), errors[-20000:].decode("utf-8", "replace") if status else ""
+        )
 
 
 def pipe(stream: IO[bytes] | None) -> IO[bytes]:

@@ -8,7 +8,7 @@ from functools import partial
 
 from ccsync.claude import facts as frontmatter
 from ccsync.claude import memory_index, records
-from ccsync.claude.memory_index import Away, Entry, Layout
+from ccsync.claude.memory_index import Away, IndexLine, Layout
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.facts import INDEX_FILE, Facts, require_text
 from ccsync.kinds.memory.folders import ROOT, split
@@ -31,7 +31,7 @@ def away_folder(context: Context, space: str) -> str:
     return context.machine.state("memory", space)
 
 
-class Index:
+class MemoryIndex:
     """`state` is what was last agreed: each index line as it stood here, and the notes. It is changed in place."""
 
     def __init__(
@@ -110,15 +110,15 @@ class Index:
     def _record(self, name: str) -> Json:
         return mapping(mapping(self._stored[self._owners[name].space].get("lines")).get(name))
 
-    def _their_line(self, name: str) -> Entry | None:
+    def _their_line(self, name: str) -> IndexLine | None:
         record = self._record(name)
-        line, section = (self._render(records.text(record, key)) for key in Entry._fields)
+        line, section = (self._render(records.text(record, key)) for key in IndexLine._fields)
         local = self._parsed.entries.get(name)
         line = "\n".join(self._refilled([line], [local.line] if local else []))
         entry = memory_index.parse(line, name.__eq__).entries.get(name)
         return entry and entry._replace(section=section.partition("\n")[0])
 
-    def _is_new(self, name: str, entry: Entry) -> bool:
+    def _is_new(self, name: str, entry: IndexLine) -> bool:
         owner, shown, theirs = self._owners[name], mapping(self._state.get("lines")).get(name), self._their_line(name)
         if owner.read(name) is None or (theirs and self._pack(entry.line) == self._pack(theirs.line)):
             return False
@@ -126,7 +126,7 @@ class Index:
             return entry != self._derived(name)
         return shown is not None and entry.line != shown
 
-    def _derived(self, name: str) -> Entry:
+    def _derived(self, name: str) -> IndexLine:
         value = self._owners[name].current(name)[0]
         text = value.content.decode("utf-8", "replace") if value else ""
         return memory_index.entry_for(name, frontmatter.field(text, "name"), frontmatter.field(text, "description"))
@@ -207,8 +207,8 @@ class Index:
 
     def _outputs(self) -> dict[str, bytes]:
         """Sets the layout, and returns the files that lie outside the memory folder."""
-        own: list[Entry] = []
-        shared: list[Entry] = []
+        own: list[IndexLine] = []
+        shared: list[IndexLine] = []
         away: list[Away] = []
         outputs, disputed = {}, {difference.path for difference in self._context.plan.differences}
         age = {name: n for index in self._stored.values() for n, name in enumerate(mapping(index.get("lines")))}

@@ -25,7 +25,7 @@ from ccsync.vault.git.process import Git
 from ccsync.vault.store import Snapshot
 
 
-class Wishes(NamedTuple):
+class InitOptions(NamedTuple):
     url: str | None
     machine_id: str | None
     note: str | None
@@ -40,10 +40,10 @@ class Wishes(NamedTuple):
     ephemeral: bool = False
 
 
-def id_and_manner(wishes: Wishes, old: Config | None) -> tuple[str, Json]:
-    machine_id, manner = _machine_id(wishes.machine_id, old), _manner(wishes, old)
+def id_and_manner(asked: InitOptions, old: Config | None) -> tuple[str, Json]:
+    machine_id, manner = _machine_id(asked.machine_id, old), _manner(asked, old)
     if manner.get("ephemeral"):
-        machine_id = ephemeral.new_id(machine_id if wishes.machine_id else "ephemeral")
+        machine_id = ephemeral.new_id(machine_id if asked.machine_id else "ephemeral")
     return machine_id, manner
 
 
@@ -57,14 +57,14 @@ def _machine_id(wanted: str | None, old: Config | None) -> str:
     return wanted.lower()
 
 
-def _manner(wishes: Wishes, old: Config | None) -> Json:
-    if old and wishes.ephemeral and not old.values.get("ephemeral"):
+def _manner(asked: InitOptions, old: Config | None) -> Json:
+    if old and asked.ephemeral and not old.values.get("ephemeral"):
         raise WrongUsage(Text("{path} is that of a lasting machine. Leave out --ephemeral.", path=old.path))
     if old:
         return {}
-    if ephemeral.is_anothers_folder(Machine.current_or_new(), ephemeral=wishes.ephemeral):
+    if ephemeral.is_anothers_folder(Machine.current_or_new(), ephemeral=asked.ephemeral):
         return {"ephemeral": True, "guest": True, "tools": "off", "memory": "off"}
-    return {"ephemeral": True} if wishes.ephemeral else {}
+    return {"ephemeral": True} if asked.ephemeral else {}
 
 
 def address(wanted: str | None, old: Config | None, git: Git, state_dir: str) -> tuple[str, str | None]:
@@ -78,22 +78,22 @@ def address(wanted: str | None, old: Config | None, git: Git, state_dir: str) ->
     return url or (str(old["remote"]) if old else local_vault(state_dir)), None
 
 
-def key_of(wishes: Wishes, old: Config | None, state_dir: str) -> tuple[str | None, bool]:
+def key_of(asked: InitOptions, old: Config | None, state_dir: str) -> tuple[str | None, bool]:
     """The key file to use, and whether it was made just now. A machine that encrypts never stops."""
-    if wishes.key_file is not None:
-        return keys.keep(state_dir, keys.read(os.path.expanduser(wishes.key_file)))
-    if wishes.ephemeral and not wishes.encrypt and (text := os.environ.get(ephemeral.KEY)):
+    if asked.key_file is not None:
+        return keys.keep(state_dir, keys.read(os.path.expanduser(asked.key_file)))
+    if asked.ephemeral and not asked.encrypt and (text := os.environ.get(ephemeral.KEY)):
         return keys.keep(state_dir, keys.parse(os.fsencode(text), ephemeral.KEY))
     if old and old.key_file:
         return old.key_file, False
-    return keys.own(state_dir) if wishes.encrypt else (None, False)
+    return keys.own(state_dir) if asked.encrypt else (None, False)
 
 
-def some_projects(wishes: Wishes, vault: Snapshot, old: Config | None) -> Json:
-    if not wishes.projects:
+def some_projects(asked: InitOptions, vault: Snapshot, old: Config | None) -> Json:
+    if not asked.projects:
         return {}
     had_some = old and old["projects"] != "all"
-    return {"projects": project_list(wishes.projects, vault), **({} if had_some else {"global-setup": "off"})}
+    return {"projects": project_list(asked.projects, vault), **({} if had_some else {"global-setup": "off"})}
 
 
 def project_list(wanted: Sequence[str], vault: Snapshot) -> str:
@@ -112,10 +112,10 @@ def new_values() -> Json:
     return {"claude-dir": this_machine.claude_dir(), "work": "on", "dotfiles": "leave"}
 
 
-def apply_restrictions(wishes: Wishes, context: Context) -> None:
-    for project in (*wishes.only, *wishes.ignore):
+def apply_restrictions(asked: InitOptions, context: Context) -> None:
+    for project in (*asked.only, *asked.ignore):
         ignore_list.find_project(context, project)
-    if wishes.only:
-        ignore_list.choose_only(context, wishes.only, None)
-    for project in wishes.ignore:
+    if asked.only:
+        ignore_list.choose_only(context, asked.only, None)
+    for project in asked.ignore:
         ignore_list.ignore_project(context, project, None)

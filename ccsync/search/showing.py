@@ -25,7 +25,7 @@ _OF_A_TOOL = 4000
 _AROUND = 3
 
 
-class Entry(NamedTuple):
+class Shown(NamedTuple):
     kind: str
     """`prompt`, `answer`, `call`, `subagent` or `compaction`."""
     time: str
@@ -52,10 +52,10 @@ def _records(context: Context, session: str) -> Iterator[Json]:
         yield from (record for _, record in parsed(segment._replace(body=translator.unpack(TRANSCRIPT, segment))))
 
 
-def entries(context: Context, session: str, *, tools: bool) -> list[Entry]:
+def entries(context: Context, session: str, *, tools: bool) -> list[Shown]:
     """Only with `tools` do calls have their input and output, and compactions their summary."""
     mask, branch = context.policy.export_masker().mask_text, Branch()
-    by_record: dict[str, list[tuple[str, Entry]]] = {}
+    by_record: dict[str, list[tuple[str, Shown]]] = {}
     results: dict[str, tuple[bool, str]] = {}
 
     def detail(text: str) -> str:
@@ -73,9 +73,9 @@ def entries(context: Context, session: str, *, tools: bool) -> list[Entry]:
             elif kind == conversation.CALL:
                 tool, given = records.text(block, "name"), _as_lines(mapping(block.get("input"))) if tools else ""
                 kind = SUBAGENT if tool in conversation.SUBAGENT_TOOLS else kind
-                own.append((records.text(block, "id"), Entry(kind, time, mask(text), tool, input=detail(given))))
+                own.append((records.text(block, "id"), Shown(kind, time, mask(text), tool, input=detail(given))))
             else:
-                own.append(("", Entry(kind, time, detail(text) if kind == conversation.COMPACTION else mask(text))))
+                own.append(("", Shown(kind, time, detail(text) if kind == conversation.COMPACTION else mask(text))))
     shown = (each for uuid in branch.uuids() for each in by_record[uuid])
     return [
         entry._replace(failed=results[call][0], output=results[call][1]) if call and call in results else entry
@@ -89,12 +89,12 @@ def _as_lines(given: Json) -> str:
     )
 
 
-def around(found: list[Entry], typed: str) -> range | None:
+def around(found: list[Shown], typed: str) -> range | None:
     """The places of the entry that fits these words best, and of its neighbours."""
     query = words.query(typed)
     weights, phrases = dict.fromkeys(query.words, 1.0), list(map(excerpts.phrase_pattern, query.phrases))
 
-    def worth(entry: Entry) -> float:
+    def worth(entry: Shown) -> float:
         text = f"{entry.text}\n{entry.input}\n{entry.output}"
         return excerpts.rough_worth(words.fold(text), weights) and excerpts.best(text, weights, phrases).worth
 

@@ -24,7 +24,7 @@ class Source(Protocol):
     def is_in_vault(self, name: str) -> bool: ...
 
 
-class Belongings:
+class LoadedFiles:
     """It grows by all that is followed, to any depth."""
 
     def __init__(self, source: Source, claude_dir: str) -> None:

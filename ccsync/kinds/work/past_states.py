@@ -17,7 +17,7 @@ SHAPE: Shape = [
 _KEPT_STEPS = 200
 
 
-class Step(NamedTuple):
+class PastState(NamedTuple):
     line: str
     revision: int
     branch: str
@@ -35,7 +35,7 @@ class Shared(NamedTuple):
 
 class History:
     def __init__(self, saved: list[list[Any]]) -> None:
-        self.steps = list(map(Step._make, saved))
+        self.steps = list(map(PastState._make, saved))
 
     def _replayed(self, count: int) -> dict[str, str]:
         changes: dict[str, str] = {}
@@ -48,7 +48,7 @@ class History:
             return
         before, now = self._replayed(len(self.steps)), {name: ",".join(each) for name, each in state.changes.items()}
         news = {name: now.get(name, "") for name in sorted({*before, *now}) if before.get(name) != now.get(name)}
-        self.steps.append(Step(line, revision, state.branch, state.head, news, source))
+        self.steps.append(PastState(line, revision, state.branch, state.head, news, source))
         if len(self.steps) > _KEPT_STEPS:
             self.steps[:2] = [self.steps[1]._replace(news=self._replayed(2))]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ccsync.kinds.context import Context
-from ccsync.kinds.sessions import scoping
+from ccsync.kinds.sessions import project_scope
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.rules import names
@@ -24,10 +24,10 @@ def matching(context: Context, wanted: str, more: Iterable[str] = ()) -> list[st
     if (
         names.is_session_id(wanted)
         and StoredSession(context.vault, wanted).exists
-        and scoping.is_for_here(context, wanted)
+        and project_scope.is_for_here(context, wanted)
     ):
         return [wanted]
-    known = {*local_copies(context.machine), *scoping.listed(context), *more}
+    known = {*local_copies(context.machine), *project_scope.listed(context), *more}
     return [wanted] if wanted in known else sorted(each for each in known if each.startswith(wanted.lower()))
 
 
