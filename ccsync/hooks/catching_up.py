@@ -54,19 +54,27 @@ def while_idle(here: Surroundings, caller: Caller, session: str, directory: str)
     return False
 
 
+def _unseen_by_caller(here: Surroundings, session: str) -> Unseen | None:
+    unseen = here.presence.record(session).unseen
+    return unseen if unseen and here.caller().pid not in unseen.loaded_by else None
+
+
 def prepare_reload(here: Surroundings, session: str) -> bool:
     """Returns whether there are newer turns in the file, and loading it again will show them."""
     record = here.presence.record(session)
     if not (unseen := record.unseen):
         return False
     last_pull = LastPull(record.transcript, session, unseen.pull)
-    if last_pull.is_newest:
-        if not last_pull.is_shown:
-            last_pull.point_at_it()
-        _replace_unseen(here, session, unseen, unseen._replace(is_ready=True))
-    elif last_pull.is_passed:
-        _replace_unseen(here, session, unseen, None)
-    return last_pull.is_newest
+    if not last_pull.is_newest:
+        if last_pull.is_passed:
+            _replace_unseen(here, session, unseen, None)
+        return False
+    if not _unseen_by_caller(here, session):
+        return False
+    if not last_pull.is_shown:
+        last_pull.point_at_it()
+    _replace_unseen(here, session, unseen, unseen._replace(is_ready=True))
+    return True
 
 
 def _replace_unseen(here: Surroundings, session: str, old: Unseen, new: Unseen | None) -> None:
@@ -83,14 +91,15 @@ def note_load(here: Surroundings, caller: Caller, session: str, transcript: str,
     if not (0 < pull.ended < moment or (unseen and unseen.is_ready)):
         return
     # Another client of this session may still lack the pull, and its turns look like this one's.
-    is_alone = [pid for pid, (name, _) in here.presence.clients().items() if name == session] == [caller.pid]
+    loaded_by = [*(unseen.loaded_by if unseen else ()), caller.pid]
+    have_all = all(pid in loaded_by for pid, (name, _) in here.presence.clients().items() if name == session)
     for _ in range(_TRIES):
         with contextlib.suppress(ChangedMeanwhile):
             if (last_pull := LastPull(transcript, session, pull)).is_shown:
-                if is_alone:
+                if have_all:
                     last_pull.vouch(may_be_old_client=not caller.attended)
                 if unseen:
-                    _replace_unseen(here, session, unseen, None)
+                    _replace_unseen(here, session, unseen, None if have_all else unseen._replace(loaded_by=loaded_by))
             return
 
 
@@ -98,7 +107,7 @@ def alert(here: Surroundings, session: str) -> Alert | None:
     if planned := here.presence.record(session).alert:
         return planned
     prepare_reload(here, session)
-    if not (unseen := here.presence.record(session).unseen):
+    if not (unseen := _unseen_by_caller(here, session)):
         return None
     text = Text(
         "ccsync: {machine} has {count} newer {count:turn|turns} of this conversation. "
@@ -117,7 +126,9 @@ def alert_before(here: Surroundings, session: str, prompt: str, *, may_overrule:
     if not found.holds:
         return found if holding.stands(here, session, "has diverged", prompt, OverruledBy.ANY_PROMPT) else None
     overruled_by = OverruledBy.SAME_PROMPT if may_overrule else OverruledBy.NOTHING
-    if holding.stands(here, session, found.text, prompt, overruled_by):
+    unseen = here.presence.record(session).unseen
+    # Two pulls can have the same text, and overruling one says nothing of the next.
+    if holding.stands(here, session, found.text + (unseen.pull.fence if unseen else ""), prompt, overruled_by):
         return found
     with here.presence.editing(session) as record:
         record.unseen = None

@@ -45,7 +45,7 @@ def _needs_a_look(here: Surroundings, call: Call) -> bool:
         return False
     record = here.presence.record(call.session)
     client = record.clients.get(call.caller.pid)
-    is_unsure = client.must_ask or requests.may_have_missed(here, client) if client else call.caller.is_identified
+    is_unsure = requests.may_have_missed(here, client) if client else call.caller.is_identified
     return is_unsure or record.has_news() or _is_in_a_chat(here, call)
 
 

@@ -25,8 +25,8 @@ def look_at(here: Surroundings, call: Call) -> Ruling:
     if is_users:
         Seat(here.state_dir, session).refill()
     client = here.presence.record(session).clients.get(caller.pid) if session else None
-    if session and caller.is_identified and (client is None or client.must_ask):
-        # Its start hook never ran, or was that of an earlier release.
+    if session and caller.is_identified and client is None:
+        # Its start hook never ran.
         here.presence.opened(caller.pid, session, call.transcript, attended=caller.attended)
         here.presence.require_asking(caller.pid)
     # A script cannot send its prompt again, so it goes on, and at worst both sides are kept.

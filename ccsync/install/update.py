@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ccsync import __version__
 from ccsync.claude import hook_entries
 from ccsync.install import client, hooks, program, versions
+from ccsync.local import migrating
 from ccsync.local.hook_state import HookState
 from ccsync.local.machine import Machine
 from ccsync.rules import names
@@ -79,6 +80,7 @@ def refresh(machine: Machine) -> list[str]:
         hooks.install(machine, hook_entries.made_for(present) or versions.oldest_client(machine, ask=True))
     is_due = not machine.is_guest and client.has(machine, client.COMMANDS)
     in_the_way = client.add(machine, client.COMMANDS) if is_due else []
+    migrating.migrate(machine)  # A session that is open has its next prompt before the next sync.
     # Last, so that an update which failed is still due.
     program.install(machine.state_dir)
     return in_the_way

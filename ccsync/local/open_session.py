@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from enum import Enum
 from typing import NamedTuple
 
@@ -55,6 +56,8 @@ class Unseen(NamedTuple):
     number: int
     is_ready: bool = False
     """They have been found in the file, so any load from now on brings them."""
+    loaded_by: Sequence[int] = ()
+    """The session may be open in several terminals, and the record stays until all of them have loaded."""
 
 
 class AwaitedWork(NamedTuple):
@@ -72,7 +75,7 @@ FILE = StateFile(
         "transcript": str,
         "clients": [(int, (optional(str), bool, float, lambda doing: doing in list(Doing), bool))],
         "alert": optional((str, bool)),
-        "unseen": optional(((str, str, float), str, int, bool)),
+        "unseen": optional(((str, str, float), str, int, bool, [int])),
         "work": optional((str, str, bool)),
         "words": [(str, str)],
         "objections": {str: optional(str)},

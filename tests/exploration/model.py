@@ -12,6 +12,7 @@ from ccsync.kinds.sessions.decide import Action, Circumstances, Event, Happened,
 
 FIRST_SESSION = "11111111-1111-4111-8111-111111111111"
 MACHINES = "ab"
+_OF_A_PULL = (Happened.FENCE, Happened.LOADED)
 
 
 class Bounds(NamedTuple):
@@ -217,7 +218,7 @@ def _opening(state, number):
     machine = state.machines[number]
     for session, file in machine.files:
         newest = turns_of(file.lines)[-1]
-        last_marks = [line for line in file.lines if isinstance(line, Event) and line.what is not Happened.PLACED]
+        last_marks = [line for line in file.lines if isinstance(line, Event) and line.what in _OF_A_PULL]
         has_open_fence = last_marks[-1:] == [Event(Happened.FENCE, newest)]
         for tip in sorted(file.tips):
             # The pointer stays as this client has found it, unless a pull sets it right.
@@ -255,6 +256,16 @@ def _writing(state, number):
         )
 
 
+def _pointing(state, number):
+    """A client writes its pointer at the end of a turn. That matters only where another side could be loaded."""
+    machine = state.machines[number]
+    session, tip = machine.client
+    file = dict(machine.files)[session]
+    if len(file.tips) > 1 and tip == turns_of(file.lines)[-1]:
+        pointed = file._replace(lines=(*file.lines, Event(Happened.POINTER, tip)), tips=frozenset([tip]))
+        yield "writes its pointer", _with(state, number, machine._replace(files=put(machine.files, session, pointed)))
+
+
 def _moving(state, number):
     machine = state.machines[number]
     file = dict(machine.files)[machine.client.session]
@@ -276,6 +287,7 @@ def _of_machine(state, number, bounds):
         yield "closes", _with(state, number, Machine(machine.files))
         if used.turns < bounds.turns:
             yield from _writing(state, number)
+            yield from _pointing(state, number)
         if used.moves < bounds.moves:
             yield _moving(state, number)
     elif used.turns < bounds.turns or used.moves < bounds.moves:

@@ -61,6 +61,7 @@ def test_a_second_client_does_not_vouch_for_one_that_is_behind(world, behind):
     computer.clients["in another terminal"] = second
     second.pid = next(world.pids)
     computer.hooks.fire(second, "SessionStart", source="resume")
+    assert not is_held(computer, second, "one") and is_held(computer, stale, "one")
     del computer.clients["in another terminal"]
     stale.turn("on b")
     world.settle()

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 from helpers import transcripts
 
+from ccsync.kinds.sessions import ignore_list
 from ccsync.support import files
+from simulation.privacy_steps import look
 from simulation.world import Killed, World
 
 
@@ -438,3 +440,52 @@ def test_a_transcript_stays_until_another_file_here_holds_its_turns(tmp_path, se
         world.remote.tip = earlier
         world.settle()
         assert a.said(fork) == ["first", "b1", "b2"]
+
+
+def stale_after_a_pull(shared):
+    a, b, _, session = shared
+    stale = continue_on(b, session, close=False)
+    stale.listens = True
+    continue_on(a, session, "on a")
+    a.sync()
+    b.sync()
+    return stale
+
+
+def test_rewinding_the_first_turn_of_a_side_is_no_second_fork(world, shared):
+    stale = stale_after_a_pull(shared)
+    stale.turn("first try")
+    shared[1].sync()
+    stale.rewind()
+    stale.turn("second try")
+    world.settle()
+    assert sorted(conversations(world).values()) == [["first", "on a"], ["first", "second try"]]
+
+
+def test_forgetting_the_earlier_of_two_sides_leaves_the_later(world, shared):
+    _, b, _, session = shared
+    stale = stale_after_a_pull(shared)
+    stale.asked = [stale.turn("junk", pointer=False)]
+    b.close(stale, cleanly=False)
+    later = continue_on(b, session, "on b", close=False)
+    b.sync()
+    context = look(b)
+    ignore_list.forget(context, ignore_list.forgetting_target(context, fork_of(session, stale)), keep_local=False)
+    b.sync()
+    later.turn("more")
+    world.settle()
+    assert sorted(conversations(world).values()) == [["first", "on a"], ["first", "on a", "on b", "more"]]
+
+
+def test_a_pull_that_holds_its_last_turn_twice_is_still_fenced(world, shared):
+    a, b, _, session = shared
+    stale, client = continue_on(b, session, close=False), continue_on(a, session, "on a", close=False)
+    stale.listens, answer = True, client.chain[-2]
+    client.compact()
+    client.write(answer)
+    a.sync()
+    b.sync()
+    shutil.rmtree(b.state("cache"))
+    stale.turn("stale")
+    b.sync()
+    assert look(b).bases.of(session).filed_as != session

@@ -13,9 +13,10 @@ from ccsync.kinds.sessions.ignoring import Ignoring, why_it_stays
 from ccsync.kinds.sessions.inventory import Inventory
 from ccsync.kinds.sessions.pair import KIND, Pair
 from ccsync.kinds.sessions.stored import StoredSession
+from ccsync.local import migrating
 from ccsync.local.ledger import DROPPED, IGNORED, Settled, signature
 from ccsync.projects.projects import Place
-from ccsync.support.errors import Excluded
+from ccsync.support.errors import ChangedMeanwhile, Excluded
 from ccsync.support.notices import NEWS, WAITING, Item
 from ccsync.support.text import Text, listed
 
@@ -33,6 +34,9 @@ class Admission:
 
     def local(self, session: str) -> Pair | None:
         """Returns None if there is nothing to decide for it. Raises `Excluded` if it stays on this machine."""
+        if migrating.take_session(self._machine, session, self._copies[session]):
+            # The migration had failed for it at first, and the plan began from what was there before.
+            raise ChangedMeanwhile(self._machine.claude.transcript(self._copies[session][0]).path)
         context, base = self._context, self._context.bases.of(session)
         is_forgotten = self._forgetting.covers(session)
         # An open side that has diverged keeps its parent's file name, but is not forgotten with it.

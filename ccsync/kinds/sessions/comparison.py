@@ -53,8 +53,9 @@ class Comparison:
         self.local = self.log(TRANSCRIPT)
         self._stored = functools.cache(functools.partial(StoredSession, context.vault))
         mark = self.findings.marks.get(TRANSCRIPT)
+        mark = mark if mark and holds(mark, self.local, self._stored(session).log()) else None
         try:
-            self.home = self._find_home(mark if mark and holds(mark, self.local, self._stored(session).log()) else None)
+            self.home = self._find_home(mark)
         except _MarkIsOfNoUse:
             self.home = self._find_home(None)
         if self.home.until:
@@ -74,6 +75,7 @@ class Comparison:
         own = self._outline_in_vault(self.id) if TRANSCRIPT in self.stamps else None
         self._outline = LocalOutline(self.lies_in, own.turn_at if own and not mark else {})
         known_fork = "" if own else self._known_fork()
+        known_fork = known_fork if known_fork and self._was_deleted(self.id) else ""
         if own or known_fork or (self.local.size and self.local.mentions(markers.SIGN, MOVE_SIGN)):
             self._outline.read(self._overlap)
             if mark:
@@ -81,15 +83,25 @@ class Comparison:
             self._outline.read(self.local.lines_and_markers(mark.size if mark else 0))
         # Otherwise it is new to the vault, and has never been pulled into or moved. Its lines decide nothing.
         self.file = LocalFile(self.id, self._outline.events, known_fork)
-        return decide.find_home(self.file, self.vault_log)
+        home = decide.find_home(self.file, self.vault_log)
+        if home.until and home.parents and self._is_forgotten(home.session):
+            # The file has forked twice, and the user has forgotten the earlier side.
+            self.file = self.file._replace(known_fork=self._known_fork())
+            home = decide.find_home(self.file, self.vault_log) if self.file.known_fork else home._replace(until="")
+        return home
 
     def _known_fork(self) -> str:
-        fork, vault = self.base.filed_as, self.context.vault
-        if fork == self.id or TRANSCRIPT not in self.stamps or not self._stored(fork).exists:
-            return ""
-        is_pruned = vault.entry(stored.dropped_path(self.id))
-        is_forgotten = self.id in self.context.privacy.forgotten or vault.entry(stored.forgotten_path(self.id))
-        return fork if is_pruned or is_forgotten else ""
+        fork = self.base.filed_as
+        return fork if fork != self.id and TRANSCRIPT in self.stamps and self._stored(fork).exists else ""
+
+    def _is_forgotten(self, session: str) -> bool:
+        return session in self.context.privacy.forgotten or bool(
+            self.context.vault.entry(stored.forgotten_path(session))
+        )
+
+    def _was_deleted(self, session: str) -> bool:
+        is_pruned = bool(self.context.vault.entry(stored.dropped_path(session)))
+        return is_pruned or self._is_forgotten(session)
 
     def _outline_in_vault(self, session: str) -> VaultOutline | None:
         if session not in self._in_vault:

@@ -10,6 +10,14 @@ in any other case. Three rules follow:
 
 Each step leaves a state from which the same rules go on, so a kill between two steps needs no rule of its own.
 `tests/explore` calls `decide` in every state of a small world.
+
+The words used here:
+
+- A *turn* is one record of a prompt, an answer or a tool's result. It names the turn that it follows.
+- A *side* is a run of turns that only one of two conversations has, after their common past.
+- A *fence* is a line of ccsync's own in the local transcript, with which each pull of turns begins.
+- A *rollback* puts the vault back to an earlier state, as restoring a backup does. Its later turns are then only in
+  the machines' files, and look unsent there.
 """
 
 from __future__ import annotations
@@ -20,7 +28,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 REPEAT = "\n"
-"""A compaction can write a record again. The repeat's id is its uuid, this, and a number."""
+"""A compaction can write a record again. So that it can be sent, the repeat's id is its uuid, this, and a number."""
 
 
 class Happened(Enum):
@@ -29,11 +37,13 @@ class Happened(Enum):
     """A pull began. The id is the newest turn that it brings."""
     LOADED = auto()
     """A client started, and its hook saw that it had loaded the turn with this id."""
+    POINTER = auto()
+    """A client noted where the next one is to resume. The id is the turn that this leads to."""
     MOVE_HERE = auto()
     """The session went to the folder that the file is in. The id is that of the next record, if there is one."""
     MOVE_ELSEWHERE = auto()
     PLACED = auto()
-    """The file was put into its folder by ccsync, and not by the user."""
+    """The file was put into its folder by ccsync, because of a move that it may have no line of."""
 
 
 class Event(NamedTuple):
@@ -49,7 +59,7 @@ class LocalFile(NamedTuple):
     session: str
     events: Sequence[Event]
     known_fork: str = ""
-    """The fork that it went on as, if its own session has since been forgotten or pruned."""
+    """The fork that it was last synced with, if the user has since deleted a session on the way to that one."""
 
 
 class VaultLog(NamedTuple):
@@ -73,7 +83,7 @@ class Openness(Enum):
 
 
 class Circumstances(NamedTuple):
-    """What else holds on this machine. Details are the lines that are no turns, and the session's side files."""
+    """What else holds on this machine. Details are all but turns: titles, say, and a subagent's files."""
 
     openness: Openness
     turns_in: Callable[[str], Collection[str] | None]
@@ -81,7 +91,7 @@ class Circumstances(NamedTuple):
     has_unsent_details: bool = False
     lacks_details: bool = False
     has_better_folder: bool = False
-    """The user has bound the session's project to another folder."""
+    """The user has told ccsync that the session's project lies in another folder."""
 
 
 class Action(Enum):
@@ -125,7 +135,7 @@ class Home(NamedTuple):
 
 
 def decide(file: LocalFile, vault: Vault, here: Circumstances) -> list[Step]:
-    """Returns the steps in their order. A pull alone skips those that send, and a push alone takes only those."""
+    """Returns the steps in their order. `ccsync pull` skips SEND and FORK, and `ccsync push` takes only those."""
     home = find_home(file, vault)
     log, sends = vault(home.session), []
     if log is None:
@@ -168,7 +178,9 @@ def find_home(file: LocalFile, vault: Vault) -> Home:
     has_moved_here = nearest_log is not None and _has_unsent_move(going, nearest_log)
     if log is None and has_ever_moved(file):
         # A new log takes the file's folder. The other machines follow only if the log tells of a move there.
-        has_moved_here |= [move.what for move in _moves(going)[-1:]] != [Happened.MOVE_HERE]
+        moves = _moves(going)
+        tells_of_move_here = bool(moves) and moves[-1].what is Happened.MOVE_HERE
+        has_moved_here = has_moved_here or not tells_of_move_here
     return Home(session, parents, until, has_moved_here)
 
 
@@ -190,18 +202,25 @@ class Doubt:
 
     def __init__(self, events: Sequence[Event]) -> None:
         self.turns: set[str] = set()
-        self._newest = self._awaited = ""
+        self._newest = ""
         self._is_sure = True
+        """Whether the client that writes next is known to have the newest turn."""
+        self._awaited = ""
+        """The last turn of a pull, until it has appeared. It never does if a kill has cut that pull short."""
         self._since_fence: list[str] = []
         self._own_side: set[str] = set()
         """If the file holds two sides, the turns of the later one."""
+        self._resumes_own_side = False
         for event in events:
+            is_about_newest = event.id == _uuid_of(self._newest)
             if event.what is Happened.FENCE:
-                self._is_sure, self._awaited = False, "" if event.id == self._newest else event.id
-                self._since_fence = []
-            elif event.what is Happened.LOADED and event.id == self._newest:
-                # The user resumes on the laptop, and the first thing that they do is to rewind the desktop's turn.
+                self._is_sure, self._awaited, self._since_fence = False, "" if is_about_newest else event.id, []
+            elif event.what is Happened.LOADED and is_about_newest:
+                # The hook vouches for this client. So its very first act can be to rewind the other machine's turn.
                 self._is_sure, self._awaited = True, ""
+            elif event.what is Happened.POINTER:
+                self._resumes_own_side = event.id in self._own_side
+                self._is_sure = self._is_sure or (self._resumes_own_side and not self._awaited)
             elif event.what is Happened.TURN:
                 self._see(event)
 
@@ -209,24 +228,30 @@ class Doubt:
         if self._newest in ("", turn.follows):
             # A turn that goes on from the whole pull shows that its client had loaded it.
             self._is_sure = self._is_sure or not self._awaited
-        elif not self._is_sure or (self._own_side and turn.follows not in self._own_side):
-            # Either the client was open during the pull, or the file has two sides and it may have loaded the other.
+        elif not self._is_sure or self._may_be_of_other_side(turn):
             self.turns.add(turn.id)
             if not self._awaited:
-                self._own_side = {turn.id}
+                self._own_side, self._resumes_own_side = {turn.id}, False
         if self._own_side:
             self._own_side.add(turn.id)
         self._newest = turn.id
         self._since_fence.append(turn.id)
-        if turn.id == self._awaited:
+        if _uuid_of(turn.id) == self._awaited:
             # The pull was not cut short, so all these turns are the vault's, where only a rewind passes over others.
             self._awaited = ""
             self.turns.difference_update(self._since_fence)
 
+    def _may_be_of_other_side(self, turn: Event) -> bool:
+        """If a client that missed a pull is killed before it writes its pointer, the next one loads the pulled side."""
+        return bool(self._own_side) and turn.follows not in self._own_side and not self._resumes_own_side
+
     @property
     def open_fence(self) -> str:
-        """The turn that a client here has yet to be seen with, or nothing. A fence for it stands for all the past."""
-        return "" if self._is_sure else self._awaited or self._newest
+        """The turn that a client here has yet to be seen with, or nothing.
+
+        A later reading can begin with a fence for that turn, in place of all the events so far.
+        """
+        return "" if self._is_sure else self._awaited or _uuid_of(self._newest)
 
 
 def _catch_up(file: LocalFile, log: VaultLog | None, home: Home, here: Circumstances) -> list[Step]:
@@ -247,11 +272,12 @@ def _catch_up(file: LocalFile, log: VaultLog | None, home: Home, here: Circumsta
 def _split(file: LocalFile, vault: Vault, home: Home, here: Circumstances, is_all_sent: bool) -> list[Step]:
     """Returns the steps by which a file that has diverged takes its fork's id, and gives the old id back.
 
-    That the vault has its turns is not enough for that. A rollback would leave them nowhere.
+    That the vault has its turns is not enough for that. If the file went and the vault were then rolled back, they
+    would be lost.
     """
     own = {turn.id for turn in _unsent_turns(file, vault(file.session))}
     for parent in home.parents[1:]:
-        # The file holds a stale client's side, which the next client left. That side needs a file of its own.
+        # The file has forked twice, and the earlier side is hidden in it. That side needs a file of its own.
         held, log = here.turns_in(parent), vault(parent)
         if log is not None and not own.intersection(log.turns).issubset(held or ()):
             return [Step(Action.FETCH, parent)]
@@ -315,5 +341,9 @@ def fork_id(parent: str, first_own_turn: str) -> str:
         namespace = uuid.UUID(parent)
     except ValueError:
         namespace = uuid.uuid5(uuid.NAMESPACE_URL, parent)
-    name = first_own_turn.partition(REPEAT)[0]
-    return str(uuid.uuid5(namespace, name.encode("utf-8", "backslashreplace").decode()))
+    return str(uuid.uuid5(namespace, _uuid_of(first_own_turn).encode("utf-8", "backslashreplace").decode()))
+
+
+def _uuid_of(turn: str) -> str:
+    """The number of a repeat depends on where the reading began. The uuid is the same everywhere."""
+    return turn.partition(REPEAT)[0]

@@ -68,6 +68,10 @@ class LocalOutline:
                 leads_here = self._is_this_folder(records.text(record, "relocatedCwd"))
                 self._moves_with_no_id.append(len(self.events))
                 self.events.append(Event(Happened.MOVE_HERE if leads_here else Happened.MOVE_ELSEWHERE))
+            elif kind == records.POINTER:
+                self.events.append(
+                    Event(Happened.POINTER, self._chain.turn_at.get(records.text(record, "leafUuid"), ""))
+                )
             elif kind == markers.FENCE:
                 self._see_fence(records.text(record, "turn"), is_late=bool(record.get("late")))
             elif kind == markers.LOADED:

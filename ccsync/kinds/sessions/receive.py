@@ -123,7 +123,9 @@ class Receiver:
         elif self._rebuilds:
             self._replace(TRANSCRIPT, gap, itertools.chain(self._whole(TRANSCRIPT, gap), ending, fence))
         else:
-            content = itertools.chain(fence, self._missing(TRANSCRIPT, gap), ending)
+            # If a compaction has written the newest turn twice, its first copy would be taken for the end of the pull.
+            is_repeated = fence and sum(records.uuid(record) == newest for record in gap.missing_records()) > 1
+            content = itertools.chain(fence, self._missing(TRANSCRIPT, gap), ending, fence if is_repeated else [])
             # A kill can cut an append short, but not a replacement.
             at_once = self._openness is Openness.CLOSED and closing.has_detour(gap, newest)
             self._append(TRANSCRIPT, gap, content, at_once=at_once)

@@ -52,6 +52,8 @@ SPLIT = "FORK COPY GIVE_BACK"
         ("A |B BA CA DB", "A BA", "FORK D"),
         ("A |B BA CA DC EA", "A BA", "FORK E"),
         ("A |B BA CA DC EC", "A BA", SPLIT),
+        ("A |B BA CA DC >D EA", "A BA", SPLIT),
+        ("A |B BA CA >C >B EA", "A BA", "FORK E"),
         # The file was deleted while open, and only the vault has the parents.
         ("CB", "A BA", "SEND REBUILD"),
         ("zy Cz", "A BA xB yx", "SEND REBUILD"),
