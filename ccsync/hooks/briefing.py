@@ -46,7 +46,8 @@ def after_pull(here: Surroundings, request: str | None, began: float, session: s
     except (Failure, OSError):
         pass  # The worker meets the same trouble, and reports it.
     shown = [printable(Text("ccsync: {error}", error=text)) for text in for_user]
-    if session and (alert := catching_up.alert(here, session)):
+    # After a compaction there is no request, and no newer turn can be caught up with any more.
+    if session and request and (alert := catching_up.alert(here, session)):
         shown.append(alert.text)
     return "\n".join(map(printable, for_model)), "\n".join(shown)
 

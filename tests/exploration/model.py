@@ -188,8 +188,9 @@ class _Sync:
 
     def _give_back(self, step, files):
         yield "GIVE_BACK, killed halfway", put(files, step.session, None)
+        fence = Event(Happened.FENCE, turns_of(self.logs[step.session].lines)[-1])
         other_side = self.logs[step.session]._replace(folder=self.file.folder)
-        yield "GIVE_BACK", put(files, step.session, _whole(other_side, *self._placed()))
+        yield "GIVE_BACK", put(files, step.session, _whole(other_side, *self._placed(), fence))
 
     def _fetch(self, step, files):
         """Any session that is missing here can arrive at any time."""

@@ -489,3 +489,21 @@ def test_a_pull_that_holds_its_last_turn_twice_is_still_fenced(world, shared):
     stale.turn("stale")
     b.sync()
     assert look(b).bases.of(session).filed_as != session
+
+
+def test_the_notice_quotes_no_pulled_turn_as_this_sides(world, shared):
+    stale = stale_after_a_pull(shared)
+    stale.compact()
+    assert any('The side of b ends with "first"' in notice.text for notice in shared[1].sync().notices)
+
+
+def test_a_client_that_starts_while_the_sides_change_places_hides_neither(world, shared):
+    a, b, _, session = shared
+    continue_on(a, session, "on a")
+    continue_on(b, session, "on b")
+    a.sync()
+    starting = b.load(b.file_of(session))
+    b.sync()
+    b.register(starting).turn("too late")
+    world.settle()
+    assert {prompts[-1] for prompts in conversations(world).values()} == {"on a", "on b", "too late"}

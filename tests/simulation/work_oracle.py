@@ -127,11 +127,12 @@ class Oracle:
         paths = re.findall(r"It is kept in (\S+?)\.(?: |$)", said)
         self.kept_apart |= lines_in(*(Path(path).read_text() for path in paths))
 
-    def check_claim(self, machine, said, moments, disks):
+    def check_claim(self, machine, said, moments, ids):
         """The files must have been, at one of these `moments`, as they were on the other machine since its turn."""
         if claim := re.search(r"is (?:now )?as (\w+) left it", said):
-            other = disks[claim[1]]
-            assert any(self._is_among(machine, here, other, self.past[other]) for here in moments), "the claim is false"
+            # Two machines may have been cloned with one id.
+            pairs = ((here, other) for here in moments for other, name in ids.items() if name == claim[1])
+            assert any(self._is_among(machine, *pair, self.past[pair[1]]) for pair in pairs), "the claim is false"
 
     def _is_among(self, machine, here, other, there):
         """A file that is edited during a sync may be read earlier or later than the others."""

@@ -248,7 +248,7 @@ class Garage:
         pause()
         self.log.append(f"said: {' '.join(said)}")
         self.oracle.hear(" ".join(said))
-        disks = {each.id: each.disk.name for each in self.computers}
+        disks = {each.disk.name: each.id for each in self.computers}
         self.oracle.check_claim(name, " ".join(said), moments, disks)
         assert (self.root(computer) / ".env").read_text() == str(self.root(computer)), "an ignored file was touched"
         return None if was_killed else " ".join(said)

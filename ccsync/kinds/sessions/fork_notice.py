@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ccsync.claude import records
 from ccsync.claude.folder import TRANSCRIPT
@@ -49,7 +49,19 @@ def _last_stored_prompt(pair: Pair, session: StoredSession) -> Quoted:
 
 
 def _last_prompt(pair: Pair, newest_first: Iterable[Json]) -> Quoted:
-    return _short(pair.context.masker.mask_text(next(filter(None, map(records.typed, newest_first)), "")[:4000]))
+    return _short(
+        pair.context.masker.mask_text(next(filter(None, map(records.typed, _with_ancestors(newest_first))), "")[:4000])
+    )
+
+
+def _with_ancestors(newest_first: Iterable[Json]) -> Iterator[Json]:
+    """Yields the last turn and its ancestors. The file of one side may also hold pulled turns of the other."""
+    wanted = None
+    for record in newest_first:
+        if records.is_turn(record) if wanted is None else records.uuid(record) == wanted:
+            yield record
+            if not (wanted := records.parent(record)):
+                return
 
 
 def _short(text: str) -> Quoted:

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable
 from functools import partial
 
-from ccsync.claude import records
+from ccsync.claude import markers, records
 from ccsync.claude.folder import TRANSCRIPT, is_log
 from ccsync.claude.transcript import Transcript
 from ccsync.kinds.sessions import closing, fork_notice, prompts, side_files
@@ -17,6 +17,7 @@ from ccsync.kinds.sessions.send import batches, inherited_parts
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.sessions.summary import Summary
 from ccsync.kinds.sessions.translator import Translator, fork_plan
+from ccsync.local.open_session import Pull
 from ccsync.rules import paths
 from ccsync.support import files
 from ccsync.support.errors import ChangedMeanwhile
@@ -57,11 +58,14 @@ def _give_id_back(pair: Pair, *, write_own_side: bool, is_only_copy: bool = Fals
     files.remove(pair.local.path, expect=pair.local.stamp)
     for name in sorted({*pair.stamps, *theirs} - {TRANSCRIPT}):
         _become_parents(pair, parent, name, pair.log(name), pair.stamps.get(name, files.ABSENT), is_only_copy)
-    _become_parents(pair, parent, TRANSCRIPT, Transcript(aside, pair.local.stamp), files.ABSENT, is_only_copy, placed)
-    prompts.hand_over(
-        pair.machine.claude.root, pair.id, pair.stored.id, Transcript(aside, pair.local.stamp), pair.local.path
-    )
+    # A client that is starting just now has read the old file, and its turn must not hide the other side.
+    fence = markers.fence_line(pair.id, parent.summary.head, fence_id := markers.new_fence_id())
+    old = Transcript(aside, pair.local.stamp)
+    _become_parents(pair, parent, TRANSCRIPT, old, files.ABSENT, is_only_copy, [*placed, fence])
+    prompts.hand_over(pair.machine.claude.root, pair.id, pair.stored.id, old, pair.local.path)
     if parent.exists:
+        pair.context.bases.of(pair.id).last_pull = Pull(fence_id, parent.summary.head, pair.machine.now())
+        pair.context.bases.keep(pair.id)
         pair.note_arrival(0, files.stamp(pair.local.path)[0])
     if has_arrived:
         pair.context.bases.of(pair.stored.id).has_arrived = True
