@@ -237,8 +237,8 @@ def _writing(state, number):
     (session, tip), new = machine.client, str(len(state.turns))
     file, shown = dict(machine.files)[session], chain(state.turns, tip)
     may_fork = state.may_fork or tip != state.turns[-1].id or len(machine.files) > 1
-    # After a client that loaded the newest turn, the pointer leads to its own. After a stale one, it may not.
-    tips = frozenset([new, *(file.tips - {tip} if tip != turns_of(file.lines)[-1] else ())])
+    # Until this client writes its pointer, the next one may still load any other side.
+    tips = file.tips - {tip} | {new}
     for kept in range(len(shown), -1, -1):
         turn = Turn(new, shown[kept - 1] if kept else "")
         files = put(machine.files, session, File((*file.lines, turn), file.folder, tips))

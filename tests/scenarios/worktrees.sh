@@ -239,3 +239,20 @@ test_a_session_that_only_talked_elsewhere_gets_its_branch_back() { # slow
     leave_a && resume_on b
     alike
 }
+
+test_another_sessions_new_file_replaces_none_that_arrives() { # slow
+    two_checkouts
+    put "$WA/notes.txt" theirs && leave_a && resume_on b
+    ga stash -qu && ga switch -qc other && turn a "$WA" "$S2" elsewhere && on a sync && on b resume "$S2"
+    put "$WB/notes.txt" own && turn b "$WB" "$S2" more && on b sync
+    untouched "$WB" resume_on b
+    reads "$B/My Apps/shop-main/notes.txt" theirs
+}
+
+test_an_ignored_sessions_work_stays_when_only_work_is_pushed() { # slow
+    two_checkouts
+    mkdir "$A/client" && on a ignore --project "$A/client"
+    writes a "$A/client" "$WA/copied.py" PLUM "$S2"
+    on a push work
+    in_no_object PLUM
+}

@@ -184,9 +184,8 @@ class _Visit:
         if not self._resumed or self._resumed.stored_as in sessions or self._theirs.branch == meeting.mine.branch:
             return False
         # An untracked file may merely be lying about, but one that is in the way is taken for that session's.
-        is_in_the_way = bool(sessions) and not meeting.mine.changes.keys().isdisjoint(
-            [*merge.overlapping, *merge.clashes]
-        )
+        contested = [*merge.overlapping, *merge.clashes, *(self._theirs.changes.keys() & merge.kept)]
+        is_in_the_way = bool(sessions) and not meeting.mine.changes.keys().isdisjoint(contested)
         return is_in_the_way or not {*merge.kept}.isdisjoint(changes)
 
     def _after_writing(self, repo: Repo, outcome: Outcome) -> Arrival:

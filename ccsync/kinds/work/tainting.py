@@ -10,8 +10,9 @@ from ccsync.claude.folder import TRANSCRIPT, Copy
 from ccsync.kinds.context import Context
 from ccsync.kinds.sessions import footprint, visits
 from ccsync.kinds.sessions.forgetting import is_forgotten
-from ccsync.kinds.sessions.ignoring import Ignoring
+from ccsync.kinds.sessions.ignoring import Ignoring, is_private
 from ccsync.kinds.sessions.inventory import local_copies
+from ccsync.kinds.sessions.pair import KIND
 from ccsync.kinds.sessions.stored import dropped_path
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import Repo, UsersGit, listing
@@ -31,10 +32,10 @@ class Tainting:
     def heed(self, record: Record, found: Checkout) -> None:
         context = self._context
         for session in list(record.sessions):
-            is_private = session in context.privacy.sessions or is_forgotten(context, session)
-            if is_private or (session not in record.unsent_turns and context.vault.entry(dropped_path(session))):
+            stays = session in context.privacy.sessions or is_forgotten(context, session)
+            if stays or (session not in record.unsent_turns and context.vault.entry(dropped_path(session))):
                 record.drop_session(session)
-                record.tainted |= is_private
+                record.tainted |= stays
                 # What a forgotten session has committed must not be sent again, on whichever branch it lies.
                 record.heads = {} if is_forgotten(context, session) else record.heads
         for copy, is_listed in self._ignored_copies:
@@ -68,6 +69,9 @@ class Tainting:
         copies = local_copies(self._machine)
         ignoring = Ignoring(self._context, copies)
         ignored = {session for session, each in self._context.ledger.settled.items() if each.project == IGNORED}
+        if KIND not in (self._context.selection.kinds or [KIND]):
+            # This run does not look at sessions, so the ledger knows nothing of the new ones.
+            ignored.update(filter(is_private(self._context), copies.keys() - self._context.ledger.settled.keys()))
         found = ((copies[each][0], ignoring.covers(each)) for each in copies.keys() & {*ignored, *privacy.sessions})
         is_for_a_project = bool(privacy.projects) and self._machine.config.is_on("sessions")
         return [(copy, is_listed) for copy, is_listed in found if is_listed or is_for_a_project]
