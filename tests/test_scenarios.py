@@ -83,10 +83,16 @@ WAYS = {
     **dict.fromkeys(("sha256-encrypted", "sha256-https", "sha256-ssh", "old-git-https"), EVERY_WAY[1:2]),
 }
 FIRST_QUICK_ONES = {script: name for script, name, slow in reversed(STORIES.values()) if not slow}
+# These files hold the rarer cases of what another file begins.
+ONLY_FURTHER = {
+    "afterwards", "arrivals", "arriving_whole", "copied", "effects", "ignored_roads", "new_kind", "only_copies",
+    "privacy_edges", "rewritten", "some_projects", "unasked", "work_edges", "worktrees",
+}  # fmt: skip
 
 
 def marks_of(script, name, slow):
-    return [pytest.mark.slow] if slow else [] if FIRST_QUICK_ONES[script] == name else [pytest.mark.further]
+    is_usual = FIRST_QUICK_ONES.get(script) == name and Path(script).stem not in ONLY_FURTHER
+    return [pytest.mark.slow] if slow else [] if is_usual else [pytest.mark.further]
 
 
 SCENARIOS = [
