@@ -20,7 +20,8 @@ from ccsync.support.text import Text
 
 MOVE_SIGN = b'"relocatedCwd"'
 _DIRECTORY = lazy(rb'"cwd": ?"(?:[^"\\\n]|\\.){1,4096}"')
-_STEP = 16 << 10
+_FIRST_STEP, _LONGEST_STEP = 2 << 10, 64 << 10
+"""Reading backwards begins with short steps, since what is sought is usually near."""
 LINE_LIMIT = 84 << 20
 
 
@@ -67,6 +68,7 @@ class Transcript:
         self.size = max(stamp[0], 0)
         self.junk: set[int] = set()
         """The offsets of the lines that were read and are no records."""
+        self._excerpts: dict[int, list[Line]] = {}
 
     def lines(self, start: int = 0, having: Sequence[bytes] = ()) -> Iterator[Line]:
         """Each whole record, ending in a newline. If any signs are given, only the lines `having` one are parsed."""
@@ -120,19 +122,20 @@ class Transcript:
         return (line for line in self.lines_and_markers_before(end) if not markers.is_marker(line.record))
 
     def lines_and_markers_before(self, end: int) -> Iterator[Line]:
+        step = _FIRST_STEP
         while end > 0:
-            start = self._line_start(max(0, end - _STEP))
+            start, step = self._line_start(max(0, end - step)), min(2 * step, _LONGEST_STEP)
             yield from reversed(list(Transcript(self.path, (end, 0), self._on_refusal).lines_and_markers(start)))
             end = start
 
     def _line_start(self, offset: int) -> int:
-        end = offset
+        end, step = offset, _FIRST_STEP
         with open(self.path, "rb", buffering=0) as file:
             while offset > 0:
                 if end - offset > LINE_LIMIT:
                     self._refuse(end)
                 # Most often the offset is at a line's start already.
-                start = max(0, offset - (_STEP if offset < end else 1))
+                start, step = max(0, offset - (step if offset < end else 1)), min(2 * step, _LONGEST_STEP)
                 file.seek(start)
                 if (newline := file.read(offset - start).rfind(b"\n")) >= 0:
                     return start + newline + 1
@@ -155,9 +158,16 @@ class Transcript:
         sample = self.read(0, min(end, 512)) + self.read(max(0, end - 2048), end)
         return hashlib.sha256(sample).hexdigest()[:24]
 
-    def start_of_turn_before(self, end: int) -> int:
-        """Returns the offset of the last turn before `end`, or 0."""
-        return next((line.offset for line in self.lines_before(end) if records.is_turn(line.record)), 0)
+    def since_turn_before(self, end: int) -> list[Line]:
+        """Returns the lines and markers from the last turn before `end` up to there. With no turn, that is all."""
+        if end not in self._excerpts:
+            found = []
+            for line in self.lines_and_markers_before(end):
+                found.append(line)
+                if records.is_turn(line.record):
+                    break
+            self._excerpts[end] = found[::-1]
+        return self._excerpts[end]
 
     def mentions(self, *signs: bytes) -> bool:
         """Whether any of these stands in the file. No line is parsed."""

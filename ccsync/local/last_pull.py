@@ -17,12 +17,8 @@ class LastPull:
 
     def __init__(self, path: str, session: str, pull: Pull) -> None:
         self._log, self._session, self._pull = Transcript(path, files.stamp(path)), session, pull
-        self._end: list[Json] = []
+        self._end = [line.record for line in self._log.since_turn_before(self._log.size)]
         """The file's last turn, and all after it."""
-        for line in self._log.lines_and_markers_before(self._log.size):
-            self._end.insert(0, line.record)
-            if records.is_turn(line.record):
-                break
 
     @property
     def is_newest(self) -> bool:

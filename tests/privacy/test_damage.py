@@ -89,7 +89,9 @@ def test_every_command_and_every_local_file_is_tried(household):
 def cases():
     for pattern in (*PRIVACY, *CACHES, *OTHERS):
         for damage in DAMAGE:
-            yield pytest.param(pattern, damage, EVERY_COMMAND, id=f"{pattern}-{damage}", marks=pytest.mark.slow)
+            # Only in a file of privacy can empty mean something else than cut short.
+            commands = SOME_COMMANDS if damage == "empty" and pattern not in PRIVACY else EVERY_COMMAND
+            yield pytest.param(pattern, damage, commands, id=f"{pattern}-{damage}", marks=pytest.mark.slow)
             if (pattern in PRIVACY and damage in ("cut", "unreadable")) or (pattern in CACHES and "shape" in damage):
                 yield pytest.param(pattern, damage, SOME_COMMANDS, id=f"{pattern}-{damage}-quick")
 

@@ -74,7 +74,8 @@ def image(path, cwd, size):
 
 def messages(path):
     for record in transcripts.load(path):
-        print(json.dumps(record.get("message")))
+        if record.get("type") != "ccsync-fence":
+            print(json.dumps(record.get("message")))
 
 
 def use_edit(path, directory, file):

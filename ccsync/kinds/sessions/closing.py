@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ccsync.claude import records
 from ccsync.claude.branch import Branch
-from ccsync.claude.transcript import Transcript
+from ccsync.claude.transcript import Line, Transcript
 from ccsync.kinds.sessions.gap import Gap
 from ccsync.kinds.sessions.summary import Summary
 from ccsync.rules import names
@@ -13,15 +13,17 @@ from ccsync.support.files import Json
 
 def from_last_turn(local: Transcript, end: int) -> Branch:
     """Returns the excerpt that begins with the last turn before `end`, and stops there."""
-    start = local.start_of_turn_before(end)
-    lines = Transcript(local.path, (end, 0)).lines_and_markers(start)
-    return Branch((line.record for line in lines), is_excerpt=start > 0)
+    return _branch_of(local.since_turn_before(end))
 
 
 def as_the_vault_may_have_it(local: Transcript, end: int) -> Branch:
     """Returns that excerpt without its pointers, since the vault may have other ones."""
-    lines = Transcript(local.path, (end, 0)).lines(start := local.start_of_turn_before(end))
-    return Branch((line.record for line in lines if records.uuid(line.record)), is_excerpt=start > 0)
+    return _branch_of([line for line in local.since_turn_before(end) if records.uuid(line.record)])
+
+
+def _branch_of(lines: list[Line]) -> Branch:
+    has_a_past = bool(lines) and lines[0].offset > 0 and records.is_turn(lines[0].record)
+    return Branch((line.record for line in lines), is_excerpt=has_a_past)
 
 
 def has_detour(gap: Gap, newest_turn: str) -> bool:

@@ -104,6 +104,4 @@ class LocalOutline:
 
 def overlap(local: Transcript, mark: Mark | None) -> list[Line]:
     """Returns the lines from the last turn before the mark up to the mark. The vault has them too."""
-    if mark is None:
-        return []
-    return list(Transcript(local.path, (mark.size, 0)).lines(local.start_of_turn_before(mark.size)))
+    return [line for line in local.since_turn_before(mark.size) if not markers.is_marker(line.record)] if mark else []
