@@ -1,6 +1,7 @@
 """A divergence, a session that was left open and a rewind, each on the newest client and on the oldest."""
 
 import sys
+import time
 
 import pytest
 
@@ -27,8 +28,10 @@ def pair(request, tmux, a, b, app, shop):
 
 
 def say(terminal, prompt):
-    for key in ("C-e", "C-u"):
+    """A rewind or a hold leaves a prompt in the input line, with the cursor at either end."""
+    for key in ("C-k", "C-u"):
         terminal.press(key)
+        time.sleep(0.3)  # An old client takes keys that come together for one.
     terminal.say(prompt)
     terminal.wait_for(rf"(?s)[❯>] {prompt}\s[^❯>]*● ok")
 
@@ -42,6 +45,7 @@ def rewind(terminal):
     terminal.wait_for("1. Restore conversation")
     terminal.press("Enter")
     terminal.wait_until_gone("1. Restore conversation")
+    terminal.wait_for(r"─\n[❯>]\sWRONG")
 
 
 def shown_on_resume(model, home, folder, session):

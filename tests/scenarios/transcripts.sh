@@ -142,7 +142,7 @@ test_odd_characters_stay_as_they_are() {
     cat line >>"$FILE_A"
     on a push
     on b pull
-    cmp line <(without_fences "$FILE_B" | tail -n +5)
+    cmp line <(without_fences "$FILE_B" | sed -n 5p)
 }
 
 test_a_13_mb_line_of_base64_arrives_byte_for_byte() { # slow
