@@ -171,11 +171,13 @@ class Transcript:
 
     def mentions(self, *signs: bytes) -> bool:
         """Whether any of these stands in the file. No line is parsed."""
+        return any(sign in block for block in self._blocks_of_lines() for sign in signs)
+
+    def _blocks_of_lines(self, start: int = 0) -> Iterator[bytes]:
         with open(self.path, "rb") as file:
+            file.seek(start)
             while block := file.read(BLOCK // 4) + self._rest_of_line(file):
-                if any(sign in block for sign in signs):
-                    return True
-        return False
+                yield block
 
     def line_ending(self) -> bytes:
         """Returns what must come before the next line: a kill can leave the last one unfinished."""
@@ -196,10 +198,9 @@ class Transcript:
     def moves(self) -> list[str]:
         """The directories that the session was moved to, in order."""
         found = []
-        with open(self.path, "rb") as file:
-            while block := file.read(BLOCK // 4) + self._rest_of_line(file):
-                if MOVE_SIGN in block:
-                    found += [records.parse(data) or {} for data in block.split(b"\n") if MOVE_SIGN in data]
+        for block in self._blocks_of_lines():
+            if MOVE_SIGN in block:
+                found += [records.parse(data) or {} for data in block.split(b"\n") if MOVE_SIGN in data]
         return list(filter(None, (records.text(record, "relocatedCwd") for record in found)))
 
     @cached_property
@@ -211,11 +212,7 @@ class Transcript:
 
     def directories(self, start: int) -> set[str]:
         """Every `cwd` from that offset on. No line is parsed, since all have one and few have a new one."""
-        found: set[bytes] = set()
-        with open(self.path, "rb") as file:
-            file.seek(start)
-            while block := file.read(BLOCK // 4) + self._rest_of_line(file):
-                found.update(_DIRECTORY.findall(block))
+        found = {each for block in self._blocks_of_lines(start) for each in _DIRECTORY.findall(block)}
         return {records.text(records.parse(b"{%s}" % each) or {}, "cwd") for each in found}
 
     def recorded_directories(self) -> Iterator[str]:

@@ -67,10 +67,14 @@ class Pair(Comparison):
         about.update({"fork": self.stored.id} if self.diverged else {})
         return self.context.backups.keep_file(path, about) if files.stamp(path) != files.ABSENT else ""
 
+    @cached_property
+    def tells_of_a_move(self) -> bool:
+        """It takes a search of the whole file."""
+        return self.local.mentions(MOVE_SIGN, markers.PLACED_SIGN)
+
     def placed_marker(self, session: str) -> list[bytes]:
         """For a file that is written beside this one. If this one has moved, the new one may belong elsewhere."""
-        has_moved = self.local.mentions(MOVE_SIGN, markers.PLACED_SIGN)
-        return [markers.placed_line(session)] if has_moved else []
+        return [markers.placed_line(session)] if self.tells_of_a_move else []
 
     def remember(self, *, settled: bool) -> None:
         self.placement.remember()

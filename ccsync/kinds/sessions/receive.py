@@ -53,15 +53,16 @@ class Receiver:
 
     def __init__(self, pair: Pair, side: SideFiles, *, fresh: bool, rebuilds: bool = False) -> None:
         self._pair, self._side, self._rebuilds = pair, side, rebuilds
-        self._openness, self._fence_id = pair.openness(), markers.new_fence_id()
+        self._openness, self._fence_id = Openness.CLOSED, markers.new_fence_id()
         now, own_time = pair.machine.now(), pair.local.stamp[1] / 1e9
         self._modified = now if fresh else max(own_time, min(now, pair.summary.modified or now))
 
     def apply(self) -> None:
         """The transcript comes last: once it is there, all that it points to is too."""
         pair, base, side, presence = self._pair, self._pair.base, self._side, self._pair.machine.presence
-        planned, self._openness = self._openness, pair.openness(look_again=True)
-        if self._openness not in (planned, Openness.CLOSED):
+        self._openness = pair.openness(look_again=True)
+        # A session that was open when this was planned was waiting for its user, or there would be no such step.
+        if self._openness not in (Openness.CLOSED, Openness.WAITING if pair.is_open() else None):
             raise ChangedMeanwhile(pair.local.path)
         if self._openness is Openness.WAITING:
             # This comes before the turns, so that no prompt slips in between.

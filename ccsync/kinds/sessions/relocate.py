@@ -35,7 +35,7 @@ def move(pair: Pair, place: Place) -> None:
     translator = Translator(pair.context, place, slug, pair.id, ())
     rebound = pair.placement.known_place is not None or not pair.summary.project
     pair.placement.make_stand_in(place)
-    if not rebound and not pair.placed_marker(pair.id):
+    if not rebound and not pair.tells_of_a_move:
         # The line that tells of the other machine's move comes only with the next pull, or never after a rollback.
         pair.stamps[TRANSCRIPT] = pair.local.add_own_lines(markers.placed_line(pair.id))
     for name in (*pair.side_names(), TRANSCRIPT):
