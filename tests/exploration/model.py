@@ -4,14 +4,12 @@ Every step of a sync is what the real `decide` returns. Only the carrying out is
 simply that the next step is not taken, and an append can stop after any of its turns.
 """
 
-import functools
 from typing import NamedTuple
 
 from ccsync.kinds.sessions import decide as rules
 from ccsync.kinds.sessions.decide import Action, Circumstances, Event, Happened, LocalFile, Openness, VaultLog
 
 FIRST_SESSION = "11111111-1111-4111-8111-111111111111"
-MACHINES = "ab"
 _OF_A_PULL = (Happened.FENCE, Happened.LOADED)
 
 
@@ -61,23 +59,22 @@ class Machine(NamedTuple):
     client: tuple = ()
 
 
-class State(NamedTuple):
-    vault: tuple
-    machines: tuple
+class Story(NamedTuple):
+    """What the user has done so far. A state is judged by this, and no sync can see it."""
+
     turns: tuple
     """All that were ever written."""
     rewound: frozenset = frozenset()
-    backup: tuple = ()
-    """Holds the vault as it was, once a backup has been taken."""
     used: Bounds = Bounds(0, 0, 0)
     may_fork: bool = False
     """Whether something has happened that excuses a second session."""
 
 
 def start():
+    """Returns the story, the vault, and what each machine has."""
     first = Turn("0", "")
     machine = Machine(((FIRST_SESSION, File((first,), 0, frozenset("0"))),))
-    return State(((FIRST_SESSION, Log((first,), 0)),), (machine, machine), (first,))
+    return Story((first,)), ((FIRST_SESSION, Log((first,), 0)),), machine
 
 
 def put(pairs, key, value):
@@ -200,23 +197,25 @@ class _Sync:
         return ()
 
 
-@functools.lru_cache(1 << 20)
-def sync_outcomes(vault, machine):
+def sync_steps(vault, machine):
+    """Yields a description, the vault and the machine for each step that a sync can take next."""
     here = dict(machine.files)
-    arrivals = [("a session arrives", vault, put(machine.files, s, _whole(log))) for s, log in vault if s not in here]
-    return [*(each for session in here for each in _Sync(vault, machine, session).outcomes()), *arrivals]
+    for session in here:
+        for name, after, files in _Sync(vault, machine, session).outcomes():
+            yield f"syncs: {name}", after, Machine(files, machine.client)
+    for session, log in vault:
+        if session not in here:
+            yield "syncs: a session arrives", vault, Machine(put(machine.files, session, _whole(log)), machine.client)
+
+
+def is_cut_short(description):
+    return "cut" in description or "killed" in description
 
 
 # The user, and faults
 
 
-def _with(state, number, machine, **changes):
-    machines = (machine, state.machines[1]) if number == 0 else (state.machines[0], machine)
-    return state._replace(machines=machines, **changes)
-
-
-def _opening(state, number):
-    machine = state.machines[number]
+def _opening(story, machine):
     for session, file in machine.files:
         newest = turns_of(file.lines)[-1]
         last_marks = [line for line in file.lines if isinstance(line, Event) and line.what in _OF_A_PULL]
@@ -228,101 +227,67 @@ def _opening(state, number):
             name = f"opens {session[:4]} at turn {tip}"
             if has_open_fence and file.is_pull_noted and tip == newest:
                 vouched = found._replace(lines=(*file.lines, Event(Happened.LOADED, tip)), is_pull_noted=False)
-                yield name, _with(state, number, opened._replace(files=put(machine.files, session, vouched)))
-            yield f"{name} with no hook", _with(state, number, opened, may_fork=state.may_fork or has_open_fence)
+                yield name, story, opened._replace(files=put(machine.files, session, vouched))
+            yield f"{name} with no hook", story._replace(may_fork=story.may_fork or has_open_fence), opened
 
 
-def _writing(state, number):
-    machine = state.machines[number]
-    (session, tip), new = machine.client, str(len(state.turns))
-    file, shown = dict(machine.files)[session], chain(state.turns, tip)
-    may_fork = state.may_fork or tip != state.turns[-1].id or len(machine.files) > 1
+def _writing(story, machine):
+    (session, tip), new = machine.client, str(len(story.turns))
+    file, shown = dict(machine.files)[session], chain(story.turns, tip)
+    used = story.used._replace(turns=story.used.turns + 1)
+    may_fork = story.may_fork or tip != story.turns[-1].id or len(machine.files) > 1
     # Until this client writes its pointer, the next one may still load any other side.
     tips = file.tips - {tip} | {new}
     for kept in range(len(shown), -1, -1):
         turn = Turn(new, shown[kept - 1] if kept else "")
         files = put(machine.files, session, File((*file.lines, turn), file.folder, tips))
         name = f"writes turn {new}" if kept == len(shown) else f"rewinds {len(shown) - kept} and writes turn {new}"
-        yield (
-            name,
-            _with(
-                state,
-                number,
-                Machine(files, Client(session, new)),
-                turns=(*state.turns, turn),
-                rewound=state.rewound.union(shown[kept:]),
-                used=state.used._replace(turns=state.used.turns + 1),
-                may_fork=may_fork,
-            ),
-        )
+        after = Story((*story.turns, turn), story.rewound.union(shown[kept:]), used, may_fork)
+        yield name, after, Machine(files, Client(session, new))
 
 
-def _pointing(state, number):
+def _pointing(story, machine):
     """A client writes its pointer at the end of a turn. That matters only where another side could be loaded."""
-    machine = state.machines[number]
     session, tip = machine.client
     file = dict(machine.files)[session]
     if len(file.tips) > 1 and tip == turns_of(file.lines)[-1]:
         pointed = file._replace(lines=(*file.lines, Event(Happened.POINTER, tip)), tips=frozenset([tip]))
-        yield "writes its pointer", _with(state, number, machine._replace(files=put(machine.files, session, pointed)))
+        yield "writes its pointer", story, machine._replace(files=put(machine.files, session, pointed))
 
 
-def _moving(state, number):
-    machine = state.machines[number]
+def _moving(story, machine):
     file = dict(machine.files)[machine.client.session]
-    move = Move(f"m{state.used.moves}", state.used.moves + 1)
+    move = Move(f"m{story.used.moves}", story.used.moves + 1)
     files = put(machine.files, machine.client.session, file._replace(lines=(*file.lines, move), folder=move.to))
-    used = state.used._replace(moves=state.used.moves + 1)
-    return f"moves to folder {move.to}", _with(state, number, machine._replace(files=files), used=used)
+    used = story.used._replace(moves=story.used.moves + 1)
+    return f"moves to folder {move.to}", story._replace(used=used), machine._replace(files=files)
 
 
-def _of_machine(state, number, bounds):
-    machine, used = state.machines[number], state.used
-    for name, vault, files in sync_outcomes(state.vault, machine):
-        is_killed = "cut" in name or "killed" in name
-        yield (
-            f"syncs: {name}",
-            _with(state, number, Machine(files, machine.client), vault=vault, may_fork=state.may_fork or is_killed),
-        )
+def user_steps(story, machine, bounds):
+    """Yields a description, the story and the machine for all that can happen to one machine without the vault."""
+    may_write, may_move = story.used.turns < bounds.turns, story.used.moves < bounds.moves
     if machine.client:
-        yield "closes", _with(state, number, Machine(machine.files))
-        if used.turns < bounds.turns:
-            yield from _writing(state, number)
-            yield from _pointing(state, number)
-        if used.moves < bounds.moves:
-            yield _moving(state, number)
-    elif used.turns < bounds.turns or used.moves < bounds.moves:
-        yield from _opening(state, number)
+        yield "closes", story, Machine(machine.files)
+        if may_write:
+            yield from _writing(story, machine)
+            yield from _pointing(story, machine)
+        if may_move:
+            yield _moving(story, machine)
+    elif may_write or may_move:
+        yield from _opening(story, machine)
     if any(file.is_pull_noted for _, file in machine.files):
         files = tuple((session, file._replace(is_pull_noted=False)) for session, file in machine.files)
-        yield "loses its state", _with(state, number, machine._replace(files=files))
+        yield "loses its state", story, machine._replace(files=files)
 
 
-def successors(state, bounds):
-    """Yields a description and the state for each thing that can happen next."""
-    if state.used.rollbacks < bounds.rollbacks:
-        if not state.backup:
-            yield "the vault is backed up", state._replace(backup=(state.vault,))
-        used = state.used._replace(rollbacks=state.used.rollbacks + 1)
-        for name, vault in (("emptied", ()), *(("rolled back", each) for each in state.backup)):
-            if vault != state.vault:
-                yield f"the vault is {name}", state._replace(vault=vault, backup=(), used=used, may_fork=True)
-    for number, name in enumerate(MACHINES):
-        for action, after in _of_machine(state, number, bounds):
-            yield f"{name} {action}", _reduced(after, bounds)
+def after_rollback(story):
+    return story._replace(used=story.used._replace(rollbacks=story.used.rollbacks + 1), may_fork=True)
 
 
-def _reduced(state, bounds):
-    """Drops what can no longer make a difference, so that states which differ only in that count once."""
-    if state.used.turns < bounds.turns:
-        return state
-    # With no turn to come, it does not matter what a client has loaded. It can only move, or hold a sync back.
-    may_move = state.used.moves < bounds.moves
-    machines = (
-        Machine(
-            tuple((name, File(file.lines, file.folder, frozenset("0"))) for name, file in machine.files),
-            Client(machine.client.session, "0") if machine.client and may_move else (),
-        )
-        for machine in state.machines
-    )
-    return state._replace(machines=tuple(machines))
+def without_view(machine, may_move):
+    """With no turn to come, it does not matter what a client has loaded. It can only move, or hold a sync back.
+
+    So states that differ only in that count once.
+    """
+    files = tuple((name, File(file.lines, file.folder, frozenset("0"))) for name, file in machine.files)
+    return Machine(files, Client(machine.client.session, "0") if machine.client and may_move else ())

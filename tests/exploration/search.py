@@ -1,13 +1,13 @@
 """Visits every state of the model, breadth first, and checks what must hold once the machines have come to rest."""
 
-import functools
-from collections import deque
+from functools import cache
 from typing import NamedTuple
 
 from exploration import model
-from exploration.model import Machine
+from exploration.states import States
 
-_MOST_STEPS = 80
+_BITS = 28
+_MASK = (1 << _BITS) - 1
 
 
 class Result(NamedTuple):
@@ -17,65 +17,70 @@ class Result(NamedTuple):
     """One of the shortest that lead to the fault."""
 
 
-@functools.lru_cache(1 << 20)
-def _at_rest(vault, files, steps_left=_MOST_STEPS):
-    """All sessions close, and the machines sync with no fault. Returns their files, or None if they never stop."""
-    for number, own in enumerate(files):
-        for name, after, changed in model.sync_outcomes(vault, Machine(own)):
-            if "killed" not in name:
-                both = (changed, files[1]) if number == 0 else (files[0], changed)
-                return _at_rest(after, both, steps_left - 1) if steps_left else None
-    return files
-
-
-def _fault_in(state):
-    at_rest = _at_rest(state.vault, tuple(machine.files for machine in state.machines))
-    if at_rest is None:
-        return "the machines never come to rest"
+def _fault_at_rest(story, machines):
+    at_rest = [machine.files for machine in machines]
     views = [{name: (model.turns_of(file.lines)[-1], file.folder) for name, file in files} for files in at_rest]
     if views[0] != views[1]:
         return "the machines disagree"
-    written, tips = {turn.id for turn in state.turns}, [tip for tip, _ in views[0].values()]
+    written, tips = {turn.id for turn in story.turns}, [tip for tip, _ in views[0].values()]
     if any(written - {turn for _, file in files for turn in model.turns_of(file.lines)} for files in at_rest):
         return "a turn is lost"
-    if written - state.rewound - {turn for tip in tips for turn in model.chain(state.turns, tip)}:
+    if written - story.rewound - {turn for tip in tips for turn in model.chain(story.turns, tip)}:
         return "a turn is hidden"
-    if state.used.rollbacks:
+    if story.used.rollbacks:
         # Each machine sends again what it has, and cannot know under which id another has the same.
         return ""
     if len(set(tips)) < len(tips):
         return "a conversation is doubled"
-    if len(tips) > 1 and not state.may_fork:
+    if len(tips) > 1 and not story.may_fork:
         return "a conversation has forked for no reason"
-    if state.used.moves == 1 and not any(folder for _, folder in views[0].values()):
+    if story.used.moves == 1 and not any(folder for _, folder in views[0].values()):
         return "a move is undone"
     return ""
 
 
 def _key(state):
-    """The two machines are alike, so a state and its mirror image count once. A hash keeps the memory small."""
-    return hash(state) + hash(state._replace(machines=state.machines[::-1]))
+    """One integer takes the least memory. The two machines are alike, so a state and its mirror image count once."""
+    story, vault, backup, a, b = state
+    if a > b:
+        a, b = b, a
+    return (((story << _BITS | vault) << _BITS | backup) << _BITS | a) << _BITS | b
 
 
-def _history(came_from, key):
-    actions = []
-    while came_from[key]:
-        action, key = came_from[key]
-        actions.append(action)
-    return tuple(reversed(actions))
+def _state(key):
+    return key >> 4 * _BITS, key >> 3 * _BITS & _MASK, key >> 2 * _BITS & _MASK, key >> _BITS & _MASK, key & _MASK
+
+
+def _history(states, earlier_layers, last):
+    """No state remembers where it came from, so the way is sought backwards, and then told forwards."""
+    way = [last]
+    for layer in reversed(earlier_layers):
+        way.append(next(key for key in layer if any(_key(to) == way[-1] for *_, to in states.successors(_state(key)))))
+    state = states.first
+    for key in reversed(way[:-1]):
+        who, what, state = next(step for step in states.successors(state) if _key(step[2]) == key)
+        yield f"{who} {what}"
 
 
 def explore(bounds):
-    for cached in (_at_rest, model.sync_outcomes):
-        cached.cache_clear()
-    first = model.start()
-    came_from, queue = {_key(first): None}, deque([(first, _key(first))])
-    while queue:
-        state, key = queue.popleft()
-        if fault := _fault_in(state):
-            return Result(len(came_from), fault, _history(came_from, key))
-        for action, after in model.successors(state, bounds):
-            if (new := _key(after)) not in came_from:
-                came_from[new] = action, key
-                queue.append((after, new))
-    return Result(len(came_from))
+    states = States(bounds)
+
+    @cache
+    def fault_in(story, machines):
+        if machines is None:
+            return "the machines never come to rest"
+        return _fault_at_rest(states.values[story], [states.values[machine] for machine in machines])
+
+    layers, seen = [[_key(states.first)]], {_key(states.first)}
+    while layers[-1]:
+        further = []
+        for key in layers[-1]:
+            state = _state(key)
+            if fault := fault_in(state[0], states.at_rest(state)):
+                return Result(len(seen), fault, tuple(_history(states, layers[:-1], key)))
+            for _, _, after in states.successors(state):
+                if (new := _key(after)) not in seen:
+                    seen.add(new)
+                    further.append(new)
+        layers.append(further)
+    return Result(len(seen))

@@ -78,3 +78,8 @@ def test_a_planted_bug_is_found(bug, monkeypatch):
     monkeypatch.setattr(owner, name, plant(getattr(owner, name)))
     result = explore(Bounds(*bounds))
     assert any(complaint in result.fault for complaint in complaints.split("|")), result
+
+
+def test_a_failure_is_told_as_the_shortest_history(monkeypatch):
+    monkeypatch.setattr(decide, "must_follow", lambda *_: False)
+    assert explore(Bounds(1, 1, 0)).history == ("a opens 1111 at turn 0 with no hook", "a moves to folder 1")
