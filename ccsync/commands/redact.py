@@ -16,7 +16,8 @@ from ccsync.commands.table import PRIVACY, YES, Options, command
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Selection
 from ccsync.kinds.redactions import striking
-from ccsync.kinds.work.snapshot import OID, ROOT, StoredWork
+from ccsync.kinds.work.manifest import OID
+from ccsync.kinds.work.snapshot import ROOT, StoredWork
 from ccsync.privacy import redacted_places
 from ccsync.privacy.masking import masks, redacted
 from ccsync.privacy.masking.redacted import Print

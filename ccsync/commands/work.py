@@ -16,10 +16,12 @@ from ccsync.kinds.work.arrival import Choice, Occasion
 from ccsync.kinds.work.judging import Standing, is_branch_in_use, judge
 from ccsync.kinds.work.meeting import Meeting, fetch_bases
 from ccsync.kinds.work.placing import Site
+from ccsync.kinds.work.reasons import Reason, explained
 from ccsync.kinds.work.record import Record, record_files
 from ccsync.kinds.work.repo import Repo
 from ccsync.kinds.work.set_aside import SetAside
-from ccsync.kinds.work.snapshot import ROOT, Reason, State, StoredWork, explained
+from ccsync.kinds.work.snapshot import ROOT, StoredWork
+from ccsync.kinds.work.state import State
 from ccsync.local import tracking
 from ccsync.projects import checkout
 from ccsync.rules import paths

@@ -23,7 +23,7 @@ _TIME_TO_ANSWER = 0.1
 def is_alone(here: Surroundings) -> bool:
     """Whether no other machine has been in use lately."""
     with contextlib.suppress(Failure, OSError), here.as_last_seen() as context:
-        return not sightings.has_company(context.machine, context.vault)
+        return not sightings.is_another_in_use(context.machine, context.vault)
     return False
 
 

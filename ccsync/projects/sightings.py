@@ -64,10 +64,10 @@ def open_elsewhere(machine: Machine, vault: Snapshot) -> set[str]:
 def maybe_open_elsewhere(machine: Machine, vault: Snapshot) -> set[str]:
     """A machine that was in use a moment ago may have opened any of them since."""
     here = machine.presence.open_sessions()
-    return here if here and has_company(machine, vault) else open_elsewhere(machine, vault)
+    return here if here and is_another_in_use(machine, vault) else open_elsewhere(machine, vault)
 
 
-def has_company(machine: Machine, vault: Snapshot) -> bool:
+def is_another_in_use(machine: Machine, vault: Snapshot) -> bool:
     moments = (last_seen(vault, name[:-5]) for name in vault.list(FOLDER) if name[:-5] != machine.id)
     return any(moment and abs(machine.now() - moment) < _IN_USE_FOR for moment in moments)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.context import Context
-from ccsync.kinds.values.reconcile import Reconciler
+from ccsync.kinds.values.editor import Editor
 from ccsync.kinds.values.stored_values import Value
 from ccsync.local.backups import Saved
 from ccsync.privacy.private_list import KEPT_AFTER_FORGETTING
@@ -37,7 +37,7 @@ def items_of(saved: Saved) -> list[Item]:
 
 
 def undo(context: Context, chosen: list[Saved] | None = None) -> Undone:
-    reconcilers = {collection.id: Reconciler(collection) for kind in KINDS for collection in kind.collections(context)}
+    editors = {collection.id: Editor(collection) for kind in KINDS for collection in kind.collections(context)}
     undone, told = Undone([], [], []), len(context.plan.notices)
     for saved in reversed(chosen or last_pull(context)):
         about = saved.about
@@ -48,22 +48,20 @@ def undo(context: Context, chosen: list[Saved] | None = None) -> Undone:
                     Text("Its index is generated, and stays. The earlier one is {path}.", path=saved.copy)
                 )
             if "added" in about:
-                _take_out(saved, reconcilers.get(about["collection"]), undone)
+                _take_out(saved, editors.get(about["collection"]), undone)
                 continue
             if owner := next((kind for kind in KINDS if kind.name == about.get("by")), None):
                 done = owner.undo(context, saved)
             elif "link" in about:
-                reconciler = reconcilers.get(about.get("collection", ""))
-                done = reconciler is not None and reconciler.relink(
-                    about["path"], about["link"], about.get("names", [])
-                )
+                editor = editors.get(about.get("collection", ""))
+                done = editor is not None and editor.relink(about["path"], about["link"], about.get("names", []))
             elif "path" in about:
                 if about.get("set_aside"):
                     with context.privacy.editing():
                         context.privacy.sessions[about["item"]] = KEPT_AFTER_FORGETTING
                 done = _put_back(saved)
             else:
-                done = _put_value_back(saved, reconcilers.get(about["collection"]))
+                done = _put_value_back(saved, editors.get(about["collection"]))
             if not done:
                 saved.leave_out_of_undo()
                 if not os.path.exists(saved.copy):
@@ -79,18 +77,18 @@ def undo(context: Context, chosen: list[Saved] | None = None) -> Undone:
     return undone
 
 
-def _put_value_back(saved: Saved, reconciler: Reconciler | None) -> bool:
+def _put_value_back(saved: Saved, editor: Editor | None) -> bool:
     about = saved.about
     old = Value(saved.content(), about["runs"]) if about["existed"] else None
-    staying = reconciler.undo({about["name"]: (old, about["now"])}) if reconciler else {about["name"]: None}
+    staying = editor.undo({about["name"]: (old, about["now"])}) if editor else {about["name"]: None}
     if failure := staying.get(about["name"]):
         raise failure
     return not staying
 
 
-def _take_out(saved: Saved, reconciler: Reconciler | None, undone: Undone) -> None:
+def _take_out(saved: Saved, editor: Editor | None, undone: Undone) -> None:
     added = {name: (None, now) for _, name, now in saved.about["added"]}
-    staying = reconciler.undo(added) if reconciler else dict.fromkeys(added)
+    staying = editor.undo(added) if editor else dict.fromkeys(added)
     for item, name in zip(items_of(saved), added):
         if name in staying:
             failure = staying[name]

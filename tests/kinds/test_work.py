@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
-from ccsync.kinds.work import snapshot
-from ccsync.kinds.work.snapshot import Change, digest_of
+from ccsync.kinds.work import manifest, state
+from ccsync.kinds.work.state import Change, digest_of
 
 
 @pytest.mark.parametrize(
@@ -23,12 +23,12 @@ from ccsync.kinds.work.snapshot import Change, digest_of
     ],
 )
 def test_no_name_leads_out_of_a_checkouts_files(name):
-    assert not snapshot.is_safe(name)
+    assert not state.is_safe(name)
 
 
 @pytest.mark.parametrize("name", [".gitignore", ".github/x", "a.git/x", "-rf", "naïve *.md", "a\nb"])
 def test_odd_names_are_files_like_any(name):
-    assert snapshot.is_safe(name)
+    assert state.is_safe(name)
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_odd_names_are_files_like_any(name):
 )
 def test_a_branch_is_what_git_takes_for_one(name, tmp_path):
     taken = subprocess.run(["git", "check-ref-format", "--branch", name], cwd=tmp_path, capture_output=True)
-    assert bool(snapshot._BRANCH.fullmatch(name)) == (taken.returncode == 0)
+    assert bool(manifest._BRANCH.fullmatch(name)) == (taken.returncode == 0)
 
 
 def test_only_content_that_could_be_lost_makes_another_state():

@@ -9,7 +9,7 @@ from ccsync.claude import memory_index
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.facts import FactReading, Facts
 from ccsync.kinds.memory.planner import memory_folders
-from ccsync.kinds.values.reconcile import Reconciler
+from ccsync.kinds.values.editor import Editor
 from ccsync.kinds.values.stored_values import Value
 from ccsync.projects import machines
 from ccsync.rules import scopes
@@ -82,4 +82,4 @@ class FactScopes:
     def set_scope(self, name: str, terms: list[str]) -> None:
         space, file_name, value, _ = self._facts[name]
         text = frontmatter.with_scope(value.content.decode("utf-8", "surrogateescape"), terms)
-        Reconciler(space).edit(file_name, Value(text.encode("utf-8", "surrogateescape")))
+        Editor(space).edit(file_name, Value(text.encode("utf-8", "surrogateescape")))

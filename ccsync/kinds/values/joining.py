@@ -8,7 +8,7 @@ import re
 from ccsync.kinds.plan import Versions
 from ccsync.kinds.values.base_texts import is_text
 from ccsync.kinds.values.collection import Collection
-from ccsync.kinds.values.receiving import Sides
+from ccsync.kinds.values.sides import Sides
 from ccsync.kinds.values.stored_values import Value
 from ccsync.rules import line_merging
 

@@ -4,31 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 from ccsync.kinds.values.collection import Collection
 from ccsync.kinds.values.last_sync import LastSync
-from ccsync.kinds.values.stored_values import Stored, Value, digest
+from ccsync.kinds.values.sides import Sides
+from ccsync.kinds.values.stored_values import Value, digest
 from ccsync.local.backups import Saved
 from ccsync.privacy.masking import masks
 from ccsync.rules import threeway
-from ccsync.rules.threeway import Here, There
+from ccsync.rules.threeway import Here
 from ccsync.support.errors import ItemFailure
 from ccsync.support.notices import NEWS
 from ccsync.support.text import Text
-
-
-class Sides(NamedTuple):
-    """One name's values."""
-
-    local: Value | None
-    packed: Value | None
-    stored: Stored
-    rendered: Value | None
-    here: Here
-    there: There
-    is_merged: bool = False
-    """`rendered` holds the changes of both sides, and the vault does not have it yet."""
 
 
 def count_masks(value: Value | None) -> int:

@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 import hashlib
-import os
 import re
-from collections.abc import Mapping
 from functools import partial
 
 from ccsync import __version__
 from ccsync.kinds.approvals import Awaited
 from ccsync.kinds.plan import Difference, Effect, Published, Receive, Send, Side, Versions
 from ccsync.kinds.values import joining
+from ccsync.kinds.values.behind_links import DeletionsBehindLinks
 from ccsync.kinds.values.collection import AWAY, ELSEWHERE, UNSYNCED, Collection, Reach
 from ccsync.kinds.values.last_sync import LastSync
-from ccsync.kinds.values.receiving import Receiving, Sides, count_masks
+from ccsync.kinds.values.receiving import Receiving, count_masks
+from ccsync.kinds.values.sides import Sides, sides_of
 from ccsync.kinds.values.stored_values import Stored, Value, digest
 from ccsync.privacy.policy import Outbox
 from ccsync.projects import machines
-from ccsync.rules import paths, threeway
+from ccsync.rules import threeway
 from ccsync.rules.threeway import ADOPT, CONFLICT, KEEP, OVERRULE, RECEIVE, REST, SEND, Base, Here, There, Verdict
-from ccsync.support import files
-from ccsync.support.errors import ItemFailure
 from ccsync.support.notices import NEWS, PROBLEM, Item, Notices
 from ccsync.support.text import Text, listed
 from ccsync.vault.store import Snapshot
@@ -53,8 +51,7 @@ class Reconciler:
         self._awaited: list[Awaited] = []
         self._unwritable: dict[str, list[str]] = {}
         """For each read-only file, what other machines have changed in it."""
-        self._behind_links: dict[str, dict[str, Sides]] = {}
-        """For each link, what other machines have deleted of what it leads to."""
+        self._behind_links = DeletionsBehindLinks(collection, self._last)
 
     def plan(self) -> None:
         steps = self.steps()
@@ -87,8 +84,7 @@ class Reconciler:
                         steps.tell(NEWS, collection.item(name), caution)
                 else:
                     self._plan_name(name, reach)
-        for link, deleted in self._behind_links.items():
-            self._plan_unlinking(link, deleted, [name for name in present if collection.link_above(name) == link])
+        steps.receives += self._behind_links.plan(present, steps)
         self._report()
         plan.after_receiving.append(last.save)
         last.signature = signature if steps.is_quiet and not self._unwritable else ""
@@ -96,25 +92,9 @@ class Reconciler:
         plan.remember.append(last.save)
         return steps
 
-    def sides(self, name: str) -> Sides:
-        collection = self._collection
-        local, stored = collection.read(name), collection.in_vault.get(name)
-        packed = collection.pack(name, local) if local else None
-        rendered = collection.render(name, stored, local) if stored.value else None
-        me = collection.machine.id
-        there = There(
-            digest(stored.value),
-            digest(collection.comparable(rendered)),
-            stored.revision,
-            stored.previous,
-            by_us=stored.machine == me,
-            knew_us=me in stored.known,
-        )
-        return Sides(local, packed, stored, rendered, Here(digest(collection.comparable(local)), digest(packed)), there)
-
     def _plan_name(self, name: str, reach: Reach) -> None:
         collection, bases = self._collection, self._last.bases
-        sides = self.sides(name)
+        sides = sides_of(collection, name)
         here, there = sides.here, sides.there
         sent = self._last.sending.pop(name, None)
         history = dict(zip(range(there.revision, 0, -1), (there.digest, *there.previous)))
@@ -339,8 +319,8 @@ class Reconciler:
                 text = Text("It is for other machines, but lies in a linked folder, and stays. Remove the link.")
                 self._steps.tell(NEWS, collection.item(name), text)
                 return
-            if not self._is_respelled(name):
-                self._behind_links.setdefault(link, {})[name] = sides
+            if not self._behind_links.is_respelled(name):
+                self._behind_links.add(link, name, sides)
                 return
         if leaving:
             what = Text("removed: it is for other machines")
@@ -353,89 +333,3 @@ class Reconciler:
         receive = self._receiving.queue(name, sides, leaving=leaving)
         effect = Effect.MERGES if sides.is_merged else Effect.REPLANS
         self._steps.receives.append(Receive(collection.item(name), what, receive, effect, deletes=not sides.rendered))
-
-    def _is_respelled(self, name: str) -> bool:
-        """A change of letter case is no deletion."""
-        in_vault = self._collection.in_vault
-        return any(
-            in_vault.has(other)
-            for other in in_vault.names()
-            if paths.fold("darwin", other) == paths.fold("darwin", name)
-        )
-
-    def _plan_unlinking(self, link: str, deleted: dict[str, Sides], present: list[str]) -> None:
-        """The link goes once all that it leads to is deleted elsewhere. Until then this machine keeps its files."""
-        collection, bases, name = self._collection, self._last.bases, min(deleted)
-        machine = deleted[name].stored.machine
-        kept_before = {each for each, base in bases.items() if base.revision and not (base.agreed or base.digest)}
-        inside = os.path.relpath(collection.path(name), link).replace(os.sep, "/")
-        if set(present) <= {*deleted, *kept_before} and inside != name:
-            item = collection.item(name.removesuffix("/" + inside))
-            what = Text("deleted on {machine}: the link goes, and what it led to stays", machine=machine)
-            self._steps.receives.append(
-                Receive(item, what, partial(self._unlink, link, item, present), Effect.REPLANS, deletes=True)
-            )
-            return
-        bases.update({each: threeway.base_of(sides.here, sides.there, agreed=False) for each, sides in deleted.items()})
-        text = Text(
-            "{machine} deleted {names}. Here that lies behind the link {path}, and stays until you delete it.",
-            machine=machine,
-            names=listed(list(map(collection.label, deleted))),
-            path=link,
-        )
-        self._steps.tell(NEWS, Item(collection.kind, ""), text)
-
-    def _unlink(self, link: str, item: Item, names: list[str]) -> None:
-        about = {"kind": item.kind, "item": item.id, "collection": self._collection.id, "names": names}
-        self._context.backups.keep_link(link, about)
-        files.remove(link)
-
-    def relink(self, link: str, target: str, names: list[str]) -> bool:
-        """Like `undo`, for a link that a pull removed."""
-        if os.path.lexists(link):
-            return False
-        files.link(link, target)
-        self._collection.scan(self._last.bases)
-        for name in names:
-            sides = self.sides(name)
-            self._last.bases[name] = threeway.base_of(sides.here, sides.there, agreed=False)
-        self._last.save()
-        return True
-
-    def edit(self, name: str, new: Value) -> None:
-        """Change a value as the user would, also one that is not here."""
-        self._collection.scan(self._last.bases)
-        sides = self.sides(name)
-        if sides.local is None:
-            self._last.bases[name] = threeway.base_of(
-                Here(sides.there.rendered, sides.there.digest), sides.there, agreed=True
-            )
-            self._last.save()
-        self._collection.write(name, new, sides.local)
-
-    def undo(self, earlier: Mapping[str, tuple[Value | None, str]]) -> dict[str, ItemFailure | None]:
-        """Puts each value back that still has the digest beside it. The vault's are left to the other machines.
-
-        Returns those that stay, each with what went wrong, or None if it has changed since.
-        """
-        collection, due, staying = self._collection, {}, dict[str, "ItemFailure | None"]()
-        collection.scan(self._last.bases)
-        for name, (old, now) in earlier.items():
-            try:
-                sides = self.sides(name)
-                if sides.here.raw == now:
-                    here = Here(digest(collection.comparable(old)), digest(collection.pack(name, old) if old else None))
-                    self._last.bases[name] = threeway.base_of(here, sides.there, agreed=False)
-                    due[name] = old, sides.local
-                elif sides.local != old:
-                    staying[name] = None
-            except ItemFailure as failure:
-                staying[name] = failure
-        if due:
-            # The bases go first: without them, an old value would look like an edit and be sent to everyone.
-            self._last.signature = ""
-            self._last.save()
-            with collection.writing():
-                for name, (old, local) in due.items():
-                    collection.write(name, old, local)
-        return staying

@@ -21,12 +21,13 @@ from ccsync.kinds.work import account, applying, branches, finding, submodules, 
 from ccsync.kinds.work.applying import KEPT_CHANGING, CutShort, Outcome
 from ccsync.kinds.work.clearance import require_approval, require_idle, tell_other_sessions
 from ccsync.kinds.work.judging import Standing, judge, stays_there
+from ccsync.kinds.work.manifest import Manifest
 from ccsync.kinds.work.meeting import Meeting, fetch, fetch_bases
 from ccsync.kinds.work.merging import Merge
 from ccsync.kinds.work.placing import Site
 from ccsync.kinds.work.repo import Repo
 from ccsync.kinds.work.set_aside import SetAside
-from ccsync.kinds.work.snapshot import Manifest, StoredWork
+from ccsync.kinds.work.snapshot import StoredWork
 from ccsync.local import told
 from ccsync.local.audience import Audience
 from ccsync.projects import checkout

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from ccsync.kinds.work.manifest import Manifest
 from ccsync.kinds.work.repo import Repo, listing, name_of
-from ccsync.kinds.work.snapshot import Manifest
 from ccsync.projects import checkout
 from ccsync.rules import remotes
 

@@ -11,8 +11,9 @@ from functools import cached_property
 
 from ccsync.claude import project_setup
 from ccsync.kinds import approvals
+from ccsync.kinds.work.reasons import Reason
 from ccsync.kinds.work.repo import LINK, Blob, Repo
-from ccsync.kinds.work.snapshot import Reason, StoredWork
+from ccsync.kinds.work.snapshot import StoredWork
 from ccsync.privacy.masking.refilling import MASK, SIGN
 from ccsync.privacy.policy import Policy
 from ccsync.rules import names, portable

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.sessions.stored import StoredSession
-from ccsync.kinds.work.snapshot import Manifest, StoredWork, all_stored
+from ccsync.kinds.work.manifest import Manifest
+from ccsync.kinds.work.snapshot import StoredWork, all_stored
 from ccsync.rules import names
 
 

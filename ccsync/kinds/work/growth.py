@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import GitObject, oid_of
-from ccsync.kinds.work.snapshot import Change
+from ccsync.kinds.work.state import Change
 from ccsync.support.text import Text, listed
 
 _LARGE, _VERSIONS, _MUCH = 1 << 20, 3, 10 << 20

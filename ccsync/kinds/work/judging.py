@@ -9,7 +9,8 @@ from ccsync.kinds.work import merging, worktrees
 from ccsync.kinds.work.comparing import commit_alone, side_by_side
 from ccsync.kinds.work.meeting import Meeting
 from ccsync.kinds.work.merging import Merge
-from ccsync.kinds.work.snapshot import StoredWork, explained
+from ccsync.kinds.work.reasons import explained
+from ccsync.kinds.work.snapshot import StoredWork
 from ccsync.support.text import Text
 
 

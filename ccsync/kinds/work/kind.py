@@ -14,8 +14,9 @@ from ccsync.kinds.rewriter import Rewriter
 from ccsync.kinds.sessions.kind import Sessions
 from ccsync.kinds.work import set_aside
 from ccsync.kinds.work.planner import WorkPlanner, removal, turns_noted
+from ccsync.kinds.work.reasons import Reason
 from ccsync.kinds.work.record import Record, record_files
-from ccsync.kinds.work.snapshot import ROOT, Reason, StoredWork, all_stored, readable
+from ccsync.kinds.work.snapshot import ROOT, StoredWork, all_stored, readable
 from ccsync.local.backups import Saved
 from ccsync.local.unsent import Cause, Unsent
 from ccsync.privacy.policy import Outbox

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
+from ccsync.kinds.work.manifest import MANIFEST, Manifest
 from ccsync.kinds.work.repo import GitObject
-from ccsync.kinds.work.snapshot import MANIFEST, Manifest, StoredWork
+from ccsync.kinds.work.snapshot import StoredWork
 from ccsync.privacy.policy import Outbox
 
 

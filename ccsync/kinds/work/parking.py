@@ -14,11 +14,13 @@ from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.work import branches
 from ccsync.kinds.work.branches import Branches
 from ccsync.kinds.work.commits import Unpushed
+from ccsync.kinds.work.manifest import Manifest
 from ccsync.kinds.work.parcel import Parcel
 from ccsync.kinds.work.reading import Reading
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import Repo
-from ccsync.kinds.work.snapshot import Manifest, StoredWork, digest_of, oids_in
+from ccsync.kinds.work.snapshot import StoredWork
+from ccsync.kinds.work.state import digest_of, oids_in
 from ccsync.rules import names
 from ccsync.support.errors import ItemFailure
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 
-from ccsync.kinds.work.snapshot import Reason, StoredWork, all_stored, explained
+from ccsync.kinds.work.reasons import Reason, explained
+from ccsync.kinds.work.snapshot import StoredWork, all_stored
 from ccsync.local.machine import Machine
 from ccsync.projects import checkout
 from ccsync.rules import paths

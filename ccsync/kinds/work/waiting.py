@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -56,15 +57,16 @@ def newer_in(context: Context, key: str, directory: str) -> WaitingWork | None:
 def _among(context: Context, snapshots: list[StoredWork], directory: str) -> Iterator[WaitingWork]:
     machine = context.machine
     current = [each for each in snapshots if not each.is_parked and context.projects.in_scope(each.key)]
+    records = functools.cache(lambda: [Record(path) for path in record_files(machine)])
     for stored in (each for each in current if each.machine != machine.id and machine.config["work"] == "on"):
         with contextlib.suppress(ItemFailure, OSError):
-            if not _is_outdated(context, stored, current) and (found := _waiting(context, stored, directory)):
+            if not _is_outdated(stored, current, records()) and (found := _waiting(context, stored, directory)):
                 yield found
 
 
-def _is_outdated(context: Context, stored: StoredWork, current: list[StoredWork]) -> bool:
+def _is_outdated(stored: StoredWork, current: list[StoredWork], records: list[Record]) -> bool:
     """This asks git nothing, and nearly always settles it."""
-    theirs, records = stored.manifest, [Record(path) for path in record_files(context.machine)]
+    theirs = stored.manifest
     if theirs.held or any(record.has_had(theirs) for record in records):
         return True
     # What is all pushed comes with `git pull`, unless edits that it grew from are still in the way here.

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from ccsync.kinds.work.manifest import Manifest
 from ccsync.kinds.work.meeting import fetch_bases, has_bases
 from ccsync.kinds.work.repo import Repo, UsersGit
-from ccsync.kinds.work.snapshot import Manifest
 from ccsync.local import tracking
 from ccsync.local.audience import Audience
 from ccsync.local.machine import Machine
