@@ -8,7 +8,7 @@ def main() -> None:
         from ccsync.hooks import entry
         from ccsync.support import system
 
-        sys.exit(entry.main("".join(sys.argv[2:3]), system.own_state_dir()))
+        entry.main("".join(sys.argv[2:3]), system.own_state_dir())
     from ccsync.support import startup
 
     startup.prepare()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 
-from ccsync.hooks import catching_up, elsewhere, requests
+from ccsync.hooks import catching_up, kept_briefing, requests
 from ccsync.hooks.call import Call
 from ccsync.hooks.surroundings import Surroundings
 from ccsync.local.machine import Machine
@@ -18,13 +18,6 @@ from ccsync.sync.request import VAULT
 
 _SHOWN = 3
 _TIME_TO_ANSWER = 0.1
-
-
-def is_alone(here: Surroundings) -> bool:
-    """Whether no other machine has been in use lately."""
-    with contextlib.suppress(Failure, OSError), here.as_last_seen() as context:
-        return not sightings.is_another_in_use(context.machine, context.vault)
-    return False
 
 
 def after_pull(here: Surroundings, call: Call, request: str | None, began: float) -> tuple[str, str]:
@@ -45,22 +38,31 @@ def after_pull(here: Surroundings, call: Call, request: str | None, began: float
         f"Memory is shared between the machines, so give a fact that is true only here `scope: {only_here}` in its "
         f"frontmatter, or `scope: os:{machine.os}` if it is about this system."
     )
+    made_in, may_be_kept = kept_briefing.circumstances(here), False
     to_user = [] if is_compacting else _troubles(machine)
     try:
         with here.as_last_seen() as context:
             to_model += _whereabouts(context.projects, directory)
             to_user += sightings.elsewhere(machine, context.vault, session) if request else []
             if directory and call.text("source") == "startup":
+                from ccsync.hooks import elsewhere
+
                 line, of_files = elsewhere.newer_here(context, directory)
                 to_user += filter(None, [line])
                 to_model += ["".join(for_model(of_files))] if of_files else []
+                is_served = request is not None and not os.path.exists(request)
+                may_be_kept = is_served and not sightings.is_another_in_use(machine, context.vault)
     except (Failure, OSError):
         pass  # The worker meets the same trouble, and reports it.
     shown = [printable(Text("ccsync: {error}", error=text)) for text in to_user]
     # After a compaction there is no request, and no newer turn can be caught up with any more.
     if session and request and (alert := catching_up.alert(here, session)):
         shown.append(alert.text)
-    return "\n".join(map(printable, to_model)), "\n".join(shown)
+    briefing = "\n".join(map(printable, to_model))
+    if may_be_kept and not shown:
+        with contextlib.suppress(OSError):
+            kept_briefing.keep(here, directory, briefing, made_in)
+    return briefing, "\n".join(shown)
 
 
 def _is_undecided(here: Surroundings, machine: Machine, request: str) -> bool:

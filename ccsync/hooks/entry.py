@@ -5,9 +5,15 @@ from __future__ import annotations
 import os
 import sys
 
+from ccsync.support import startup
 
-def main(event: str, state_dir: str) -> int:
-    event = event.lower().replace("-", "")
+
+def main(event: str, state_dir: str) -> None:
+    startup.prepare()
+    startup.leave(_status_of(event.lower().replace("-", ""), state_dir))
+
+
+def _status_of(event: str, state_dir: str) -> int:
     trial = os.environ.get("CCSYNC_TRIAL")
     try:
         status = 0 if not trial and _is_second_call(state_dir) else _run(event, trial or state_dir)
@@ -32,9 +38,8 @@ def _run(event: str, state_dir: str) -> int:
         return 0  # This runs before every write, so it imports nothing.
     from ccsync.hooks import events
     from ccsync.hooks.surroundings import Surroundings
-    from ccsync.support import files, startup
+    from ccsync.support import files
 
-    startup.prepare()
     answer = events.handle(Surroundings(state_dir), event, data)
     if answer.output is not None:
         sys.stdout.buffer.write(files.encode_json(answer.output, None))

@@ -1,21 +1,23 @@
-"""The start of a session: it is made known, the vault is asked, and the model and the user are told what they need."""
+"""The start of a session: it is made known, the vault is asked, and the model and the user are told what they need.
+
+A new session may need little of this, so what only the others need is imported where it is used.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import os
 
-from ccsync.hooks import arriving, catching_up, holding, mail, mask_guard, requests
+from ccsync.hooks import kept_briefing, mail, requests
 from ccsync.hooks.call import Answer, Call, lines, telling
 from ccsync.hooks.surroundings import Surroundings
 from ccsync.local import ssh_agent, switches
-from ccsync.privacy import private_list
 from ccsync.support import files
 from ccsync.support.errors import Failure, explain
 from ccsync.support.text import Text
 
 _CLOCK_TICK = 0.05
-_JUST_NOW = 30
+_PRIVATE = "CCSYNC_PRIVATE"
 _LOADING = 1
 """How many seconds before its start hook a running client is taken to have read the transcript."""
 
@@ -29,7 +31,7 @@ def start(here: Surroundings, call: Call) -> Answer:
     if session and requests.cannot_wait(here):
         here.presence.claim(session)
     ssh_agent.remember(here.state_dir)
-    is_private = os.environ.get(private_list.VARIABLE, "").lower() not in ("", "0", "false", "no", "off")
+    is_private = os.environ.get(_PRIVATE, "").lower() not in ("", "0", "false", "no", "off")
     warning = _keep_private(here, session) if session and is_private else None
     if session and is_resumed:
         _note_resume(here, call, here.now() - _LOADING if was_running else here.start_of(pid))
@@ -38,23 +40,15 @@ def start(here: Surroundings, call: Call) -> Answer:
     neighbours = _transcripts_beside(continued)
     if call.caller.attended and not is_compacting:
         files.remove(switches.login_awaited(here.state_dir))
-    request = (
-        None if is_compacting or _is_up_to_date(here, call) else requests.leave(here, requests.PULL, call.directory)
-    )
-    if request:
-        here.start_worker(is_awaited=True)
-    # This is imported while the worker starts.
-    from ccsync.hooks import briefing
-
-    for_model, for_user = briefing.after_pull(here, call, request, began)
-    if request and not requests.has_heard(here, here.since(began) + _CLOCK_TICK):
-        here.presence.require_asking(pid)
+    is_new = not (is_resumed or is_compacting)
+    kept = kept_briefing.recall(here, call.directory) if is_new else None
+    for_model, for_user = (kept, "") if kept else _brief(here, call, began, pulls=not is_compacting)
     newer = _newer_arrival(session, neighbours, _transcripts_beside(continued))
     for_user = lines(warning, for_user, newer)
     if session:
         words = here.presence.take_words(session)
         mail.keep_polling(here, session)
-        masks = mask_guard.explanation(here, session, call.transcript)
+        masks = _explain_masks(here, call)
         for_model, for_user = (
             lines(for_model, words[0], masks, mail.unread_note(here, session)),
             lines(for_user, words[1]),
@@ -62,17 +56,30 @@ def start(here: Surroundings, call: Call) -> Answer:
     return telling("SessionStart", for_model, for_user, reloadSkills=True, **mail.watch_paths(here, session))
 
 
-def _is_up_to_date(here: Surroundings, call: Call) -> bool:
-    """A new session in a folder that has had others need not ask a vault that has just answered."""
-    has_pulled = requests.is_younger_than(here, here.state("cache", "last-pull"), _JUST_NOW)
-    if call.text("source") == "resume" or not (has_pulled and _transcripts_beside(call.transcript)):
-        return False
+def _brief(here: Surroundings, call: Call, began: float, *, pulls: bool) -> tuple[str, str]:
+    request = requests.leave(here, requests.PULL, call.directory) if pulls else None
+    if request:
+        here.start_worker(is_awaited=True)
+    # This is imported while the worker starts.
     from ccsync.hooks import briefing
 
-    return briefing.is_alone(here)
+    texts = briefing.after_pull(here, call, request, began)
+    if request and not requests.has_heard(here, here.since(began) + _CLOCK_TICK):
+        here.presence.require_asking(call.caller.pid)
+    return texts
+
+
+def _explain_masks(here: Surroundings, call: Call) -> str:
+    if not os.path.exists(call.transcript):
+        return ""
+    from ccsync.hooks import mask_guard
+
+    return mask_guard.explanation(here, call.session, call.transcript)
 
 
 def _note_resume(here: Surroundings, call: Call, loaded_at: float | None) -> None:
+    from ccsync.hooks import arriving, catching_up, holding
+
     holding.start_afresh(here, call.session)
     if loaded_at is not None and call.transcript:
         with contextlib.suppress(OSError):  # Without the note, a rewind at worst keeps both sides.
@@ -97,10 +104,12 @@ def _newer_arrival(session: str, before: dict[str, int], after: dict[str, int]) 
 
 def _keep_private(here: Surroundings, session: str) -> Text:
     """The transcript does not exist yet, so the session is on the list before its first word."""
+    from ccsync.privacy import private_list
+
     try:
         listed = private_list.PrivateList(here.machine())
         with listed.editing():
-            listed.sessions.setdefault(session, {"reason": private_list.VARIABLE})
+            listed.sessions.setdefault(session, {"reason": _PRIVATE})
     except (Failure, OSError) as error:
         return Text("ccsync: this session could NOT be marked private. {reason}", reason=explain(error))
     return Text("ccsync: this session is private, and stays on this machine.")

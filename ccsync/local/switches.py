@@ -1,4 +1,4 @@
-"""Empty files by which a command tells the hooks something."""
+"""Empty files by which a command or a sync tells the hooks something."""
 
 from __future__ import annotations
 
@@ -8,6 +8,11 @@ import os
 def uninstalled(state_dir: str) -> str:
     """This file exists from `uninstall` until the next `init` or `autosync on`."""
     return os.path.join(state_dir, "uninstalled")
+
+
+def others_pushed(state_dir: str) -> str:
+    """This file is touched whenever a sync finds that another machine has pushed."""
+    return os.path.join(state_dir, "cache", "others-pushed")
 
 
 def login_awaited(state_dir: str) -> str:

@@ -18,7 +18,6 @@ from ccsync.support.state import StateFile
 from ccsync.support.text import Text
 
 NAME = "ccsync-private.json"
-VARIABLE = "CCSYNC_PRIVATE"
 KEPT_AFTER_FORGETTING: Json = {"reason": "forgotten, and kept here", "alone": True, "kept": True}
 COPY_OF_FORGOTTEN: Json = {"reason": "a copy of a forgotten session", "alone": True}
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from ccsync.kinds.plan import EVERYTHING
-from ccsync.local import unsent
+from ccsync.local import switches, unsent
 from ccsync.local.hook_state import HookState
 from ccsync.local.machine import Machine
 from ccsync.local.unsent import Cause, Unsent
@@ -88,6 +88,8 @@ class LastRun:
             self._replace(request, list(filter(still_stands, self.standing)), kept)
             # What stopped a send goes on doing so, though it was a pull that met it last.
             self.standing = [each._replace(sending=True) if each.notice in stopping else each for each in self.standing]
+        if report.has_company:
+            files.touch(switches.others_pushed(self._machine.state_dir), self._machine.now())
         if request.connects and not self.has_failed():
             files.touch(self._success, self._machine.now())
             if request.receive and request.selection == EVERYTHING:

@@ -9,6 +9,7 @@ from client import rig as client_rig
 from client.stub_model import StubModel
 
 from benchmark.rig import in_turns, report, timed
+from ccsync.claude import hook_entries
 
 RUNS = 11
 
@@ -19,7 +20,9 @@ def with_idle_hooks(home, like):
     home.run("cp", "-r", like.claude_dir / "skills", home.claude_dir)
     saved = json.loads((plugin / "hooks/hooks.json").read_text())
     for (group,) in saved["hooks"].values():
-        group["hooks"][0]["args"][7] = "import json, sys; json.load(sys.stdin)"
+        words = group["hooks"][0]["args"]
+        (code,) = (place for place, word in enumerate(words) if hook_entries.SIGN in word)
+        words[code] = "import json, sys; json.load(sys.stdin)"
     (plugin / "hooks/hooks.json").write_text(json.dumps(saved))
 
 
