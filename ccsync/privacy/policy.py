@@ -8,7 +8,7 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ccsync.local.machine import Machine
 from ccsync.privacy import known_secrets, redacted_places, renames
@@ -23,6 +23,9 @@ from ccsync.support.errors import ItemFailure, explain
 from ccsync.support.shapes import fits, items
 from ccsync.support.text import Text
 from ccsync.vault.store import FILE, Draft, Snapshot, Store
+
+if TYPE_CHECKING:
+    from ccsync.privacy.searchers import Searchers
 
 REDACTIONS = "redactions"
 
@@ -68,11 +71,20 @@ class Policy:
                 found[name] = redacted.prints_of(sorted(forms(value)), os.urandom(16).hex())
         return found
 
+    @cached_property
+    def _searchers(self) -> Searchers:
+        from ccsync.privacy.searchers import Searchers
+
+        return Searchers(self.masker.detect)
+
     def learn_from(self, data: bytes) -> None:
-        self.masker.detect(data)
+        """What it holds is known once `has_learned` has been asked."""
+        self._searchers.add(data)
 
     def has_learned(self) -> bool:
         """Whether a secret has been met that the masks of this plan did not know."""
+        if "_searchers" in vars(self):
+            self._searchers.finish()
         if "_masks" in vars(self):
             self.learned.note_met(each.decode("utf-8", "replace") for each in self.masker.detected)
         if "learned" not in vars(self):

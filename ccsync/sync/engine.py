@@ -66,6 +66,7 @@ class Engine:
                 raise
             self.store.reset()
             self.context.ledger = Ledger(self.machine.state_dir)
+            self.context.searched.clear()  # What the broken plan found was never learned.
             self._run()
         return self.report
 

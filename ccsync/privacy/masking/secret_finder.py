@@ -12,7 +12,7 @@ from ccsync.privacy.masking.secret_places import cued_at, named_at, url_password
 from ccsync.privacy.masking.secret_values import Find
 from ccsync.support.patterns import lazy
 
-__all__ = ["PRIVATE_KEY", "Find", "built_in", "cut_words"]
+__all__ = ["PRIVATE_KEY", "Find", "built_in", "cut_words", "remember", "search"]
 
 PRIVATE_KEY = "private-key"
 _WORTH_A_SECOND_LOOK = 512
@@ -24,22 +24,29 @@ _MIXED = lazy(rb"(?![/.~])(?=.*\d)(?=.*[A-Za-z])")
 _TEXT, _TEXT_RUN = bytes(range(32, 127)) + b"\t\r\n", 16
 
 
-_WORTH_REMEMBERING = 16 << 10
+WORTH_REMEMBERING = 16 << 10
+_MOST_REMEMBERED = 20_000
 _remembered: dict[bytes, list[Find]] = {}
 """By the digest of a long text. What is sent is searched twice: to learn its secrets, and then to mask them."""
 
 
 def built_in(data: bytes) -> Iterator[Find]:
     """In no order of position; of two finds with the same extent the earlier has the better label."""
-    if len(data) < _WORTH_REMEMBERING:
-        return _search(data)
-    if (digest := hashlib.sha256(data).digest()) in _remembered:
-        return iter(_remembered.pop(digest))
-    _remembered[digest] = list(_search(data))
-    return iter(_remembered[digest])
+    if len(data) < WORTH_REMEMBERING:
+        return search(data)
+    if (finds := _remembered.get(hashlib.sha256(data).digest())) is None:
+        remember(data, finds := list(search(data)))
+    return iter(finds)
 
 
-def _search(data: bytes) -> Iterator[Find]:
+def remember(data: bytes, finds: list[Find]) -> None:
+    """The oldest answer gives way, since a worker can live for days."""
+    _remembered[hashlib.sha256(data).digest()] = finds
+    if len(_remembered) > _MOST_REMEMBERED:
+        del _remembered[next(iter(_remembered))]
+
+
+def search(data: bytes) -> Iterator[Find]:
     anchors: dict[str, list[int]] = {sieve.KEY_EDGE: [], sieve.NAME: [], sieve.CUE: []}
     for kind, anchor in sieve.candidates(data):
         anchors[kind].append(anchor)
