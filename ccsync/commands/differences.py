@@ -82,16 +82,14 @@ def resolve(options: Options) -> int:
     name = _name_meant(options.name, differences, here.machine.claude.root)
     settled = [each for each in differences if each.answers_to(name)]
     # No lock is held meanwhile, since an editor can stay open for long.
-    is_joined = options.both or options.edit
-    texts = joining_by_hand.texts_for(here.machine, settled, in_editor=options.edit) if is_joined else {}
-    choice = texts or (Side.MINE if options.mine else Side.THEIRS)
-    written: list[str] = []
+    is_joined, drafts = options.both or options.edit, joining_by_hand.Drafts(here.machine)
     try:
+        texts = joining_by_hand.texts_for(here.machine, settled, drafts if options.edit else None) if is_joined else {}
+        choice = texts or (Side.MINE if options.mine else Side.THEIRS)
         report = here.sync(Request(selection=_DIFFERENCES._replace(choice=(name, choice))))
-        written = [each.item.id for each in report.received]
+        drafts.discard(written := [each.item.id for each in report.received])
     finally:
-        unwritten = (each.texts for each in settled if options.edit and each.item.id not in written)
-        joining_by_hand.keep(here.machine, [texts[versions] for versions in unwritten if versions])
+        drafts.tell_of_unused()
     # What waits for approval is named in one notice, which has no id.
     is_waiting = is_joined and any(each.item.id not in written for each in settled)
     related = [name, *(each.item.id for each in settled), *([""] if is_waiting else [])]

@@ -21,17 +21,34 @@ from ccsync.support.text import Text
 _MARKER = rb"(?m)^(<{7}|>{7}) "
 
 
-def texts_for(machine: Machine, differences: list[Difference], *, in_editor: bool) -> dict[Versions, bytes]:
+class Drafts:
+    """What the user has typed. Each stays in its file until it has been used, so that not even a kill loses it."""
+
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._paths: dict[str, str] = {}
+
+    def new(self, difference: Difference) -> str:
+        name = re.sub(r"[^\w.-]", "_", os.path.basename(difference.path))
+        self._paths[difference.item.id] = self._machine.state("backups", f"edited-{os.urandom(4).hex()}-{name}")
+        return self._paths[difference.item.id]
+
+    def discard(self, names: Iterable[str]) -> None:
+        for name in self._paths.keys() & names:
+            files.remove(self._paths.pop(name))
+
+    def tell_of_unused(self) -> None:
+        for path in self._paths.values():
+            terminal.complain(Text("What you wrote is in {path}.", path=path))
+
+
+def texts_for(machine: Machine, differences: list[Difference], drafts: Drafts | None) -> dict[Versions, bytes]:
+    """With `drafts`, the user writes them in an editor."""
     texts: dict[Versions, bytes] = {}
-    try:
-        for each in differences:
-            if not each.texts:
-                text = Text("{name} is no text that both sides have. Use --mine or --theirs.", name=each.item.id)
-                raise WrongUsage(text)
-            texts[each.texts] = _edited(machine, each, each.texts) if in_editor else _both(each.item.id, each.texts)
-    except BaseException:
-        keep(machine, texts.values() if in_editor else ())
-        raise
+    for each in differences:
+        if not each.texts:
+            raise WrongUsage(Text("{name} is no text that both sides have. Use --mine or --theirs.", name=each.item.id))
+        texts[each.texts] = _edited(machine, each, each.texts, drafts) if drafts else _both(each.item.id, each.texts)
     return texts
 
 
@@ -42,28 +59,19 @@ def _both(name: str, versions: Versions) -> bytes:
     return text
 
 
-def _edited(machine: Machine, difference: Difference, versions: Versions) -> bytes:
+def _edited(machine: Machine, difference: Difference, versions: Versions, drafts: Drafts) -> bytes:
     def marked(place: Overlap) -> list[bytes]:
         start, end = f"<<<<<<< {machine.id}".encode(), f">>>>>>> {difference.machine}".encode("utf-8", "replace")
         return [start, *place.mine, b"=======", *place.theirs, end]
 
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if system.OS == "win32" else "vi")
     quote = subprocess.list2cmdline if system.OS == "win32" else shlex.join
-    with files.scratch(machine.state("cache", "scratch")) as folder:
-        path = os.path.join(folder, re.sub(r"[^\w.-]", "_", os.path.basename(difference.path)))
-        files.write(path, [draft := line_merging.merged(*versions, marked) or b""])
-        status, text = subprocess.call(f"{editor} {quote([path])}", shell=True), files.read(path)
+    files.write(path := drafts.new(difference), [offered := line_merging.merged(*versions, marked) or b""])
+    status, text = subprocess.call(f"{editor} {quote([path])}", shell=True), files.read(path)
     if status or not text.strip() or re.search(_MARKER, text):
-        if text.strip() and text != draft:
-            keep(machine, [text])
+        if not text.strip() or text == offered:
+            drafts.discard([difference.item.id])
         if status:
             raise Failure(Text("{editor} failed, so nothing was changed. Set EDITOR to your editor.", editor=editor))
         raise Failure(Text("The text was left empty or with markers, so nothing was changed."))
     return text
-
-
-def keep(machine: Machine, texts: Iterable[bytes]) -> None:
-    """What the user has typed must not be lost with a choice that could not be carried out."""
-    for text in texts:
-        files.write(path := machine.state("backups", f"edited-{os.urandom(4).hex()}.txt"), [text])
-        terminal.complain(Text("What you wrote is in {path}.", path=path))

@@ -103,6 +103,17 @@ test_what_was_typed_in_the_editor_outlasts_an_outage_and_a_wait_for_approval() {
     has "$B"/.ccsync/backups/edited-* TYPED
 }
 
+test_what_was_typed_in_the_editor_outlasts_a_kill() {
+    write "$NOTES_A" one
+    machines a b
+    write "$NOTES_A" "of a" && on a sync
+    write "$NOTES_B" "of b" && exits 3 b sync
+    # shellcheck disable=SC2016
+    with EDITOR='typing() { echo TYPED >"$1"; kill -9 $PPID; }; typing' -- exits 137 b resolve CLAUDE.md --edit
+    with EDITOR="sed -i '/^[<=>]/d'" -- on b resolve CLAUDE.md --edit
+    equal "$(cat "$B"/.ccsync/backups/edited-*)" TYPED
+}
+
 test_a_key_that_both_add_to_a_json_file_is_an_overlap() {
     local file=.claude/themes/own.json
     write "$A/$file" '{' '"a": 1,' '"b": 2,' '"c": 3' '}'
