@@ -50,7 +50,7 @@ def after_pull(here: Surroundings, call: Call, request: str | None, began: float
                 line, of_files = elsewhere.newer_here(context, directory)
                 to_user += filter(None, [line])
                 to_model += ["".join(for_model(of_files))] if of_files else []
-                is_served = request is not None and not os.path.exists(request)
+                is_served = request is None or not os.path.exists(request)
                 may_be_kept = is_served and not sightings.is_another_in_use(machine, context.vault)
     except (Failure, OSError):
         pass  # The worker meets the same trouble, and reports it.

@@ -1,4 +1,4 @@
-"""A new session need not ask a vault that has just answered. It is then told what the last one in its folder was.
+"""What the last new session in a folder was told. One that does not ask the vault is told the same.
 
 A briefing is kept only if it had nothing for the user and no other machine was in use, and it holds only until one of
 the files changes from which it was made.
@@ -6,19 +6,17 @@ the files changes from which it was made.
 
 from __future__ import annotations
 
-from ccsync.hooks import requests
 from ccsync.hooks.surroundings import Surroundings
 from ccsync.local import switches
 from ccsync.support import files
 from ccsync.support.state import StateFile
 
-_JUST_NOW = 30
 _FILE = StateFile("cache/briefings.json", {"circumstances": str, "by_folder": {str: str}})
 
 
 def circumstances(here: Surroundings) -> str:
     sources = ("config.json", "projects.json", "private-list-copy.json", "cache/outcome.json")
-    paths = [*(here.state(*name.split("/")) for name in sources), switches.others_pushed(here.state_dir)]
+    paths = [*(here.state(*name.split("/")) for name in sources), switches.last_foreign_push(here.state_dir)]
     return repr([files.stamp(path) for path in paths])
 
 
@@ -28,8 +26,7 @@ def _by_folder(here: Surroundings, made_in: str) -> dict[str, str]:
 
 
 def recall(here: Surroundings, directory: str) -> str | None:
-    has_answered = requests.is_younger_than(here, here.state("cache", "last-pull"), _JUST_NOW)
-    return _by_folder(here, circumstances(here)).get(directory) if has_answered else None
+    return _by_folder(here, circumstances(here)).get(directory)
 
 
 def keep(here: Surroundings, directory: str, for_model: str, made_in: str) -> None:

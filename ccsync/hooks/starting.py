@@ -17,6 +17,7 @@ from ccsync.support.errors import Failure, explain
 from ccsync.support.text import Text
 
 _CLOCK_TICK = 0.05
+_JUST_NOW = 30
 _PRIVATE = "CCSYNC_PRIVATE"
 _LOADING = 1
 """How many seconds before its start hook a running client is taken to have read the transcript."""
@@ -40,9 +41,7 @@ def start(here: Surroundings, call: Call) -> Answer:
     neighbours = _transcripts_beside(continued)
     if call.caller.attended and not is_compacting:
         files.remove(switches.login_awaited(here.state_dir))
-    is_new = not (is_resumed or is_compacting)
-    kept = kept_briefing.recall(here, call.directory) if is_new else None
-    for_model, for_user = (kept, "") if kept else _brief(here, call, began, pulls=not is_compacting)
+    for_model, for_user = _brief(here, call, began)
     newer = _newer_arrival(session, neighbours, _transcripts_beside(continued))
     for_user = lines(warning, for_user, newer)
     if session:
@@ -56,8 +55,17 @@ def start(here: Surroundings, call: Call) -> Answer:
     return telling("SessionStart", for_model, for_user, reloadSkills=True, **mail.watch_paths(here, session))
 
 
-def _brief(here: Surroundings, call: Call, began: float, *, pulls: bool) -> tuple[str, str]:
-    request = requests.leave(here, requests.PULL, call.directory) if pulls else None
+def _brief(here: Surroundings, call: Call, began: float) -> tuple[str, str]:
+    """A new session in a folder that has had others need not ask a vault that has just answered."""
+    source, has_answered = (
+        call.text("source"),
+        requests.is_younger_than(here, here.state("cache", "last-pull"), _JUST_NOW),
+    )
+    may_skip = has_answered and source not in ("resume", "compact")
+    if may_skip and (kept := kept_briefing.recall(here, call.directory)):
+        return kept, ""
+    skips = source == "compact" or (may_skip and _transcripts_beside(call.transcript) and _is_alone(here))
+    request = None if skips else requests.leave(here, requests.PULL, call.directory)
     if request:
         here.start_worker(is_awaited=True)
     # This is imported while the worker starts.
@@ -67,6 +75,15 @@ def _brief(here: Surroundings, call: Call, began: float, *, pulls: bool) -> tupl
     if request and not requests.has_heard(here, here.since(began) + _CLOCK_TICK):
         here.presence.require_asking(call.caller.pid)
     return texts
+
+
+def _is_alone(here: Surroundings) -> bool:
+    """Whether no other machine has been in use lately."""
+    from ccsync.projects import sightings
+
+    with contextlib.suppress(Failure, OSError), here.as_last_seen() as context:
+        return not sightings.is_another_in_use(context.machine, context.vault)
+    return False
 
 
 def _explain_masks(here: Surroundings, call: Call) -> str:

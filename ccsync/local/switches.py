@@ -10,9 +10,9 @@ def uninstalled(state_dir: str) -> str:
     return os.path.join(state_dir, "uninstalled")
 
 
-def others_pushed(state_dir: str) -> str:
+def last_foreign_push(state_dir: str) -> str:
     """This file is touched whenever a sync finds that another machine has pushed."""
-    return os.path.join(state_dir, "cache", "others-pushed")
+    return os.path.join(state_dir, "cache", "last-foreign-push")
 
 
 def login_awaited(state_dir: str) -> str:

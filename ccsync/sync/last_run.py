@@ -89,7 +89,7 @@ class LastRun:
             # What stopped a send goes on doing so, though it was a pull that met it last.
             self.standing = [each._replace(sending=True) if each.notice in stopping else each for each in self.standing]
         if report.has_company:
-            files.touch(switches.others_pushed(self._machine.state_dir), self._machine.now())
+            files.touch(switches.last_foreign_push(self._machine.state_dir), self._machine.now())
         if request.connects and not self.has_failed():
             files.touch(self._success, self._machine.now())
             if request.receive and request.selection == EVERYTHING:

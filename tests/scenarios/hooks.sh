@@ -354,3 +354,38 @@ test_a_new_session_does_not_ask_a_vault_that_has_just_answered_but_a_resume_does
     says "Cannot reach"
     online && worker_ends a
 }
+
+test_a_kept_briefing_is_repeated_only_while_it_is_true() {
+    turn a "$SHOP_A" "$S1" one
+    machines a
+    on a config start-budget 50
+    local new=(SessionStart source=startup "session_id=$S3" "cwd=$SHOP_A" "transcript_path=$(transcript a "$SHOP_A" "$S3")")
+    fire a "${new[@]}"
+    worker_ends a && mv "$A/.ccsync/cache/store.git" away
+    fire a "${new[@]}"
+    says "The project is shop"
+    absent "$A/.ccsync/cache/store.git"
+    mv away "$A/.ccsync/cache/store.git"
+
+    machines b
+    turn b "$B/claude-sessions/shop" "$S2" two
+    on b sync && on a sync
+    fire a "${new[@]}"
+    says "b has a newer conversation"
+    worker_ends a
+}
+
+test_a_kept_briefing_goes_when_the_project_is_ignored_or_a_sync_fails() { # slow
+    turn a "$SHOP_A" "$S1" one
+    machines a
+    on a config start-budget 50
+    local new=(SessionStart source=startup "session_id=$S3" "cwd=$SHOP_A" "transcript_path=$(transcript a "$SHOP_A" "$S3")")
+    fire a "${new[@]}" && worker_ends a
+    on a ignore --project shop
+    fire a "${new[@]}" && worker_ends a
+    says "This project is ignored"
+    offline && exits 1 a sync
+    fire a "${new[@]}"
+    says "Cannot reach"
+    online && worker_ends a
+}
