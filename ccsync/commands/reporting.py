@@ -50,11 +50,15 @@ def show_steps(heading: Text, steps: list[ReportLine], *, verbose: bool = False,
             terminal.say(_summary(alike), indent=2)
             continue
         for step in alike:
-            line = localised(Text("{item}: {what}", item=step.item.label(), what=step.what))
-            terminal.say(line if verbose else _UUID.sub(r"\1", line), indent=2)
+            item, what = (each if verbose else _shortened(each) for each in (step.item.label(), step.what))
+            terminal.say(Text("{item}: {what}", item=item, what=what), indent=2)
             if in_full and step.parts[1:]:
                 for part in step.parts:
                     terminal.say(part, indent=4)
+
+
+def _shortened(text: Text) -> str:
+    return _UUID.sub(r"\1", localised(text))
 
 
 def _summary(steps: list[ReportLine]) -> Text:
