@@ -39,3 +39,13 @@ def test_damage_to_one_module_is_noticed(installed, tmp_path):
     whole = Path(installed).read_bytes()
     (tmp_path / "damaged").write_bytes(whole[:500_000] + bytes(64) + whole[500_064:])
     assert program.is_damaged(str(tmp_path / "damaged")) and not program.is_damaged(installed)
+
+
+def test_a_copy_whose_bytecode_is_damaged_mends_itself_from_its_source(installed, tmp_path):
+    whole, copy = Path(installed).read_bytes(), Path(program.path(str(tmp_path)))
+    place = whole.index(b"Not in sync: ", whole.index(b"ccsync/commands/verdict.pyc"))
+    copy.parent.mkdir()
+    copy.write_bytes(whole[:place] + b"Now" + whole[place + 3 :])
+    code = "import sys;sys.path.append(sys.argv[1]);from ccsync.install import program;program.install(sys.argv[2])"
+    python(tmp_path, "-c", code, copy, tmp_path)
+    assert b"Now in sync" not in copy.read_bytes() and not program.is_damaged(str(copy))

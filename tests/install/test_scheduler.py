@@ -10,7 +10,7 @@ import pytest
 from ccsync.install import scheduler
 from ccsync.local.config import Config
 from ccsync.local.machine import Machine
-from ccsync.support import system
+from ccsync.support import files, system
 
 
 @pytest.fixture
@@ -66,3 +66,16 @@ def test_the_scheduled_task(job, tmp_path):
     assert task.findtext("{*}Settings/{*}DisallowStartIfOnBatteries") == "false"
     assert task.findtext(".//{*}Command") == "C:\\Program Files\\Python\\pythonw.exe"
     assert task.findtext(".//{*}Arguments") == f'-I -S "{tmp_path}/R&D <Юля> 5%/bin/ccsync" hook autosync'
+
+
+def test_launchd_is_made_to_load_a_rewritten_job_afresh(tmp_path, monkeypatch):
+    machine = Machine(Config(str(tmp_path), {"machine": "a", "claude-dir": str(tmp_path)}), "darwin", str(tmp_path))
+    ((path, wanted),) = scheduler.job(machine).files.items()
+    files.write(
+        path, [plistlib.dumps({"ProgramArguments": ["/gone/python3", "-I", "-S", "ccsync", "hook", "autosync"]})]
+    )
+    calls = []
+    monkeypatch.setattr(scheduler, "_run", calls.append)
+    scheduler.renew(machine)
+    scheduler.renew(machine)
+    assert [call[1] for call in calls] == ["unload", "load"] and files.read(path) == wanted

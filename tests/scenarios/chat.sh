@@ -200,7 +200,7 @@ test_a_channel_crosses_machines_masked_and_queues_offline() { # slow
     online
     reads a ann ""
     on b status
-    says "What is queued"
+    says "What is queued" && says "Not in sync: chat is queued"
     on b sync
     reads a ann later
     on a chat log "$CHANNEL" --json

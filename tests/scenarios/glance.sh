@@ -58,6 +58,12 @@ test_a_prompt_asks_first_when_the_session_is_open_elsewhere() {
     fire a SessionEnd "session_id=$S1" && close_on_b && worker_ends a
 }
 
+test_the_verdict_does_not_vouch_for_a_vault_that_another_sync_kept_it_from_asking() { # slow
+    machines a
+    with flock "$A/.ccsync/sync.lock" -- on a status
+    first_line_is "Not in sync: a sync is under way."
+}
+
 test_the_verdict_knows_of_work_that_stays_and_of_work_that_waits() {
     two_checkouts
     on a status && first_line_is "Everything is in sync."
