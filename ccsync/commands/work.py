@@ -13,6 +13,7 @@ from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Selection
 from ccsync.kinds.work import allowing, arrival, clearance, merging, placing, staying, worktrees
 from ccsync.kinds.work.arrival import Choice, Occasion
+from ccsync.kinds.work.checkout_state import State
 from ccsync.kinds.work.judging import Standing, is_branch_in_use, judge
 from ccsync.kinds.work.meeting import Meeting, fetch_bases
 from ccsync.kinds.work.placing import Site
@@ -21,7 +22,6 @@ from ccsync.kinds.work.record import Record, record_files
 from ccsync.kinds.work.repo import Repo
 from ccsync.kinds.work.set_aside import SetAside
 from ccsync.kinds.work.snapshot import ROOT, StoredWork
-from ccsync.kinds.work.state import State
 from ccsync.local import tracking
 from ccsync.projects import checkout
 from ccsync.rules import paths

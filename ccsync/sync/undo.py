@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.context import Context
-from ccsync.kinds.values.editor import Editor
 from ccsync.kinds.values.stored_values import Value
+from ccsync.kinds.values.value_editor import ValueEditor
 from ccsync.local.backups import Saved
 from ccsync.privacy.private_list import KEPT_AFTER_FORGETTING
 from ccsync.support import files
@@ -37,7 +37,7 @@ def items_of(saved: Saved) -> list[Item]:
 
 
 def undo(context: Context, chosen: list[Saved] | None = None) -> Undone:
-    editors = {collection.id: Editor(collection) for kind in KINDS for collection in kind.collections(context)}
+    editors = {collection.id: ValueEditor(collection) for kind in KINDS for collection in kind.collections(context)}
     undone, told = Undone([], [], []), len(context.plan.notices)
     for saved in reversed(chosen or last_pull(context)):
         about = saved.about
@@ -77,7 +77,7 @@ def undo(context: Context, chosen: list[Saved] | None = None) -> Undone:
     return undone
 
 
-def _put_value_back(saved: Saved, editor: Editor | None) -> bool:
+def _put_value_back(saved: Saved, editor: ValueEditor | None) -> bool:
     about = saved.about
     old = Value(saved.content(), about["runs"]) if about["existed"] else None
     staying = editor.undo({about["name"]: (old, about["now"])}) if editor else {about["name"]: None}
@@ -86,7 +86,7 @@ def _put_value_back(saved: Saved, editor: Editor | None) -> bool:
     return not staying
 
 
-def _take_out(saved: Saved, editor: Editor | None, undone: Undone) -> None:
+def _take_out(saved: Saved, editor: ValueEditor | None, undone: Undone) -> None:
     added = {name: (None, now) for _, name, now in saved.about["added"]}
     staying = editor.undo(added) if editor else dict.fromkeys(added)
     for item, name in zip(items_of(saved), added):

@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
-from ccsync.kinds.work import manifest, state
-from ccsync.kinds.work.state import Change, digest_of
+from ccsync.kinds.work import checkout_state, manifest
+from ccsync.kinds.work.checkout_state import Change, digest_of
 
 
 @pytest.mark.parametrize(
@@ -23,12 +23,12 @@ from ccsync.kinds.work.state import Change, digest_of
     ],
 )
 def test_no_name_leads_out_of_a_checkouts_files(name):
-    assert not state.is_safe(name)
+    assert not checkout_state.is_safe(name)
 
 
 @pytest.mark.parametrize("name", [".gitignore", ".github/x", "a.git/x", "-rf", "naïve *.md", "a\nb"])
 def test_odd_names_are_files_like_any(name):
-    assert state.is_safe(name)
+    assert checkout_state.is_safe(name)
 
 
 @pytest.mark.parametrize(

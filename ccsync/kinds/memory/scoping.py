@@ -9,8 +9,8 @@ from ccsync.claude import memory_index
 from ccsync.kinds.context import Context
 from ccsync.kinds.memory.facts import FactReading, Facts
 from ccsync.kinds.memory.planner import memory_folders
-from ccsync.kinds.values.editor import Editor
 from ccsync.kinds.values.stored_values import Value
+from ccsync.kinds.values.value_editor import ValueEditor
 from ccsync.projects import machines
 from ccsync.rules import scopes
 from ccsync.support.errors import WrongUsage
@@ -82,4 +82,4 @@ class FactScopes:
     def set_scope(self, name: str, terms: list[str]) -> None:
         space, file_name, value, _ = self._facts[name]
         text = frontmatter.with_scope(value.content.decode("utf-8", "surrogateescape"), terms)
-        Editor(space).edit(file_name, Value(text.encode("utf-8", "surrogateescape")))
+        ValueEditor(space).edit(file_name, Value(text.encode("utf-8", "surrogateescape")))

@@ -9,11 +9,11 @@ from collections.abc import Container
 from ccsync.kinds.context import Context
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.work import disk, staying
+from ccsync.kinds.work.checkout_state import State, covers
 from ccsync.kinds.work.comparing import differing
 from ccsync.kinds.work.manifest import OID, Manifest
 from ccsync.kinds.work.meeting import Meeting
 from ccsync.kinds.work.reasons import explained
-from ccsync.kinds.work.state import State, covers
 from ccsync.rules import paths
 from ccsync.support import files
 from ccsync.support.patterns import lazy

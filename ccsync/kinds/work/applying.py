@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.work import disk, effects, merging_text, reading, set_aside, submodules, transition
+from ccsync.kinds.work.checkout_state import Change, State, digest_of, oids_in
 from ccsync.kinds.work.comparing import side_by_side
 from ccsync.kinds.work.manifest import Manifest, versions
 from ccsync.kinds.work.meeting import Meeting
@@ -16,7 +17,6 @@ from ccsync.kinds.work.merging import Merge
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import Blob, Repo, oid_of
 from ccsync.kinds.work.snapshot import ROOT
-from ccsync.kinds.work.state import Change, State, digest_of, oids_in
 from ccsync.kinds.work.transition import Transition
 from ccsync.kinds.work.untracked import BY_ARRIVAL, BY_USER
 from ccsync.kinds.work.writing import Writer

@@ -7,9 +7,9 @@ import os
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.work import finding, placing, submodules
+from ccsync.kinds.work.checkout_state import oids_in
 from ccsync.kinds.work.repo import Repo, UsersGit, hash_of
 from ccsync.kinds.work.snapshot import StoredWork
-from ccsync.kinds.work.state import oids_in
 from ccsync.local.audience import Audience
 from ccsync.projects import binding, checkout, machines
 from ccsync.rules import paths

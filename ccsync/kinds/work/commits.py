@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import partial
 
 from ccsync.kinds.context import Context
+from ccsync.kinds.work.checkout_state import covers
 from ccsync.kinds.work.reading import Reading
 from ccsync.kinds.work.reasons import Reason
 from ccsync.kinds.work.repo import GitObject, Repo, name_of
 from ccsync.kinds.work.snapshot import StoredWork, all_stored
-from ccsync.kinds.work.state import covers
 from ccsync.support.errors import ChangedMeanwhile
 
 _OBJECT_LIMIT = 20_000

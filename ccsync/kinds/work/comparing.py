@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from ccsync.kinds.work.checkout_state import Change, State
 from ccsync.kinds.work.repo import Repo
-from ccsync.kinds.work.state import Change, State
 
 
 def side_by_side(repo: Repo, one: State, other: State) -> dict[str, tuple[Change, Change]]:

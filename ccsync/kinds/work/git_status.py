@@ -11,9 +11,9 @@ from collections.abc import Container, Iterator, Mapping
 from functools import cached_property
 
 from ccsync.claude import setup_files
+from ccsync.kinds.work.checkout_state import Change
 from ccsync.kinds.work.reasons import Reason
 from ccsync.kinds.work.repo import Blob, Repo, blob, name_of
-from ccsync.kinds.work.state import Change
 from ccsync.kinds.work.untracked import Judge
 from ccsync.projects import checkout
 from ccsync.rules import file_kinds, paths

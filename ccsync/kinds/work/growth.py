@@ -5,9 +5,9 @@ from __future__ import annotations
 import zlib
 from collections.abc import Mapping
 
+from ccsync.kinds.work.checkout_state import Change
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import GitObject, oid_of
-from ccsync.kinds.work.state import Change
 from ccsync.support.text import Text, listed
 
 _LARGE, _VERSIONS, _MUCH = 1 << 20, 3, 10 << 20

@@ -8,9 +8,9 @@ import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from ccsync.kinds.work.checkout_state import Change, Seen, State, digest_of, is_safe
 from ccsync.kinds.work.reasons import explained
 from ccsync.kinds.work.repo import Blob
-from ccsync.kinds.work.state import Change, Seen, State, digest_of, is_safe
 from ccsync.support import files
 from ccsync.support.files import Json
 from ccsync.support.patterns import lazy

@@ -7,13 +7,13 @@ from functools import cached_property
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.work import branches, reading
+from ccsync.kinds.work.checkout_state import Change, State, covers
 from ccsync.kinds.work.comparing import side_by_side, with_changes
 from ccsync.kinds.work.manifest import Manifest, versions
 from ccsync.kinds.work.past_states import Shared
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import Blob, GitObject, Repo, oid_of
 from ccsync.kinds.work.snapshot import StoredWork
-from ccsync.kinds.work.state import Change, State, covers
 from ccsync.support.errors import Failure
 from ccsync.vault.store import Snapshot
 

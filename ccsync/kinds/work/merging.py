@@ -11,10 +11,10 @@ import contextlib
 from collections.abc import Iterable, Mapping
 
 from ccsync.kinds.work import branches, disk, merging_text
+from ccsync.kinds.work.checkout_state import Change, State
 from ccsync.kinds.work.comparing import commit_alone, side_by_side, with_changes
 from ccsync.kinds.work.meeting import Meeting
 from ccsync.kinds.work.repo import SUBMODULE, Blob, Repo, mode_of
-from ccsync.kinds.work.state import Change, State
 from ccsync.support.errors import ItemFailure
 from ccsync.support.text import Text, listed
 

@@ -13,6 +13,7 @@ from ccsync.kinds.context import Context
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.kinds.work import branches
 from ccsync.kinds.work.branches import Branches
+from ccsync.kinds.work.checkout_state import digest_of, oids_in
 from ccsync.kinds.work.commits import Unpushed
 from ccsync.kinds.work.manifest import Manifest
 from ccsync.kinds.work.parcel import Parcel
@@ -20,7 +21,6 @@ from ccsync.kinds.work.reading import Reading
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import Repo
 from ccsync.kinds.work.snapshot import StoredWork
-from ccsync.kinds.work.state import digest_of, oids_in
 from ccsync.rules import names
 from ccsync.support.errors import ItemFailure
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from ccsync.kinds.work.state import Change, Seen, State
+from ccsync.kinds.work.checkout_state import Change, Seen, State
 from ccsync.support.shapes import Shape
 
 SHAPE: Shape = [

@@ -8,11 +8,11 @@ from functools import cached_property, partial
 
 from ccsync.kinds.context import Context
 from ccsync.kinds.work import disk, effects, untracked
+from ccsync.kinds.work.checkout_state import Change, State, covers, digest_of, is_safe, oids_in
 from ccsync.kinds.work.git_status import Status, facts
 from ccsync.kinds.work.reasons import Reason
 from ccsync.kinds.work.record import Record
 from ccsync.kinds.work.repo import PLAIN, SUBMODULE, Repo, listing, mode_of, oid_of
-from ccsync.kinds.work.state import Change, State, covers, digest_of, is_safe, oids_in
 from ccsync.kinds.work.untracked import BY_USER
 from ccsync.privacy.masking.telling import ENV_FILE
 from ccsync.rules import paths

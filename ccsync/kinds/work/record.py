@@ -6,9 +6,9 @@ import os
 from collections.abc import Iterable, Mapping
 
 from ccsync.kinds.work import past_states
+from ccsync.kinds.work.checkout_state import Change, Seen, State
 from ccsync.kinds.work.manifest import CHANGES, SEEN, Manifest
 from ccsync.kinds.work.repo import LINK, RUNS, Blob, identity_of, mode_of
-from ccsync.kinds.work.state import Change, Seen, State
 from ccsync.kinds.work.untracked import BY_USER
 from ccsync.local.machine import Machine
 from ccsync.projects import checkout

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 
+from ccsync.kinds.work.checkout_state import State
 from ccsync.kinds.work.repo import Blob, Repo, listing, name_of
-from ccsync.kinds.work.state import State
 from ccsync.rules import paths
 from ccsync.support import files
 

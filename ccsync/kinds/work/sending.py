@@ -10,6 +10,7 @@ from ccsync.kinds.context import Context
 from ccsync.kinds.plan import Published, Send
 from ccsync.kinds.work import branches, growth, parking, reading, untracked
 from ccsync.kinds.work.branches import Branches
+from ccsync.kinds.work.checkout_state import is_safe, oids_in
 from ccsync.kinds.work.commits import Unpushed
 from ccsync.kinds.work.git_status import Status
 from ccsync.kinds.work.manifest import Manifest, versions
@@ -20,7 +21,6 @@ from ccsync.kinds.work.reasons import ALL_WORK, Reason
 from ccsync.kinds.work.record import UNREAD_BRANCH, Record
 from ccsync.kinds.work.repo import Repo
 from ccsync.kinds.work.snapshot import ROOT, TURNS, StoredWork, all_stored
-from ccsync.kinds.work.state import is_safe, oids_in
 from ccsync.kinds.work.staying import what_stays
 from ccsync.kinds.work.tainting import PrivateCommits
 from ccsync.local import profiles

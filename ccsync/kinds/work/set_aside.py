@@ -11,11 +11,11 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from ccsync.kinds.context import Context
+from ccsync.kinds.work.checkout_state import Change
 from ccsync.kinds.work.manifest import MANIFEST, OID, Manifest, parse_manifest
 from ccsync.kinds.work.record import Record, record_files
 from ccsync.kinds.work.repo import GitObject, Repo, identity_of
 from ccsync.kinds.work.snapshot import ROOT, TYPES, StoredWork, all_stored, readable
-from ccsync.kinds.work.state import Change
 from ccsync.privacy.masking import redacted
 from ccsync.privacy.policy import Outbox
 from ccsync.projects import checkout

@@ -9,11 +9,11 @@ from functools import partial
 from typing import NamedTuple
 
 from ccsync.kinds.work import disk
+from ccsync.kinds.work.checkout_state import Change, State, covers, is_safe
 from ccsync.kinds.work.comparing import side_by_side
 from ccsync.kinds.work.reading import Reading
 from ccsync.kinds.work.rendering import ignored_in
 from ccsync.kinds.work.repo import SUBMODULE, Blob, Repo, oid_of
-from ccsync.kinds.work.state import Change, State, covers, is_safe
 from ccsync.rules import paths
 from ccsync.support.errors import ItemFailure
 from ccsync.support.files import Json

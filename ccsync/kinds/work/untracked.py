@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from functools import cached_property
 
+from ccsync.kinds.work.checkout_state import covers
 from ccsync.kinds.work.reasons import Reason
 from ccsync.kinds.work.repo import Repo
-from ccsync.kinds.work.state import covers
 from ccsync.rules import file_kinds
 
 BY_USER, BY_SESSION, BY_ARRIVAL = "user", "session", "arrival"

@@ -15,7 +15,7 @@ from ccsync.support import files
 from ccsync.support.errors import ItemFailure
 
 
-class Editor:
+class ValueEditor:
     """It also sets each value's base, which tells the next sync whether the change is to be sent."""
 
     def __init__(self, collection: Collection) -> None:
