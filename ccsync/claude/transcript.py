@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import hashlib
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -172,6 +173,11 @@ class Transcript:
     def mentions(self, *signs: bytes) -> bool:
         """Whether any of these stands in the file. No line is parsed."""
         return any(sign in block for block in self._blocks_of_lines() for sign in signs)
+
+    def matches(self, sign: bytes, pattern: re.Pattern[bytes]) -> bool:
+        """The pattern is tried only on the lines that have the sign."""
+        lines = (line for block in self._blocks_of_lines() if sign in block for line in block.split(b"\n"))
+        return any(sign in line and pattern.search(line) for line in lines)
 
     def _blocks_of_lines(self, start: int = 0) -> Iterator[bytes]:
         with open(self.path, "rb") as file:

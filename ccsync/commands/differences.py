@@ -10,6 +10,7 @@ from ccsync.commands.reporting import workspace
 from ccsync.commands.table import DRY_RUN, JSON, TOOLS, Options, command, flag, value
 from ccsync.kinds.all_kinds import KINDS
 from ccsync.kinds.plan import Difference, Selection, Side
+from ccsync.rules import paths
 from ccsync.support import system
 from ccsync.support.errors import WrongUsage
 from ccsync.support.text import Text
@@ -82,14 +83,16 @@ def resolve(options: Options) -> int:
     name = _name_meant(options.name, differences, here.machine.claude.root)
     settled = [each for each in differences if each.answers_to(name)]
     # No lock is held meanwhile, since an editor can stay open for long.
-    is_joined, drafts = options.both or options.edit, joining_by_hand.Drafts(here.machine)
+    is_joined, drafts, written = options.both or options.edit, joining_by_hand.Drafts(here.machine), set[str]()
     try:
-        texts = joining_by_hand.texts_for(here.machine, settled, drafts if options.edit else None) if is_joined else {}
+        texts = (
+            joining_by_hand.texts_for(here.machine, settled, drafts if options.edit else None) if is_joined else None
+        )
         choice = texts or (Side.MINE if options.mine else Side.THEIRS)
         report = here.sync(Request(selection=_DIFFERENCES._replace(choice=(name, choice))))
-        drafts.discard(written := [each.item.id for each in report.received])
+        written = {each.item.id for each in report.received if texts and each.item.id in texts.taken}
     finally:
-        drafts.tell_of_unused()
+        drafts.close(written)
     # What waits for approval is named in one notice, which has no id.
     is_waiting = is_joined and any(each.item.id not in written for each in settled)
     related = [name, *(each.item.id for each in settled), *([""] if is_waiting else [])]
@@ -101,7 +104,7 @@ def _name_meant(typed: str, differences: list[Difference], claude_dir: str) -> s
     """It may be a path, as a shell completes it, or the end of just one name."""
     path, name = system.typed_path(typed), typed.replace(os.sep, "/").rstrip("/")
     if not any(each.answers_to(name) for each in differences):
-        inside = os.path.relpath(path, claude_dir).replace(os.sep, "/")
+        inside = paths.relative(system.OS, claude_dir, path) or name
         alike = [each.item.id for each in differences if f"/{each.item.id}".lower().endswith("/" + name.lower())]
         is_a_file = any(os.path.lexists(each) for each in (path, os.path.join(claude_dir, name)))
         guess = alike[0] if len(alike) == 1 and not is_a_file else inside

@@ -6,10 +6,10 @@ import os
 import re
 import shlex
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Container
 
 from ccsync.commands import terminal
-from ccsync.kinds.plan import Difference, Versions
+from ccsync.kinds.plan import Difference, UsersTexts, Versions
 from ccsync.kinds.values import joining
 from ccsync.local.machine import Machine
 from ccsync.rules import line_merging
@@ -26,30 +26,31 @@ class Drafts:
 
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
-        self._paths: dict[str, str] = {}
+        self._offered: dict[str, tuple[str, bytes]] = {}
 
-    def new(self, difference: Difference) -> str:
+    def new(self, difference: Difference, text: bytes) -> str:
         name = re.sub(r"[^\w.-]", "_", os.path.basename(difference.path))
-        self._paths[difference.item.id] = self._machine.state("backups", f"edited-{os.urandom(4).hex()}-{name}")
-        return self._paths[difference.item.id]
+        files.write(path := self._machine.state("backups", f"edited-{os.urandom(4).hex()}-{name}"), [text])
+        self._offered[difference.item.id] = path, text
+        return path
 
-    def discard(self, names: Iterable[str]) -> None:
-        for name in self._paths.keys() & names:
-            files.remove(self._paths.pop(name))
+    def close(self, used: Container[str]) -> None:
+        for item, (path, offered) in self._offered.items():
+            if item not in used and os.path.isfile(path) and files.read(path).strip() not in (b"", offered.strip()):
+                terminal.complain(Text("What you wrote is in {path}.", path=path))
+            else:
+                files.remove(path)
 
-    def tell_of_unused(self) -> None:
-        for path in self._paths.values():
-            terminal.complain(Text("What you wrote is in {path}.", path=path))
 
-
-def texts_for(machine: Machine, differences: list[Difference], drafts: Drafts | None) -> dict[Versions, bytes]:
+def texts_for(machine: Machine, differences: list[Difference], drafts: Drafts | None) -> UsersTexts:
     """With `drafts`, the user writes them in an editor."""
-    texts: dict[Versions, bytes] = {}
+    texts: dict[tuple[str, Versions], bytes] = {}
     for each in differences:
         if not each.texts:
             raise WrongUsage(Text("{name} is no text that both sides have. Use --mine or --theirs.", name=each.item.id))
-        texts[each.texts] = _edited(machine, each, each.texts, drafts) if drafts else _both(each.item.id, each.texts)
-    return texts
+        text = _edited(machine, each, each.texts, drafts) if drafts else _both(each.item.id, each.texts)
+        texts[each.item.id, each.texts] = text
+    return UsersTexts(texts, set())
 
 
 def _both(name: str, versions: Versions) -> bytes:
@@ -66,11 +67,9 @@ def _edited(machine: Machine, difference: Difference, versions: Versions, drafts
 
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if system.OS == "win32" else "vi")
     quote = subprocess.list2cmdline if system.OS == "win32" else shlex.join
-    files.write(path := drafts.new(difference), [offered := line_merging.merged(*versions, marked) or b""])
+    path = drafts.new(difference, line_merging.merged(*versions, marked) or b"")
     status, text = subprocess.call(f"{editor} {quote([path])}", shell=True), files.read(path)
     if status or not text.strip() or re.search(_MARKER, text):
-        if not text.strip() or text == offered:
-            drafts.discard([difference.item.id])
         if status:
             raise Failure(Text("{editor} failed, so nothing was changed. Set EDITOR to your editor.", editor=editor))
         raise Failure(Text("The text was left empty or with markers, so nothing was changed."))

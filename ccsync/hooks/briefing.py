@@ -17,6 +17,7 @@ from ccsync.sync.last_run import LastRun
 from ccsync.sync.request import VAULT
 
 _SHOWN = 3
+_IGNORED = "This project is ignored: nothing of it leaves this machine."
 _TIME_TO_ANSWER = 0.1
 
 
@@ -38,7 +39,9 @@ def after_pull(here: Surroundings, call: Call, request: str | None, began: float
         f"Memory is shared between the machines, so give a fact that is true only here `scope: {only_here}` in its "
         f"frontmatter, or `scope: os:{machine.os}` if it is about this system."
     )
-    made_in, may_be_kept = kept_briefing.circumstances(here), False
+    made_in, may_be_kept = None, False
+    with contextlib.suppress(OSError, ValueError):
+        made_in = kept_briefing.circumstances(here, directory)
     to_user = [] if is_compacting else _troubles(machine)
     try:
         with here.as_last_seen() as context:
@@ -59,7 +62,8 @@ def after_pull(here: Surroundings, call: Call, request: str | None, began: float
     if session and request and (alert := catching_up.alert(here, session)):
         shown.append(alert.text)
     briefing = "\n".join(map(printable, to_model))
-    if may_be_kept and not shown:
+    # That nothing leaves is a promise, so it is never repeated unchecked.
+    if made_in and may_be_kept and not shown and _IGNORED not in to_model:
         with contextlib.suppress(OSError):
             kept_briefing.keep(here, directory, briefing, made_in)
     return briefing, "\n".join(shown)
@@ -93,7 +97,7 @@ def _whereabouts(projects: Projects, directory: str) -> list[str]:
     try:
         place = projects.place_of(directory)
     except Excluded:
-        return ["This project is ignored: nothing of it leaves this machine."]
+        return [_IGNORED]
     lines = [f"The project is {place.key}, at {place.root}."]
     if not projects.checkouts(place.key):
         lines.append("That folder only stands in for it: its files are not here. /sync-bind ties it to a checkout.")

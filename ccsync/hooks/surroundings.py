@@ -77,10 +77,10 @@ class Surroundings:
     def start_worker(self, *, is_awaited: bool = False) -> None:
         """One that a starting session waits for is a copy of its hook, which spares it the start of another Python."""
         # A worker that is leaving looks for requests once more after it lets go of the lock.
-        if _is_free(self.worker_lock()) or self.is_timer_trying():
+        if _is_free(self.worker_lock()) or self.is_timer_running():
             (system.detach_copy if is_awaited else system.detach_call)("ccsync.hooks.worker", "work", self.state_dir)
 
-    def is_timer_trying(self) -> bool:
+    def is_timer_running(self) -> bool:
         return os.path.exists(self.state("timer.lock")) and not _is_free(system.Lock(self.state("timer.lock")))
 
     def worker_lock(self) -> system.Lock:

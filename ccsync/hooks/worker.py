@@ -19,7 +19,8 @@ _LINES_FOLLOW_STOP = 1.0
 _MOST_WAITING = 20
 _CLIENT_EXITS = 3.0
 _FIRST_PAUSE = 2
-_TIMERS_FIRST_TRY = 60
+_INSTANT = 0.1
+"""A hook may hold a lock for so long, to see whether it is free."""
 _POLL, _SLOW_POLL, _REVIEW = 0.03, 0.15, 1.0
 _EVERYWHERE = "everywhere"
 """A push with any detail also looks at the checkouts that no session is at work in."""
@@ -28,26 +29,15 @@ _EVERYWHERE = "everywhere"
 def work(state_dir: str, *, scheduled: bool = False) -> None:
     os.chdir(state_dir)
     here = Surroundings(state_dir, is_scheduled=scheduled)
-    lock = here.worker_lock()
     if not scheduled:
         ssh_agent.remember(state_dir)
-    # A hook holds the lock for an instant to see whether it is free.
-    patience = _TIMERS_FIRST_TRY if not scheduled and here.is_timer_trying() else 0.1
-    while has_work(here) and not system.is_replaced() and lock.acquire(patience):
+        _outwait_timer(here)
+        _serve(here)
+    elif (timer := system.Lock(here.state("timer.lock"))).acquire(_INSTANT):
         try:
-            worker = Worker(here)
-            if scheduled and not _has_login(here, worker):
-                return
-            while has_work(here) and not system.is_replaced():
-                here.sleep(worker.step())
-        except Exception:
-            if not system.is_replaced():
-                log.crash(state_dir, "worker")
-                _dismiss(requests.waiting(here))
-                watching.give_up(here)
-                return
+            _serve(here)
         finally:
-            lock.release()
+            timer.release()
     if not system.is_replaced():
         from ccsync.install import keeping_up
 
@@ -56,11 +46,32 @@ def work(state_dir: str, *, scheduled: bool = False) -> None:
         here.start_worker()
 
 
-def _has_login(here: Surroundings, worker: Worker) -> bool:
-    """The timer may lack a login that a session has. So while it tries, a hook still starts a worker of its own."""
-    with files.locked(here.state("timer.lock"), _TIMERS_FIRST_TRY):
-        worker.step()
-    return not worker.lacks_login
+def _outwait_timer(here: Surroundings) -> None:
+    """The timer may lack a login that a session has. So one worker of a session stands by until the timer has ended."""
+    standing_by = system.Lock(here.state("standing-by.lock"))
+    if here.is_timer_running() and standing_by.acquire(_INSTANT):
+        while has_work(here) and here.is_timer_running():
+            here.sleep(_SLOW_POLL)
+        standing_by.release()
+
+
+def _serve(here: Surroundings) -> None:
+    lock = here.worker_lock()
+    while has_work(here) and not system.is_replaced() and lock.acquire(_INSTANT):
+        try:
+            worker = Worker(here)
+            while has_work(here) and not system.is_replaced():
+                here.sleep(worker.step())
+                if here.is_scheduled and worker.lacks_login:
+                    return
+        except Exception:
+            if not system.is_replaced():
+                log.crash(here.state_dir, "worker")
+                _dismiss(requests.waiting(here))
+                watching.give_up(here)
+                return
+        finally:
+            lock.release()
 
 
 def has_work(here: Surroundings) -> bool:

@@ -67,6 +67,14 @@ class Versions(NamedTuple):
     theirs: bytes
 
 
+class UsersTexts(NamedTuple):
+    """What the user has made of both sides. Each text holds only for the versions that it was made of."""
+
+    by_item: Mapping[tuple[str, Versions], bytes]
+    taken: set[str]
+    """The plan adds the items whose text still holds."""
+
+
 class Difference(NamedTuple):
     """Something that this machine and the vault have differently, and that no sync will change by itself."""
 
@@ -129,7 +137,7 @@ class Selection(NamedTuple):
     """Fetch the session even if it is old, or was deleted here."""
     thorough: bool = False
     """Look also at what has not changed."""
-    choice: tuple[str, Side | Mapping[Versions, bytes]] | None = None
+    choice: tuple[str, Side | UsersTexts] | None = None
     """A difference's name, and whose side settles it, or the texts that the user has made of both."""
 
 

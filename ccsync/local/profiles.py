@@ -117,6 +117,13 @@ def has_worked_in(machine: _Machine, profile: Profile, root: str) -> bool:
 def _any_log_names(claude: ClaudeFolder, slug: str, folder: str) -> bool:
     """A session that was launched above a checkout can spell its path in many ways, which all have its name."""
     name = files.encode_json(folder, None).strip()[1:-1]
-    signs = [name + b"/", name + b"\\\\", b"/" + name, b"\\\\" + name, b"cd " + name]
-    found = (os.path.join(place, each) for place, _, names in os.walk(claude.at(f"projects/{slug}")) for each in names)
-    return any(Transcript(log, files.stamp(log)).mentions(*signs) for log in found if log.endswith(".jsonl"))
+    word, start, end, slash = re.escape(name), rb"(?:(?<![\w.-])|(?<=\\[nrt]))", rb"(?![\w-])", rb"(?:/|\\\\)"
+    as_a_path = re.compile(start + word + slash + b"|(?:" + slash + b"|cd )" + word + end)
+    walk = os.walk(claude.at(f"projects/{slug}"), onerror=_raise)
+    logs = (os.path.join(place, each) for place, _, names in walk for each in names if each.endswith(".jsonl"))
+    return any(Transcript(log, files.stamp(log)).matches(name, as_a_path) for log in logs)
+
+
+def _raise(error: OSError) -> None:
+    if not isinstance(error, (FileNotFoundError, NotADirectoryError)):
+        raise error

@@ -25,6 +25,10 @@ class Verdict(Enum):
 
 
 REST, ADOPT, KEEP, SEND, RECEIVE, OVERRULE, CONFLICT = Verdict
+REMEMBERED = 6
+"""How many earlier digests the vault keeps of a value."""
+UNKNOWN = "unknown"
+"""It stands among the earlier digests for a revision that a rollback has taken away."""
 
 
 class Here(NamedTuple):
@@ -62,7 +66,18 @@ def base_of(here: Here, there: There, *, agreed: bool) -> Base:
 def grew_from(there: There, base: Base) -> bool:
     """After a rollback it may not have. What lies further back than the vault remembers is taken on trust."""
     history, changes = (there.digest, *there.previous), there.revision - base.revision
-    return changes >= len(history) or (changes >= 0 and base.digest in history)
+    return changes >= len(history) or (changes >= 0 and (base.digest in history or history[changes] == UNKNOWN))
+
+
+def next_version(here: Here, there: There, base: Base | None) -> tuple[int, tuple[str, ...]]:
+    """Returns the revision and the earlier digests with which a value is sent.
+
+    What is sent again after a rollback keeps its revision, so that a machine with a later one still wins.
+    """
+    revision = max(there.revision + 1, base.revision + (base.raw != here.raw) if base else 0)
+    skipped = range(revision - 1, there.revision, -1)[:REMEMBERED]
+    lost = (base.digest if base and number == base.revision else UNKNOWN for number in skipped)
+    return revision, (*lost, there.digest, *there.previous) if there.revision else ()
 
 
 def decide(here: Here, there: There, base: Base | None, *, asks: bool) -> Verdict:

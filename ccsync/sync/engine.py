@@ -66,7 +66,6 @@ class Engine:
                 raise
             self.store.reset()
             self.context.ledger = Ledger(self.machine.state_dir)
-            self.context.searched.clear()  # What the broken plan found was never learned.
             self._run()
         return self.report
 
@@ -136,6 +135,26 @@ class Engine:
     def _plan(self, vault: Snapshot) -> None:
         context = self.context = Context(self.machine, vault, self._request.selection, self.context)
         self._tip, self._has_unplanned_commit = vault, False
+        plan = context.plan
+        try:
+            self._plan_each_kind(context)
+        finally:
+            # No file is searched twice in a run, so also a plan that breaks off must learn what it has found.
+            has_learned = context.policy.has_learned()
+        if has_learned:
+            # What was planned first may hold, bare, a secret that was recognised only later.
+            self._plan(vault)
+            return
+        self._withhold()
+        plan.remember += (self._follow_ignored_folders, context.policy.remember)
+        if not self._request.dry_run:
+            for remember in plan.remember:
+                with plan.isolating(Item("cache", "")):
+                    remember()
+        for other, text in self.context.own_record.news(vault):
+            plan.tell(NEWS, Item("machine", other), text)
+
+    def _plan_each_kind(self, context: Context) -> None:
         plan, bulky = context.plan, list[Receive]()
         binding.bind_by_remotes(context.projects, self._request.directories)
         for kind in KINDS:
@@ -149,18 +168,6 @@ class Engine:
         plan.receives += bulky
         if self._request.extra_plan:
             self._request.extra_plan(context)
-        if context.policy.has_learned():
-            # What was planned first may hold, bare, a secret that was recognised only later.
-            self._plan(vault)
-            return
-        self._withhold()
-        plan.remember += (self._follow_ignored_folders, context.policy.remember)
-        if not self._request.dry_run:
-            for remember in plan.remember:
-                with plan.isolating(Item("cache", "")):
-                    remember()
-        for other, text in self.context.own_record.news(vault):
-            plan.tell(NEWS, Item("machine", other), text)
 
     def _withhold(self) -> None:
         """The masks are read only when there is something to send."""

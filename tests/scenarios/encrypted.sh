@@ -217,6 +217,9 @@ test_a_passphrase_lets_the_next_machine_join_also_after_a_purge() { # slow
     shown a "Enter passphrase" && tmux -S socket send-keys -t a Enter
     shown a "ended 0"
     local phrase && phrase=$(grep -oE '"([a-z]+-){9}[a-z]+"' "$OUT" | tr -d '"')
+    git -C "$VAULT" update-ref HEAD "$(git -C "$VAULT" log --format=%H -- key.age)~1"
+    turn a "$SHOP_A" "$S1" "after a rollback" && on a sync
+    equal "$(git -C "$VAULT" ls-tree --name-only HEAD key.age)" key.age
     on a purge --yes
     as_release 41e1660 init c "$URL" --key "$A/.ccsync/key.txt" --no-hooks && as_release 41e1660 on c purge --yes
     turn a "$SHOP_A" "$S1" two && on a sync

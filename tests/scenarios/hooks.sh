@@ -375,6 +375,17 @@ test_a_kept_briefing_is_repeated_only_while_it_is_true() {
     worker_ends a
 }
 
+test_a_kept_briefing_goes_when_its_folder_becomes_a_checkout() { # slow
+    checkout "$SHOP_A" "$ORIGIN" && turn a "$SHOP_A" "$S1" one
+    machines a
+    on a config start-budget 50
+    mkdir "$A/second"
+    start a "$A/second" && worker_ends a && start a "$A/second" && worker_ends a
+    checkout "$A/second" "$ORIGIN"
+    start a "$A/second" && worker_ends a
+    says "The project is shop"
+}
+
 test_a_kept_briefing_goes_when_the_project_is_ignored_or_a_sync_fails() { # slow
     turn a "$SHOP_A" "$S1" one
     machines a

@@ -114,6 +114,40 @@ test_what_was_typed_in_the_editor_outlasts_a_kill() {
     equal "$(cat "$B"/.ccsync/backups/edited-*)" TYPED
 }
 
+test_what_was_typed_in_the_editor_is_kept_if_a_side_changes_meanwhile() {
+    write "$NOTES_A" one
+    machines a b
+    write "$NOTES_A" "of a" && on a sync
+    write "$NOTES_B" "of b" && exits 3 b sync
+    with EDITOR="echo one >'$NOTES_B'; echo TYPED >" -- on b resolve CLAUDE.md --edit
+    says "What you wrote is in"
+    has "$B"/.ccsync/backups/edited-* TYPED
+}
+
+test_two_files_with_the_same_overlap_each_get_what_was_typed_in_the_editor() {
+    local name
+    for name in one two; do write "$A/.claude/rules/$name.md" "of a" && write "$B/.claude/rules/$name.md" "of b"; done
+    machines a
+    init_exits 3 b "$URL" --id b --yes
+    put ./editor $'#!/bin/sh\ncase $1 in *one.md) echo FIRST;; *) echo SECOND;; esac >"$1"' && chmod +x editor
+    with EDITOR="$SANDBOX/editor" -- on b resolve rules --edit
+    has "$B/.claude/rules/one.md" FIRST && has "$B/.claude/rules/two.md" SECOND
+    equal "$(find "$B/.ccsync/backups" -name 'edited-*')" ""
+}
+
+test_after_a_rollback_an_untouched_file_follows_the_edit_and_the_deletion() {
+    local rule=.claude/rules/gone.md backup
+    write "$NOTES_A" one && write "$A/$rule" one && write "$A/.claude/rules/stays.md" stays
+    machines a b
+    backup=$(tip)
+    write "$NOTES_A" two && write "$A/$rule" two && on a sync && on b sync
+    write "$NOTES_A" three && rm "${A:?}/$rule" && on a sync
+    git -C "$VAULT" update-ref HEAD "$backup"
+    on a sync && on b sync && on a sync
+    both_have three
+    absent "$A/$rule" && absent "$B/$rule"
+}
+
 test_a_key_that_both_add_to_a_json_file_is_an_overlap() {
     local file=.claude/themes/own.json
     write "$A/$file" '{' '"a": 1,' '"b": 2,' '"c": 3' '}'

@@ -278,6 +278,22 @@ a_login_waits_for_its_person() {
 test_a_helper_that_waits_for_a_browser_is_asked_once() { a_login_waits_for_its_person "sleep 100"; }
 test_a_helper_that_gives_up_is_asked_once() { a_login_waits_for_its_person "exit 1"; }
 
+test_a_timer_that_meets_the_login_only_later_stops_no_session() { # slow
+    serve https
+    automatic_pair
+    # shellcheck disable=SC2016
+    git config --file "$A/.gitconfig" credential.helper '!f() { test -z "$TOKEN" || printf "username=ann\npassword=$TOKEN\n"; }; f'
+    turn a "$SHOP_A" "$S1" SECOND
+    fault 429
+    env -i HOME="$A" PATH="$PATH" "$A/.ccsync/bin/ccsync" hook autosync &
+    local timer=$!
+    eventually grep -qs "sync failed" "$A/.ccsync/ccsync.log"
+    with TOKEN=s3same -- fire a Stop "session_id=$S1"
+    fault
+    eventually vault_has SECOND
+    wait $timer && worker_ends a
+}
+
 test_a_timer_without_the_shells_token_stops_no_session() {
     serve https
     automatic_pair

@@ -253,7 +253,10 @@ class Reconciler:
         if not choice or isinstance(choice[1], Side) or not (versions := self._versions(name, sides)):
             return False
         is_named = f"{self._collection.label(name)}/".startswith(choice[0] + "/")
-        return is_named and self._plan_text(name, sides, choice[1].get(versions))
+        item = self._collection.item(name).id
+        if is_taken := is_named and self._plan_text(name, sides, choice[1].by_item.get((item, versions))):
+            choice[1].taken.add(item)
+        return is_taken
 
     def _plan_text(self, name: str, sides: Sides, text: bytes | None) -> bool:
         """It is written here first, and then goes as any edit does. So a change in between loses neither side."""
@@ -267,10 +270,8 @@ class Reconciler:
         collection, there, base = self._collection, sides.there, self._last.bases.get(name)
         if value and not there.revision:
             self._context.policy.check_name(re.sub("#[0-9a-f]{12}$", "", name))
-        # What is sent again after a rollback keeps its revision, so that a machine with a later one still wins.
-        revision = max(there.revision + 1, base.revision + (base.raw != sides.here.raw) if base else 0)
+        revision, previous = threeway.next_version(sides.here, there, base)
         known = () if value else tuple(machine.id for machine in machines.known(self._context.vault))
-        previous = (there.digest, *there.previous) if there.revision else ()
         new = Stored(value, revision, collection.machine.id, previous, known)
         rendered = collection.comparable(collection.render(name, new, sides.local)) if value else None
         # A merged value is not here yet. Remembering another rendering of it makes the next plan fetch it.

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ccsync.claude import records
 from ccsync.privacy.policy import Outbox
+from ccsync.rules.threeway import REMEMBERED
 from ccsync.support import files
 from ccsync.support.files import Json
 from ccsync.support.shapes import mapping, strings
@@ -17,7 +18,6 @@ from ccsync.support.text import Text
 from ccsync.vault.store import FILE, PROGRAM, Damaged, Snapshot
 
 FILE_LIMIT = 10 << 20
-_REMEMBERED = 6
 _INDEX_LIMIT = 8 << 20
 _canonical = json.JSONEncoder(sort_keys=True).encode
 
@@ -115,7 +115,7 @@ class StoredValues:
             record = {**kept, "revision": new.revision, "machine": new.machine, "digest": digest(new.value)}
             if any((noted := notes(name)).values()):
                 record.update(noted, noted=record["digest"])
-            record["previous"] = new.previous[:_REMEMBERED]
+            record["previous"] = new.previous[:REMEMBERED]
             if new.value is None:
                 record.update(deleted=True, known=new.known)
             index[name] = {**self._store(draft, name, new.value), **record}

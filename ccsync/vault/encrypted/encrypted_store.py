@@ -64,8 +64,8 @@ class EncryptedStore(Cache):
         self._check_passport(outer)
         if locked := identity.locked_key(outer):
             files.write(self._locked_key_copy, [locked], durable=False)
-        elif known.packs and (first := outer.list(_PACKS).get(_name(0))) and first.oid == known.packs[0].folder:
-            files.remove(self._locked_key_copy)  # The history is the same, so the user has taken it out.
+        elif os.path.exists(self._locked_key_copy) and self._has_gone_on(outer, known):
+            files.remove(self._locked_key_copy)  # No purge and no rollback has dropped it, so the user has.
         packs: list[Pack] = []
         for place, (name, entry) in enumerate(sorted(outer.list(_PACKS).items())):
             # A pack is known only in the company that it was opened in.
@@ -76,6 +76,11 @@ class EncryptedStore(Cache):
         if not packs:
             raise Damaged(_PACKS, Text("it is missing"))
         return Chain(outer.commit, packs)
+
+    def _has_gone_on(self, outer: Snapshot, known: Chain) -> bool:
+        first = outer.list(_PACKS).get(_name(0))
+        has_same_start = bool(known.packs and first and first.oid == known.packs[0].folder)
+        return has_same_start and bool(outer.commit and known.outer and self._outer.descends(outer.commit, known.outer))
 
     def _check_passport(self, outer: Snapshot) -> None:
         passport = outer.json(identity.PATH)
