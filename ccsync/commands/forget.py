@@ -19,8 +19,9 @@ from ccsync.privacy.policy import Policy
 from ccsync.support.errors import Contradiction, WrongUsage
 from ccsync.support.notices import WAITING, Item
 from ccsync.support.text import Text, listed
-from ccsync.sync.purge import purge_everything, require_whole
+from ccsync.sync.purge import purge_everything
 from ccsync.sync.request import Request
+from ccsync.sync.rewriting import require_whole
 from ccsync.sync.workspace import Preview
 
 

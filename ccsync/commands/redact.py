@@ -29,8 +29,9 @@ from ccsync.support.errors import Failure, ItemFailure, WrongUsage
 from ccsync.support.files import Json
 from ccsync.support.notices import Item, Notice
 from ccsync.support.text import Text
-from ccsync.sync.purge import purge_everything, require_whole
+from ccsync.sync.purge import purge_everything
 from ccsync.sync.request import Request
+from ccsync.sync.rewriting import require_whole
 from ccsync.sync.workspace import Workspace
 from ccsync.vault.store import FOLDER
 

@@ -64,7 +64,9 @@ def _in_full(here: Workspace, options: Options) -> int:
     last_run = LastRun(machine)
     report, last, vault = preview.report, last_run.last_success(), remotes.without_password(machine.config["remote"])
     earlier = [each for each in last_run.standing if each.notice.text not in [n.text for n in report.notices]]
-    earlier = [each for each in earlier if each.notice.text not in (preview.offline, *warnings)]
+    earlier = [
+        each for each in earlier if not any(each.notice.text in (text or "") for text in (preview.offline, *warnings))
+    ]
     # The vault answers now, so whatever stopped the last run may be over.
     failed = [each for each in earlier if each.notice[:2] == (PROBLEM, VAULT) and not preview.offline]
     if options.json:

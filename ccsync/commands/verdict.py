@@ -57,6 +57,6 @@ def in_few_words(preview: Preview) -> Text:
         return next((cause.words() for cause in causes if cause.stops_all), Text("not sent yet"))
     if any(notice.level == PROBLEM for notice in preview.report.notices) or Cause.SESSION in causes:
         return Cause.SESSION.words()
-    if any(kind.held_back(context) for kind in KINDS):
-        return Cause.WORK.words()
+    if held := [each for kind in KINDS for each in kind.held_back(context)]:
+        return held[0].cause.words()
     return Text("sent, but for stray files") if any(kind.staying(context) for kind in KINDS) else Text("all sent")

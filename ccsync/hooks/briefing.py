@@ -79,12 +79,12 @@ def _is_undecided(here: Surroundings, machine: Machine, request: str) -> bool:
 
 def _troubles(machine: Machine) -> list[Text]:
     last_run = LastRun(machine)
-    lines = [
-        Text(
-            "not synced for {time}: {notice}", time=duration(machine.now() - each.since), notice=each.notice.sentence()
-        )
-        for each in last_run.problems()
-    ]
+    lines = []
+    for each in last_run.problems():
+        # A laptop that is opened offline after a week has only just failed.
+        since = (each.notice.item == VAULT and last_run.last_success()) or each.since
+        age = duration(machine.now() - since)
+        lines.append(Text("not synced for {time}: {notice}", time=age, notice=each.notice.sentence()))
     news = [notice.sentence() for notice in last_run.take_news(max(0, _SHOWN - len(lines)))]
     if more := len(lines[_SHOWN:]) + len(last_run.standing) - len(last_run.problems()):
         return [*lines[:_SHOWN], *news, Text("{count} more: see `ccsync status`.", count=more)]

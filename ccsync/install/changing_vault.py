@@ -15,8 +15,8 @@ from ccsync.support import files
 from ccsync.support.errors import Failure
 from ccsync.support.notices import PROBLEM
 from ccsync.support.text import Text
-from ccsync.sync.purge import require_whole, rewritten
 from ccsync.sync.request import Request
+from ccsync.sync.rewriting import require_whole, rewritten
 from ccsync.sync.workspace import Workspace
 from ccsync.vault import identity
 from ccsync.vault.publishing import publish

@@ -20,6 +20,8 @@ class Cause(str, Enum):
     """The whole run has failed for another reason."""
     SESSION = "session"
     """Something is wrong with a session, or with the rules on privacy."""
+    IGNORED = "ignored"
+    """The session has touched what is ignored, which its user may not know."""
     WORK = "work"
     ON_ITS_WAY = "on-its-way"
 
@@ -34,6 +36,7 @@ class Cause(str, Enum):
             Cause.REFUSED: Text("not sent: the host refuses; see `ccsync status`"),
             Cause.FAILED: Text("not sent: the sync fails; see `ccsync status`"),
             Cause.SESSION: Text("not sent: this needs you; see `ccsync status`"),
+            Cause.IGNORED: Text("not sent: this session has touched what is ignored; see `ccsync status`"),
             Cause.WORK: Text("some work stays here; see `ccsync status`"),
             Cause.ON_ITS_WAY: Text("not sent yet: it is on its way"),
         }[self]

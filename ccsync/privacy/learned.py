@@ -20,8 +20,8 @@ _FILE = StateFile(
     required=("format",),
     remedy=Text("Delete it. The secrets that are still in their files are then learned again."),
 )
-_MOST_MET = 500
-"""Each known value costs one pass over all that is sent."""
+_MOST_MET = 2000
+"""So many are kept for later runs, each of which has to load them. Within a run, all count."""
 _LARGEST_ENV_FILE = 1 << 20
 
 
@@ -44,7 +44,7 @@ class Learned:
         """Whether it has met a value since the masks were made."""
 
     def values(self) -> list[str]:
-        return [*self._given, *list(self._met)[-_MOST_MET:]]
+        return [*self._given, *self._met]
 
     def note_given(self, values: Iterable[str]) -> None:
         self._given.update(dict.fromkeys(values))
@@ -57,7 +57,7 @@ class Learned:
         machine, new = self._machine, [each for each in values if each not in self._given]
         folders = [machine.home, machine.id, os.getcwd(), *machine.claude.known_directories(machine.os)] if new else []
         if new := [each for each in new if not any(each in folder for folder in folders)]:
-            table.update(dict.fromkeys(sorted(new)))
+            table.update(dict.fromkeys(new))
             self.has_news = True
 
     def note_env_files(self, paths: Iterable[str]) -> None:

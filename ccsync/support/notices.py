@@ -62,6 +62,8 @@ class Attempt:
 class Notices:
     def __init__(self) -> None:
         self.notices: list[Notice] = []
+        self.of_vanished_files: list[Notice] = []
+        """Those of the notices that say only that a file was gone when its turn came."""
 
     def tell(self, level: Level, item: Item, text: Text) -> None:
         self.notices.append(Notice(level, item, text))
@@ -77,3 +79,5 @@ class Notices:
         except (ItemFailure, OSError) as error:
             attempt.failure = Notice(WAITING if isinstance(error, Postponed) else PROBLEM, item, explain(error))
             self.notices.append(attempt.failure)
+            if isinstance(error, FileNotFoundError):
+                self.of_vanished_files.append(attempt.failure)

@@ -28,6 +28,9 @@ from ccsync.vault.store import CacheDamaged, Snapshot, Store
 
 COMMIT_SIZE = 128 << 20
 _PULL_ROUNDS = 6
+_ROLLED_BACK = Notice(
+    NEWS, VAULT, Text("The vault's history was rolled back or replaced. Whatever it lacks is sent again from here.")
+)
 
 
 def _step_of(planned: Send | Receive) -> ReportLine:
@@ -51,6 +54,7 @@ class Engine:
         self._tip = self.context.vault
         """What the next commit builds on."""
         self._left_over: list[Send] = []
+        self._of_vanished_files: list[Notice] = []
         self._was_cut = False
         """Whether a push took several commits, so that the plan no longer lists all that was sent."""
 
@@ -58,6 +62,7 @@ class Engine:
         if self.machine.is_guest:
             request = request._replace(receive=False)
         self._request, self.report, self._fetched = request, Report(), not request.connects
+        self._of_vanished_files = []
         self.context.is_hurried, self.context.is_preview = request.is_hurried, request.dry_run
         try:
             self._run()
@@ -67,6 +72,16 @@ class Engine:
             self.store.reset()
             self.context.ledger = Ledger(self.machine.state_dir)
             self._run()
+        if vanished := self._of_vanished_files:
+            # The client moves a transcript on `/cd`, whatever a sync is doing. The next look finds it.
+            self.report.notices = [each for each in self.report.notices if each not in vanished]
+            self._run()
+        if count := self.report.masked:
+            text = Text(
+                "{count} {count:secret was|secrets were} masked in what was sent. Your own files are unchanged.",
+                count=count,
+            )
+            self.report.notices.append(Notice(NEWS, MASKED, text))
         return self.report
 
     def _run(self) -> None:
@@ -89,12 +104,6 @@ class Engine:
             if request.receive and request.connects and request.selection == EVERYTHING:
                 downloads.narrow(self.context)
         self._collect(final=True)
-        if count := self.report.masked:
-            text = Text(
-                "{count} {count:secret was|secrets were} masked in what was sent. Your own files are unchanged.",
-                count=count,
-            )
-            self.report.notices.append(Notice(NEWS, MASKED, text))
 
     def _fetch(self) -> Snapshot:
         self._progress(Text("Reaching the vault"))
@@ -109,8 +118,7 @@ class Engine:
             if not self._request.dry_run:
                 self._follow_purge(vault)
         elif self._is_rolled_back(commit):
-            text = Text("The vault's history was rolled back or replaced. Whatever it lacks is sent again from here.")
-            self.report.notices.append(Notice(NEWS, VAULT, text))
+            self.report.notices.append(_ROLLED_BACK)
             bases.epoch, bases.commit = bases.commit or "", None
         self.report.has_company |= bases.commit not in (None, commit)
         bases.commit = commit or bases.commit
@@ -120,6 +128,9 @@ class Engine:
         bases, purges, sheddings = self.context.bases, identity.purges(vault), identity.sheddings(vault)
         self.store.tidy()
         downloads.complete(self.machine, vault)
+        if purges - sheddings < bases.purges - bases.sheddings:
+            self.report.notices.append(_ROLLED_BACK)
+            bases.has_lost_a_purge = vault.commit is not None
         if purges - sheddings != bases.purges - bases.sheddings:
             bases.epoch = vault.commit or ""
             if os.path.isdir(self.machine.state("cache", "chat.git")):
@@ -339,6 +350,7 @@ class Engine:
 
     def _collect(self, *, final: bool) -> None:
         """What merely waits is reported from the last plan only, since an earlier wait may be over."""
+        self._of_vanished_files += self.context.plan.of_vanished_files
         for notice in self.context.plan.notices:
             known = any((notice.item[:2], notice.text) == (other.item[:2], other.text) for other in self.report.notices)
             if not known and (notice.level in (PROBLEM, NEWS) or (final and self._request.receive)):

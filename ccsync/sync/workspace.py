@@ -95,6 +95,8 @@ class Workspace:
                     report = engine.run(request)
                     if real and report.sent and self.machine.config.key_file and not request.is_hurried:
                         self._shed(engine)
+                    if real and request.send and os.path.exists(self.machine.purge_undone):
+                        self._purge_again(store)
                     if place.exists(self.machine.state_dir):
                         place.keep_only(self.machine.state_dir, engine.context.erasures())
             except (Failure, OSError) as error:
@@ -121,6 +123,20 @@ class Workspace:
             if error.refuses_pushes:
                 raise
         return None
+
+    def _purge_again(self, store: Store) -> None:
+        """If this machine or the host cannot do that, each sync goes on saying that a purge is owed."""
+        from ccsync.sync import rewriting
+
+        try:
+            rewriting.require_whole(self.machine)
+            rewriting.purge(Engine(self.machine, store), self.audience.progress)
+            files.remove(self.machine.purge_owed)
+            Engine(self.machine, store).run(Request())
+        except Failure as error:
+            if unsent.cause_of(error) is unsent.Cause.OUT_OF_REACH:
+                raise
+        files.remove(self.machine.purge_undone)
 
     def _shed(self, engine: Engine) -> None:
         from ccsync.sync import shedding

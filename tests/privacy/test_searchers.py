@@ -27,7 +27,7 @@ def learned_from(texts, after_each=lambda: None):
         searching.add(text)
         after_each()
     searching.finish()
-    return masker.detected
+    return set(masker.detected)
 
 
 def test_the_helpers_do_the_searching(texts, monkeypatch):

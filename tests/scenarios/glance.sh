@@ -30,6 +30,29 @@ test_an_outage_is_told_once_and_is_gone_when_it_is_over() {
     line_of_mod a ""
 }
 
+test_a_session_that_has_touched_what_is_ignored_does_not_look_sent() {
+    automatic_pair
+    mkdir "$A/client" && on a ignore --project "$A/client"
+    open_on_a
+    uses a "$SHOP_A" "$S1" Read "{\"file_path\": \"$A/client/x.py\"}"
+    fire a Stop "session_id=$S1" && worker_ends a
+    local line="not sent: this session has touched what is ignored; see \`ccsync status\`"
+    line_of_mod a "$line"
+    on a status --line && first_line_is "$line"
+    on a status && equal "$(grep -c "It has touched" "$OUT")" 1
+    fire a SessionEnd "session_id=$S1" && worker_ends a
+    on a status --line && first_line_is "all sent"
+}
+
+test_an_outage_is_counted_from_the_last_sync() {
+    automatic_pair
+    helper age "$A/.ccsync/cache/last-sync" 7
+    offline
+    open_on_a
+    says "not synced for 7 d"
+    online && fire a SessionEnd "session_id=$S1" && worker_ends a
+}
+
 test_an_outage_that_is_over_or_holds_nothing_back_is_no_news() {
     automatic_pair
     on a sync

@@ -171,3 +171,31 @@ test_an_earlier_ignore_list_that_comes_back_releases_nothing() { # slow
     on a ignore --undo "$S1" && on a sync
     vault_has PLUM
 }
+
+begins_titled() { # SESSION TITLE: as the client begins a session after /clear
+    local file && file=$(transcript a "$SHOP_A" "$1")
+    put "$file" "{\"type\":\"custom-title\",\"customTitle\":\"$2\",\"sessionId\":\"$1\"}
+{\"type\":\"agent-name\",\"agentName\":\"$2\",\"sessionId\":\"$1\"}"
+    put "${file%.jsonl}/custom-title.json" "{\"customTitle\":\"$2\"}"
+    turn a "$SHOP_A" "$1" "in the open" && helper rename "$file" "$SHOP_A" "$2"
+}
+
+test_a_title_that_clear_brings_from_an_ignored_session_stays() {
+    turn a "$SHOP_A" "$S1" harmless
+    machines a b
+    on a ignore --session "$S1"
+    local old new && old=$(transcript a "$SHOP_A" "$S1") new=$(transcript a "$SHOP_A" "$S2")
+    helper rename "$old" "$SHOP_A" HUSH
+    begins_titled "$S2" HUSH && begins_titled "$S3" PUBLIC
+    on a sync && on b sync
+    says '"in the open"' && says '"PUBLIC"'
+    rm "$old"
+    turn a "$SHOP_A" "$S2" more && helper rename "$new" "$SHOP_A" HUSH
+    on a sync && on b sync
+    resumes "$(transcript b "$B/claude-sessions/shop" "$S2")" "in the open" more
+    equal "$(git -C "$VAULT" log -p --text | grep -c HUSH || true)" 0
+    has "$new" HUSH
+    at_rest a b
+    helper rename "$new" "$SHOP_A" RENAMED && on a sync && on b sessions
+    says RENAMED
+}

@@ -141,3 +141,29 @@ test_a_purge_masks_a_projects_path() { # slow
     equal "$(copies b "$S1")" 1
     resumes "$(find "$CB/projects" -name "$S1.jsonl")" one two
 }
+
+test_a_redaction_holds_when_the_vault_is_restored_from_a_backup() { # slow
+    turn a "$SHOP_A" "$S1" "my word is plumtreeorchard"
+    machines a b
+    cp -r "$VAULT" backup.git
+    echo plumtreeorchard | with X=1 -- on a redact --yes
+    on b sync
+    rm -r "$VAULT" && mv backup.git "$VAULT"
+    on a pull
+    says "rolled back"
+    on b sync && on a sync && on b sync
+    never_says "ccsync purge"
+    equal "$(git -C "$VAULT" log -p --text | grep -c plumtreeorchard || true)" 0
+    machines c
+    lacks "$(transcript c "$C/claude-sessions/shop" "$S1")" plumtreeorchard
+    at_rest a b c
+}
+
+test_a_dump_of_passwords_crowds_no_other_out() { # slow
+    local number dump=""
+    for number in {1..2500}; do dump+="USER${number}_PASSWORD=Mq${number}xv7Tz91Lw "; done
+    turn a "$SHOP_A" "$S1" "try Aa7xv2Tz91LmQw or Zz7xv2Tz91LmQw" "DB_PASSWORD=Aa7xv2Tz91LmQw" "$dump" "DB_PASSWORD=Zz7xv2Tz91LmQw"
+    machines a
+    turn a "$SHOP_A" "$S1" "again Zz7xv2Tz91LmQw" && on a sync
+    equal "$(git -C "$VAULT" log -p --text | grep -c 7xv2Tz91LmQw || true)" 0
+}

@@ -10,7 +10,7 @@ from helpers import transcripts
 from ccsync.kinds.plan import NO_DATA, Selection
 from ccsync.kinds.sessions import ignore_list
 from ccsync.support.errors import Unreachable
-from ccsync.sync import purge
+from ccsync.sync import rewriting
 from ccsync.sync.engine import Engine
 from ccsync.sync.request import Contact, Request
 from ccsync.vault.store import Snapshot
@@ -88,7 +88,7 @@ class PrivacySteps:
         self.world.rival = self.random.choice([None, self.random.choice(others).sync])
         with contextlib.suppress(Unreachable):
             if self.world.remote.tip:
-                purge.purge(Engine(computer, computer.store), lambda text: None)
+                rewriting.purge(Engine(computer, computer.store), lambda text: None)
         self.world.rival = None
 
     def finish(self):

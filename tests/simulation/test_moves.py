@@ -4,6 +4,7 @@ import pytest
 from helpers import transcripts
 
 from ccsync.kinds.sessions import ignore_list
+from ccsync.kinds.sessions.send import SessionSender
 from simulation.privacy_steps import look
 from simulation.test_divergence import continue_on, fork_of
 
@@ -161,3 +162,19 @@ def test_pulled_turns_that_become_a_fork_follow_it_to_its_new_directory(world, s
     client.change_directory(b.project("shop", "api"))
     world.settle()
     assert c.file_of(fork_of(session, client)).parent.name == transcripts.slug(c.project("shop", "api"))
+
+
+def test_a_move_in_the_middle_of_a_push_is_no_trouble(world, monkeypatch):
+    computer = world.add("mover")
+    client = computer.start()
+    client.turn("one", "done")
+    real = SessionSender.write
+
+    def after_a_move(sender, draft):
+        monkeypatch.setattr(SessionSender, "write", real)
+        client.change_directory(computer.project("notes"))
+        return real(sender, draft)
+
+    monkeypatch.setattr(SessionSender, "write", after_a_move)
+    report = computer.sync()
+    assert not report.unfinished() and client.session in [each.item.id for each in report.sent]

@@ -32,6 +32,11 @@ class Redactions(Kind):
             if here and (not there or "prints" in there):
                 write = partial(_publish, context, name, here, replaces_prints=bool(there))
                 context.plan.sends.append(Send(item, Text("for every machine"), write, has_text=False))
+            if here and not there and context.bases.has_lost_a_purge:
+                # A backup has brought the value back, and the user has already agreed to a purge for its sake.
+                context.plan.remember += (
+                    partial(files.touch, mark) for mark in (context.machine.purge_owed, context.machine.purge_undone)
+                )
             # An open client still knows the value, and may have written it again by the time it closes.
             is_due = not here or "open" not in here or not set(here["open"]) <= context.open_sessions
             if not here and not context.privacy.fault:

@@ -16,6 +16,7 @@ from ccsync.kinds.sessions.ignoring import why_it_stays
 from ccsync.kinds.sessions.planner import SessionPlanner
 from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.local.ledger import IGNORED
+from ccsync.local.unsent import Cause, Unsent
 from ccsync.privacy.policy import Outbox
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
@@ -63,14 +64,14 @@ class Sessions(Kind):
     def prune(self, context: Context, is_old: Callable[[str], bool]) -> None:
         pruning.plan_dropping(context, is_old)
 
+    def held_back(self, context: Context) -> list[Unsent]:
+        touching = sorted(_touching_ignored(context, context.open_sessions))
+        return [Unsent(Cause.IGNORED, touching)] if touching else []
+
     def warnings(self, context: Context) -> list[Text]:
-        settled = context.ledger.settled
-        ignored = (session for session in sorted(settled) if settled[session].project == IGNORED)
-        touched = {session: footprint.known_ignored(context.machine.state_dir, session) for session in ignored}
         staying = [
             Text("{item}: {text}", item=Item(self.name, session[:8]).label(), text=why_it_stays(place))
-            for session, place in touched.items()
-            if place
+            for session, place in _touching_ignored(context, context.ledger.settled).items()
         ]
         return staying + [
             Text(
@@ -83,6 +84,14 @@ class Sessions(Kind):
 
     def amount(self, vault: Snapshot) -> Text:
         return Text("{count} {count:session|sessions}", count=len(stored.all_ids(vault)))
+
+
+def _touching_ignored(context: Context, sessions: Iterable[str]) -> dict[str, str]:
+    """Returns those that stay for an ignored place that they have touched, each with that place."""
+    settled = context.ledger.settled
+    ignored = (session for session in sorted(sessions) if session in settled and settled[session].project == IGNORED)
+    touched = {session: footprint.known_ignored(context.machine.state_dir, session) for session in ignored}
+    return {session: place for session, place in touched.items() if place}
 
 
 def _read_session(session: StoredSession) -> None:

@@ -9,9 +9,9 @@ from functools import cached_property
 
 from ccsync.claude import records, touches
 from ccsync.claude.branch import Branch
-from ccsync.claude.folder import PLANS, TRANSCRIPT
+from ccsync.claude.folder import PLANS, TITLE_FILE, TRANSCRIPT
 from ccsync.kinds.plan import Published
-from ccsync.kinds.sessions import closing, side_files, stored
+from ccsync.kinds.sessions import carried_title, closing, side_files, stored
 from ccsync.kinds.sessions.gap import Gap, mark_at
 from ccsync.kinds.sessions.pair import Pair
 from ccsync.kinds.sessions.side_files import SideFiles
@@ -68,6 +68,8 @@ class SessionSender:
                 pair.placement.place.folder,
                 pair.machine.id,
             )
+        if self._private_title and TITLE_FILE not in summary.withheld:
+            summary.withheld = [*summary.withheld, TITLE_FILE]
         if pair.parent:
             self._begin_fork(draft, *pair.parent)
         elif pair.gap.has_unsent or pair.placement.moved_here:
@@ -102,7 +104,7 @@ class SessionSender:
         branch: Branch | None = None
         newest: Json = {}
         last_move = ""
-        for line in gap.unsent():
+        for line in (carried_title.without(self._private_title, each) for each in gap.unsent()):
             record, branch = line.record, branch or closing.as_the_vault_may_have_it(gap.local, line.offset)
             branch.see(record)
             self._ending.see(record)
@@ -112,7 +114,8 @@ class SessionSender:
         pair.context.own_record.saw_client(summary.time, records.text(newest, "version"))
         if summary.title_source == PROMPT and summary.title != pair.summary.title:
             summary.title = self._without_folders(summary.title)
-        if title := closing.chosen_title(gap, summary, pair.base.title) if is_joined else self._ending.title:
+        title = closing.chosen_title(gap, summary, pair.base.title) if is_joined else self._ending.title
+        if title and not (self._private_title and self._private_title in title):
             summary.rename(title)
         if forking:
             summary.rename(closing.fork_title(summary.title, pair.machine.id))
@@ -155,12 +158,16 @@ class SessionSender:
         return self._local_memory.mask(data, in_json=True)[0] if footprint.memories else data
 
     @cached_property
+    def _private_title(self) -> str:
+        return carried_title.private_title(self._pair)
+
+    @cached_property
     def _local_memory(self) -> Masker:
         return self._pair.footprint.local_facts().masker()
 
     def _add_side_files(self, draft: Outbox) -> None:
         pair, plan = self._pair, self._pair.context.plan
-        outgoing = list(self._side.outgoing)
+        outgoing = [name for name in self._side.outgoing if name not in self._summary.withheld]
         # Plans are named by the transcript, so a new one shows only now.
         for plan_name in self._summary.plans:
             name = f"{PLANS}/{plan_name}.md"

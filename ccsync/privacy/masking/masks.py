@@ -8,6 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 
 from ccsync.privacy.masking import redacted
+from ccsync.privacy.masking.known_values import KnownValues
 from ccsync.privacy.masking.redacted import Print
 from ccsync.privacy.masking.refilling import CUSTOM, KNOWN, MASK, SIGN, Refill
 from ccsync.privacy.masking.secret_finder import built_in, cut_words
@@ -44,8 +45,9 @@ class Masker:
         self._known = sorted(
             {form for value in known if len(value) >= SHORTEST_KNOWN for form in forms(value)} - self._harmless
         )
-        self.detected: set[bytes] = set()
-        """The values that were recognised only by what stood beside them."""
+        self._known_values = KnownValues(self._known)
+        self.detected: dict[bytes, None] = {}
+        """The values that were recognised only by what stood beside them, in the order of their texts."""
         self._patterns = [_compiled(pattern) for pattern in patterns]
 
     def rules(self) -> str:
@@ -128,15 +130,11 @@ class Masker:
         finds = (
             [each for each in built_in(data) if data[each[0] : each[1]] not in self._harmless] if self._detects else []
         )
-        self.detected.update(data[start:end] for start, end, label in finds if label in _BY_CONTEXT)
+        self.detected.update((data[start:end], None) for start, end, label in sorted(finds) if label in _BY_CONTEXT)
         return finds
 
     def _known_in(self, data: bytes) -> Iterator[Find]:
-        for value in self._known:
-            start = data.find(value)
-            while start >= 0:
-                yield start, start + len(value), KNOWN
-                start = data.find(value, start + len(value))
+        return ((start, end, KNOWN) for start, end in self._known_values.spans_in(data))
 
     def _matches(self, data: bytes, texts: Sequence[Span], in_json: bool) -> Iterator[Find]:
         if not self._patterns:

@@ -1,0 +1,52 @@
+"""After `/clear`, the client gives the new session the title of the old one, and that may have been private."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+
+from ccsync.claude import records
+from ccsync.claude.folder import TITLE_FILE
+from ccsync.claude.transcript import Line, Transcript
+from ccsync.kinds.sessions.ignoring import is_private
+from ccsync.kinds.sessions.inventory import local_copies
+from ccsync.kinds.sessions.pair import Pair
+from ccsync.support import files
+
+_FIELDS = {records.TITLE: "customTitle", "agent-name": "agentName"}
+_TAIL = 1 << 17
+"""The client keeps a session's title within the last 64 KB of its file."""
+
+
+def private_title(pair: Pair) -> str:
+    """Returns the title that the session began with, if a session that stays on this machine has it too.
+
+    The vault remembers that by withholding the title's file, since the other session may be swept away.
+    """
+    context, is_settled = pair.context, TITLE_FILE in pair.summary.withheld
+    has_private_sessions = context.privacy.sessions or context.privacy.limits_projects
+    if not (is_settled or (has_private_sessions and not pair.stored.exists)):
+        return ""
+    opening = itertools.takewhile(lambda line: not records.uuid(line.record), pair.local.lines())
+    title = next(filter(None, (records.custom_title(line.record) for line in opening)), "")
+    if is_settled or not title:
+        return title
+    claude, copies = pair.machine.claude, local_copies(pair.machine)
+    logs = ((name, claude.transcript(copy)) for name in copies.keys() - {pair.id} for copy in copies[name])
+    namesakes = [name for name, log in logs if _last_title(log.path, log.stamp) == title]
+    return title if namesakes and any(map(is_private(context), namesakes)) else ""
+
+
+@functools.lru_cache(maxsize=10_000)
+def _last_title(path: str, stamp: files.Stamp) -> str:
+    lines = Transcript(path, stamp).lines(max(0, stamp[0] - _TAIL), having=[b'"customTitle"'])
+    return ["", *filter(None, (records.custom_title(line.record) for line in lines))][-1]
+
+
+def without(title: str, line: Line) -> Line:
+    """The line stays, with an empty title, since its copies are matched by it."""
+    field = _FIELDS.get(records.text(line.record, "type")) if title else None
+    if not field or title not in records.text(line.record, field):
+        return line
+    record = {**line.record, field: ""}
+    return Line(line.offset, files.encode_json(record, None), record)
