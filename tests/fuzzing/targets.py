@@ -174,6 +174,7 @@ class _Opened(EncryptedStore):
 
     def __init__(self, folder):
         self._url = self._key_file = "vault"
+        self._locked_key_copy = folder + "/locked-key"
         Cache.__init__(self, Git(folder + "/c"), "a")
 
     close = Cache.close
