@@ -83,6 +83,12 @@ class Surroundings:
     def is_timer_running(self) -> bool:
         return os.path.exists(self.state("timer.lock")) and not _is_free(system.Lock(self.state("timer.lock")))
 
+    def is_one_standing_by(self) -> bool:
+        return not _is_free(self.standby_lock())
+
+    def standby_lock(self) -> system.Lock:
+        return system.Lock(self.state("standby.lock"))
+
     def worker_lock(self) -> system.Lock:
         return system.Lock(self.state("worker.lock"))
 

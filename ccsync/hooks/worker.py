@@ -47,8 +47,8 @@ def work(state_dir: str, *, scheduled: bool = False) -> None:
 
 
 def _outwait_timer(here: Surroundings) -> None:
-    """The timer may lack a login that a session has. So one worker of a session stands by until the timer has ended."""
-    standing_by = system.Lock(here.state("standing-by.lock"))
+    """The timer may lack a login or a proxy that a session has. So a session's worker stands by until it has ended."""
+    standing_by = here.standby_lock()
     if here.is_timer_running() and standing_by.acquire(_INSTANT):
         while has_work(here) and here.is_timer_running():
             here.sleep(_SLOW_POLL)
@@ -62,7 +62,7 @@ def _serve(here: Surroundings) -> None:
             worker = Worker(here)
             while has_work(here) and not system.is_replaced():
                 here.sleep(worker.step())
-                if here.is_scheduled and worker.lacks_login:
+                if here.is_scheduled and (worker.lacks_login or (worker.is_failing and here.is_one_standing_by())):
                     return
         except Exception:
             if not system.is_replaced():
@@ -96,6 +96,10 @@ class Worker:
         self._are_pushes_refused = self.lacks_login = False
         self._tried: set[str] = set()
         """The requests that the last failed push was for."""
+
+    @property
+    def is_failing(self) -> bool:
+        return bool(self._pause)
 
     def step(self) -> float:
         """Does the next thing that is due. Returns how many seconds to wait before the next step.

@@ -71,6 +71,10 @@ class Kind:
         """What `status` should say, and no plan shows."""
         return []
 
+    def has_lost_a_purge(self, context: Context) -> bool:
+        """Whether the vault has been rolled back to before a purge that must be done again."""
+        return False
+
     def held_back(self, context: Context) -> list[Unsent]:
         """What belongs to a session, and stays on this machine though no run has failed."""
         return []

@@ -63,8 +63,6 @@ class Bases:
         """It changes with each rollback and purge."""
         self.purges: int = saved.get("purges", 0)
         self.sheddings: int = saved.get("sheddings", 0)
-        self.has_lost_a_purge = False
-        """Whether this run has found the vault rolled back to before a purge."""
 
     def of(self, session: str) -> SessionBase:
         if session not in self._sessions:

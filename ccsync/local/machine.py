@@ -73,11 +73,6 @@ class Machine:
         return self.state("chat", "unsent")
 
     @property
-    def purge_undone(self) -> str:
-        """This file exists from a rollback to before a redaction until its purge has been tried again."""
-        return self.state("purge-undone")
-
-    @property
     def purge_owed(self) -> str:
         """This file exists from a redaction here until a purge has followed it."""
         return self.state("purge-owed")

@@ -6,6 +6,7 @@ secrets, so each side is compared with its own past.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -57,16 +58,23 @@ class Base(NamedTuple):
     rendered: str
     revision: int
     agreed: bool
+    previous: Sequence[str] = ()
+    """The digests before that revision, latest first."""
 
 
 def base_of(here: Here, there: There, *, agreed: bool) -> Base:
-    return Base(*here, there.digest, there.rendered, there.revision, agreed)
+    return Base(*here, there.digest, there.rendered, there.revision, agreed, there.previous[:REMEMBERED])
 
 
 def grew_from(there: There, base: Base) -> bool:
     """After a rollback it may not have. What lies further back than the vault remembers is taken on trust."""
     history, changes = (there.digest, *there.previous), there.revision - base.revision
     return changes >= len(history) or (changes >= 0 and (base.digest in history or history[changes] == UNKNOWN))
+
+
+def _digest_at(base: Base, revision: int) -> str:
+    history = (base.digest, *base.previous)
+    return history[base.revision - revision] if 0 <= base.revision - revision < len(history) else UNKNOWN
 
 
 def next_version(here: Here, there: There, base: Base | None) -> tuple[int, tuple[str, ...]]:
@@ -76,7 +84,7 @@ def next_version(here: Here, there: There, base: Base | None) -> tuple[int, tupl
     """
     revision = max(there.revision + 1, base.revision + (base.raw != here.raw) if base else 0)
     skipped = range(revision - 1, there.revision, -1)[:REMEMBERED]
-    lost = (base.digest if base and number == base.revision else UNKNOWN for number in skipped)
+    lost = (_digest_at(base, number) if base else UNKNOWN for number in skipped)
     return revision, (*lost, there.digest, *there.previous) if there.revision else ()
 
 
@@ -91,7 +99,7 @@ def decide(here: Here, there: There, base: Base | None, *, asks: bool) -> Verdic
     if base is None:
         return _on_joining(here, there, asks)
     if there.revision < base.revision:
-        return SEND if base.agreed else KEEP
+        return _after_a_rollback(here, there, base, asks)
     # A kill can come between writing a value and remembering it.
     caught_up = here.packed in there.previous[: max(0, there.revision - base.revision - 1)] and bool(here.raw)
     mine = here.raw != base.raw and here.packed != base.packed and not caught_up
@@ -107,6 +115,16 @@ def decide(here: Here, there: There, base: Base | None, *, asks: bool) -> Verdic
     if asks and (not base.agreed or (mine and theirs)):
         return CONFLICT
     return RECEIVE if not mine else OVERRULE if theirs else SEND
+
+
+def _after_a_rollback(here: Here, there: There, base: Base, asks: bool) -> Verdict:
+    """The vault has an earlier revision than this machine had. Another machine may have made it since the rollback."""
+    if not base.agreed:
+        return KEEP
+    is_ancestor = there.digest in (base.digest, *base.previous) or _digest_at(base, there.revision) == UNKNOWN
+    if is_ancestor or not (asks and there.digest):
+        return SEND
+    return CONFLICT if here.raw else RECEIVE
 
 
 def _on_joining(here: Here, there: There, asks: bool) -> Verdict:

@@ -130,7 +130,6 @@ class Engine:
         downloads.complete(self.machine, vault)
         if purges - sheddings < bases.purges - bases.sheddings:
             self.report.notices.append(_ROLLED_BACK)
-            bases.has_lost_a_purge = vault.commit is not None
         if purges - sheddings != bases.purges - bases.sheddings:
             bases.epoch = vault.commit or ""
             if os.path.isdir(self.machine.state("cache", "chat.git")):

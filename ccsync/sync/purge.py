@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from ccsync.chat.service import Chat
 from ccsync.kinds.rewriter import Rewriter
 from ccsync.support import files
 from ccsync.sync.engine import Engine
 from ccsync.sync.request import Request
-from ccsync.sync.rewriting import purge, require_whole
+from ccsync.sync.rewriting import purge, purge_the_rest, require_whole
 from ccsync.sync.workspace import Workspace
-from ccsync.vault.git.process import Git
 
 
 def purge_everything(here: Workspace) -> Rewriter:
@@ -21,8 +19,5 @@ def purge_everything(here: Workspace) -> Rewriter:
             result = purge(Engine(here.machine, store), here.audience.progress)
         files.remove(here.machine.purge_owed)
         here.sync(Request())
-        with Chat(here.machine).relay() as relay:
-            relay.purge()
-        if here.machine.config.has_local_vault:
-            Git(here.machine.config["remote"]).run("gc", "--quiet", "--prune=now")
+        purge_the_rest(here.machine)
     return result

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ccsync.chat.service import Chat
 from ccsync.kinds.context import Context
 from ccsync.kinds.plan import NO_DATA
 from ccsync.kinds.rewriter import Rewriter
@@ -16,6 +17,7 @@ from ccsync.sync.engine import Engine
 from ccsync.sync.request import Request
 from ccsync.vault import identity
 from ccsync.vault.git.git_store import is_partial
+from ccsync.vault.git.process import Git
 from ccsync.vault.publishing import publish
 from ccsync.vault.store import Snapshot, Store
 
@@ -48,3 +50,11 @@ def purge(engine: Engine, progress: Callable[[Text], None]) -> Rewriter:
 
     publish(fetch(), build, fetch, "Purge", engine.machine.pause, orphan=True)
     return attempts[-1]
+
+
+def purge_the_rest(machine: Machine) -> None:
+    """Chat has a branch of its own, and a vault on this machine has no host to collect its garbage."""
+    with Chat(machine).relay() as relay:
+        relay.purge()
+    if machine.config.has_local_vault:
+        Git(machine.config["remote"]).run("gc", "--quiet", "--prune=now")

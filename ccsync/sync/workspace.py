@@ -17,11 +17,13 @@ from ccsync.local.machine import Machine
 from ccsync.search import place
 from ccsync.support import files, system
 from ccsync.support.errors import Busy, Failure, Unreachable, explain
+from ccsync.support.notices import NEWS, Notice
 from ccsync.support.text import Text
 from ccsync.sync import upkeep
 from ccsync.sync.engine import Engine
 from ccsync.sync.last_run import LastRun
-from ccsync.sync.request import Contact, Report, Request
+from ccsync.sync.request import VAULT, Contact, Report, Request
+from ccsync.vault.git.git_store import is_partial
 from ccsync.vault.git.process import PATIENCE
 from ccsync.vault.opening import NoVault, open_store
 from ccsync.vault.store import Snapshot, Store
@@ -95,8 +97,11 @@ class Workspace:
                     report = engine.run(request)
                     if real and report.sent and self.machine.config.key_file and not request.is_hurried:
                         self._shed(engine)
-                    if real and request.send and os.path.exists(self.machine.purge_undone):
-                        self._purge_again(store)
+                    if real and self._must_purge_again(engine.context):
+                        if request.send:
+                            report.notices += self._purge_again(store)
+                        else:
+                            report.has_unsent = True
                     if place.exists(self.machine.state_dir):
                         place.keep_only(self.machine.state_dir, engine.context.erasures())
             except (Failure, OSError) as error:
@@ -124,19 +129,30 @@ class Workspace:
                 raise
         return None
 
-    def _purge_again(self, store: Store) -> None:
-        """If this machine or the host cannot do that, each sync goes on saying that a purge is owed."""
+    def _must_purge_again(self, context: Context) -> bool:
+        """The user agreed to it the first time. One that has failed is left to them, with a reminder at each sync."""
+        machine = self.machine
+        if context.vault.commit is None or not any(kind.has_lost_a_purge(context) for kind in KINDS):
+            return False
+        return not (
+            machine.is_guest or is_partial(machine.state("cache", "store.git")) or os.path.exists(machine.purge_owed)
+        )
+
+    def _purge_again(self, store: Store) -> list[Notice]:
         from ccsync.sync import rewriting
 
         try:
-            rewriting.require_whole(self.machine)
-            rewriting.purge(Engine(self.machine, store), self.audience.progress)
-            files.remove(self.machine.purge_owed)
-            Engine(self.machine, store).run(Request())
+            left = rewriting.purge(Engine(self.machine, store), self.audience.progress).context.plan.notices
+            Engine(self.machine, store).run(Request(selection=NO_DATA).offline())
+            rewriting.purge_the_rest(self.machine)
         except Failure as error:
             if unsent.cause_of(error) is unsent.Cause.OUT_OF_REACH:
                 raise
-        files.remove(self.machine.purge_undone)
+            files.touch(self.machine.purge_owed)
+            text = Text("A redacted value is back in the vault. {reason} Then run `ccsync purge`.", reason=error.text)
+            return [Notice(NEWS, VAULT, text)]
+        text = Text("The vault was restored to before a redaction, so its history has been purged again.")
+        return [Notice(NEWS, VAULT, text), *left]
 
     def _shed(self, engine: Engine) -> None:
         from ccsync.sync import shedding

@@ -196,6 +196,8 @@ test_a_title_that_clear_brings_from_an_ignored_session_stays() {
     equal "$(git -C "$VAULT" log -p --text | grep -c HUSH || true)" 0
     has "$new" HUSH
     at_rest a b
-    helper rename "$new" "$SHOP_A" RENAMED && on a sync && on b sessions
-    says RENAMED
+    begins_titled 44444444-4444-4444-8444-444444444444 HUSH && on a sync
+    equal "$(git -C "$VAULT" log -p --text | grep -c HUSH || true)" 0
+    helper rename "$new" "$SHOP_A" "NO LONGER HUSHED" && on a sync && on b sessions
+    says "NO LONGER HUSHED"
 }

@@ -80,7 +80,7 @@ test_the_vault_has_nothing_to_test_a_guess_of_a_redacted_value_against() { # slo
     turn a "$WA" "$S1" "the latch takes kqvbmzxa and go on" && carry a b
     on a redact --yes <<<kqvbmzxa
     git -C "$VAULT" grep -h "" HEAD -- redactions >record
-    holds record "sorted(j), sorted(j['places'][0])" "(['places', 'time'], ['after', 'before', 'file', 'length', 'record', 'source'])"
+    holds record "sorted(j), sorted(j['places'][0])" "(['places', 'purged', 'time'], ['after', 'before', 'file', 'length', 'record', 'source'])"
     turn b "$WB" "$S2" "again kqvbmzxa" && on b sync
     lacks "$(transcript b "$WB" "$S1")" kqvbmzxa
     git -C "$VAULT" gc -q --prune=now
@@ -148,15 +148,19 @@ test_a_redaction_holds_when_the_vault_is_restored_from_a_backup() { # slow
     cp -r "$VAULT" backup.git
     echo plumtreeorchard | with X=1 -- on a redact --yes
     on b sync
+    machines c # It never learns the value, so its purge takes nothing out.
     rm -r "$VAULT" && mv backup.git "$VAULT"
     on a pull
     says "rolled back"
-    on b sync && on a sync && on b sync
-    never_says "ccsync purge"
+    on c sync && on c purge --yes
+    put "$C/.claude/CLAUDE.md" new && on c sync
+    on b push
+    says "purged again" && never_says "ccsync purge"
+    absent "$B/.claude/CLAUDE.md"
     equal "$(git -C "$VAULT" log -p --text | grep -c plumtreeorchard || true)" 0
-    machines c
-    lacks "$(transcript c "$C/claude-sessions/shop" "$S1")" plumtreeorchard
-    at_rest a b c
+    on a sync
+    never_says "purged again"
+    on b sync && on c sync && on a sync && at_rest a b c
 }
 
 test_a_dump_of_passwords_crowds_no_other_out() { # slow

@@ -148,6 +148,19 @@ test_after_a_rollback_an_untouched_file_follows_the_edit_and_the_deletion() {
     absent "$A/$rule" && absent "$B/$rule"
 }
 
+test_an_edit_that_is_made_after_a_rollback_is_not_replaced_by_an_older_one() {
+    local backup text
+    write "$NOTES_A" one
+    machines a b
+    backup=$(tip)
+    for text in two three four; do write "$NOTES_A" $text && on a sync; done
+    git -C "$VAULT" update-ref HEAD "$backup"
+    write "$NOTES_B" "of b" && on b sync
+    exits 3 a sync
+    on a resolve CLAUDE.md --both
+    on b sync && both_have "of b" four
+}
+
 test_a_key_that_both_add_to_a_json_file_is_an_overlap() {
     local file=.claude/themes/own.json
     write "$A/$file" '{' '"a": 1,' '"b": 2,' '"c": 3' '}'

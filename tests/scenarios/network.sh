@@ -294,6 +294,18 @@ test_a_timer_that_meets_the_login_only_later_stops_no_session() { # slow
     wait $timer && worker_ends a
 }
 
+test_a_timer_that_cannot_reach_the_vault_gives_way_to_a_session_that_can() { # slow
+    automatic_pair
+    turn a "$SHOP_A" "$S1" SECOND
+    put ./elsewhere.gitconfig "[url \"file://$SANDBOX/nowhere\"]"$'\n'"insteadOf = $URL"
+    env -i HOME="$A" PATH="$PATH" GIT_CONFIG_GLOBAL="$SANDBOX/elsewhere.gitconfig" "$A/.ccsync/bin/ccsync" hook autosync &
+    local timer=$!
+    eventually grep -qs "sync failed" "$A/.ccsync/ccsync.log"
+    fire a Stop "session_id=$S1"
+    eventually vault_has SECOND
+    wait $timer && worker_ends a
+}
+
 test_a_timer_without_the_shells_token_stops_no_session() {
     serve https
     automatic_pair

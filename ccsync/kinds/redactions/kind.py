@@ -17,13 +17,18 @@ from ccsync.support.notices import NEWS, Item
 from ccsync.support.shapes import fits, items, mapping
 from ccsync.support.text import Text, listed
 
+_PURGED = "purged"
+"""In the vault's entry, from a purge by a machine that knows the value."""
+_PURGED_IN = "purged_in"
+"""In this machine's entry, the vault in which it has seen that."""
+
 
 class Redactions(Kind):
     name, folders = "redaction", (REDACTIONS,)
     is_bulky = True
 
     def plan(self, context: Context) -> None:
-        if os.path.exists(context.machine.purge_owed):
+        if os.path.exists(context.machine.purge_owed) or (context.is_preview and self.has_lost_a_purge(context)):
             text = Text("The vault may still hold a value that was redacted, or a way to guess it. Run `ccsync purge`.")
             context.plan.tell(NEWS, Item(self.name, ""), text)
         for name, prints in context.policy.redactions.items():
@@ -32,24 +37,34 @@ class Redactions(Kind):
             if here and (not there or "prints" in there):
                 write = partial(_publish, context, name, here, replaces_prints=bool(there))
                 context.plan.sends.append(Send(item, Text("for every machine"), write, has_text=False))
-            if here and not there and context.bases.has_lost_a_purge:
-                # A backup has brought the value back, and the user has already agreed to a purge for its sake.
-                context.plan.remember += (
-                    partial(files.touch, mark) for mark in (context.machine.purge_owed, context.machine.purge_undone)
-                )
             # An open client still knows the value, and may have written it again by the time it closes.
             is_due = not here or "open" not in here or not set(here["open"]) <= context.open_sessions
             if not here and not context.privacy.fault:
                 # The copy that the value was read from is about to be struck out, or replaced by a pull.
                 context.plan.remember.append(partial(_remember, context, name, prints, there))
+            is_news = there.get(_PURGED) and (here or {}).get(_PURGED_IN) != context.machine.config["vault"]
+            if is_news and not context.privacy.fault:
+                context.plan.remember.append(partial(_remember_purge, context, name))
             if is_due and prints and not context.privacy.fault:
                 strike = partial(_strike, context, item, name, prints)
                 context.plan.receives.append(Receive(item, Text("struck out here"), strike, Effect.CHANGES))
+
+    def has_lost_a_purge(self, context: Context) -> bool:
+        """A backup of the vault has brought back a value that this machine knows, and has seen purged."""
+        return any(
+            entry.get("prints")
+            and entry.get(_PURGED_IN) == context.machine.config["vault"]
+            and not context.vault.hint(f"{REDACTIONS}/{name}.json").get(_PURGED)
+            for name, entry in context.privacy.redacted.items()
+        )
 
     def remask(self, rewriter: Rewriter) -> None:
         vault = rewriter.context.vault
         for path in (f"{REDACTIONS}/{name}" for name in vault.list(REDACTIONS)):
             published = rewriter.context.policy.masked_json(_for_the_vault(rewriter.context, vault.hint(path)))
+            name = path.rpartition("/")[2].removesuffix(".json")
+            if vault.hint(path).get(_PURGED) or rewriter.context.policy.redactions.get(name):
+                published[_PURGED] = True
             if published != vault.hint(path):
                 rewriter.outbox.put_masked(path, files.encode_json(published))
 
@@ -75,6 +90,11 @@ def _remember(context: Context, name: str, prints: list[Print], published: Json)
     kept = _public(published) if fits(published, {"places": [dict], "time": float}) else {}
     with context.privacy.editing():
         context.privacy.redacted.setdefault(name, {**kept, "prints": prints})
+
+
+def _remember_purge(context: Context, name: str) -> None:
+    with context.privacy.editing():
+        context.privacy.redacted.get(name, {})[_PURGED_IN] = context.machine.config["vault"]
 
 
 def _strike(context: Context, item: Item, name: str, prints: list[Print]) -> None:

@@ -11,6 +11,7 @@ from ccsync.claude.transcript import Line, Transcript
 from ccsync.kinds.sessions.ignoring import is_private
 from ccsync.kinds.sessions.inventory import local_copies
 from ccsync.kinds.sessions.pair import Pair
+from ccsync.kinds.sessions.stored import StoredSession
 from ccsync.support import files
 
 _FIELDS = {records.TITLE: "customTitle", "agent-name": "agentName"}
@@ -24,8 +25,7 @@ def private_title(pair: Pair) -> str:
     The vault remembers that by withholding the title's file, since the other session may be swept away.
     """
     context, is_settled = pair.context, TITLE_FILE in pair.summary.withheld
-    has_private_sessions = context.privacy.sessions or context.privacy.limits_projects
-    if not (is_settled or (has_private_sessions and not pair.stored.exists)):
+    if pair.stored.exists and not is_settled:
         return ""
     opening = itertools.takewhile(lambda line: not records.uuid(line.record), pair.local.lines())
     title = next(filter(None, (records.custom_title(line.record) for line in opening)), "")
@@ -33,20 +33,26 @@ def private_title(pair: Pair) -> str:
         return title
     claude, copies = pair.machine.claude, local_copies(pair.machine)
     logs = ((name, claude.transcript(copy)) for name in copies.keys() - {pair.id} for copy in copies[name])
-    namesakes = [name for name, log in logs if _last_title(log.path, log.stamp) == title]
-    return title if namesakes and any(map(is_private(context), namesakes)) else ""
+    namesakes = [name for name, log in logs if title in _late_titles(log.path, log.stamp)]
+    withholding = (TITLE_FILE in StoredSession(context.vault, name).summary.withheld for name in namesakes)
+    return title if namesakes and (any(withholding) or any(map(is_private(context), namesakes))) else ""
 
 
 @functools.lru_cache(maxsize=10_000)
-def _last_title(path: str, stamp: files.Stamp) -> str:
+def _late_titles(path: str, stamp: files.Stamp) -> set[str]:
     lines = Transcript(path, stamp).lines(max(0, stamp[0] - _TAIL), having=[b'"customTitle"'])
-    return ["", *filter(None, (records.custom_title(line.record) for line in lines))][-1]
+    return {records.custom_title(line.record) for line in lines}
+
+
+def gives_away(private: str, title: str) -> bool:
+    """A branch and a fork add to the title, in brackets."""
+    return bool(private) and (title == private or title.startswith(private + " ("))
 
 
 def without(title: str, line: Line) -> Line:
     """The line stays, with an empty title, since its copies are matched by it."""
     field = _FIELDS.get(records.text(line.record, "type")) if title else None
-    if not field or title not in records.text(line.record, field):
+    if not field or not gives_away(title, records.text(line.record, field)):
         return line
     record = {**line.record, field: ""}
     return Line(line.offset, files.encode_json(record, None), record)

@@ -115,7 +115,7 @@ class SessionSender:
         if summary.title_source == PROMPT and summary.title != pair.summary.title:
             summary.title = self._without_folders(summary.title)
         title = closing.chosen_title(gap, summary, pair.base.title) if is_joined else self._ending.title
-        if title and not (self._private_title and self._private_title in title):
+        if title and not carried_title.gives_away(self._private_title, title):
             summary.rename(title)
         if forking:
             summary.rename(closing.fork_title(summary.title, pair.machine.id))

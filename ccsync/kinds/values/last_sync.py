@@ -10,10 +10,12 @@ from ccsync.kinds.values.collection import Collection
 from ccsync.rules.threeway import Base
 from ccsync.support import files
 from ccsync.support.errors import ItemFailure
-from ccsync.support.shapes import optional
+from ccsync.support.shapes import Shape, fits, optional
 from ccsync.support.state import StateFile
 
-_BASES = {str: (str, str, str, str, int, bool)}
+_BASE = (str, str, str, str, int, bool)
+_BASES: Shape = {str: lambda base: fits(base, (*_BASE, [str])) or fits(base, _BASE)}
+"""Release 1.1.0 kept no earlier digests."""
 _FILE = StateFile(
     "synced/entries/*.json",
     {

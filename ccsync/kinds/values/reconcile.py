@@ -277,7 +277,10 @@ class Reconciler:
         # A merged value is not here yet. Remembering another rendering of it makes the next plan fetch it.
         arrived = digest(rendered) if value == sides.packed else sides.here.raw
         self._masked += max(0, count_masks(value) - count_masks(sides.local))
-        self._outgoing[name] = new, Base(*sides.here, digest(value), arrived, revision, agreed=True)
+        self._outgoing[name] = (
+            new,
+            Base(*sides.here, digest(value), arrived, revision, True, previous[: threeway.REMEMBERED]),
+        )
 
     def _send(self, draft: Outbox) -> Published:
         last = self._last
