@@ -13,11 +13,15 @@ from ccsync.projects.bindings import checkouts_in
 from ccsync.rules import names
 from ccsync.support import system
 from ccsync.support.files import Json
+from ccsync.support.shapes import optional
 from ccsync.support.state import StateFile
 from ccsync.support.text import Text
 from ccsync.vault.store import Snapshot
 
-_FILE = StateFile("synced/machine.json", {"published": {str: str}, "client_seen": str, "client": str, "retired": [str]})
+_FILE = StateFile(
+    "synced/machine.json",
+    {"published": {str: str}, "client_seen": str, "client": str, "retired": [str], "claims": optional({str: str})},
+)
 
 
 class Known(NamedTuple):
@@ -63,6 +67,8 @@ class OwnRecord:
         self._client = (saved.get("client_seen", ""), saved.get("client", ""))
         self.retired: list[str] = saved.get("retired", [])
         """The machines that were retired from here, and have not come back."""
+        self.claims: Json | None = saved.get("claims")
+        """What this machine's last commit said of its open sessions."""
 
     def saw_client(self, time: str, version: str) -> None:
         """The client's version is taken from the newest turn that it wrote here."""
@@ -113,4 +119,4 @@ class OwnRecord:
         self._published = self._current(self._published or vault.hint(f"machines/{self._machine.id}.json"))
         self.retired = [other for other in self.retired if not find(vault, other)]
         saved = {"published": self._published, "client_seen": self._client[0], "client": self._client[1]}
-        _FILE.save(self._path, {**saved, "retired": self.retired})
+        _FILE.save(self._path, {**saved, "retired": self.retired, "claims": self.claims})

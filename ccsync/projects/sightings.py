@@ -40,15 +40,22 @@ def own(machine: Machine, vault: Snapshot, carried: Iterable[str] = ()) -> tuple
     return path(machine.id), {"time": int(machine.now()), "sessions": sessions}
 
 
-def corrections(machine: Machine, vault: Snapshot, shared: Sequence[str]) -> dict[str, Json]:
+def claims(machine: Machine, vault: Snapshot) -> dict[str, str]:
+    """Returns what the vault's record of this machine says of its sessions."""
+    return dict(_read(vault, machine.id).get("sessions", {}))
+
+
+def corrections(machine: Machine, vault: Snapshot, shared: Sequence[str], last_sent: Json | None) -> dict[str, Json]:
     """The record, if it claims a session that has ended or come to rest. Mere time is no reason for a commit.
 
     It also names the `shared` sessions, so that the other machine that has them open asks before a prompt.
     """
-    claimed = _read(vault, machine.id).get("sessions", {})
+    claimed = claims(machine, vault)
     if not (claimed or shared) or machine.is_ephemeral:
         return {}
     place, record = own(machine, vault, shared)
+    if record["sessions"] == last_sent:
+        return {}  # Two machines with one id would otherwise correct each other for ever.
     is_true = all(record["sessions"].get(tag) in (state, _WORKING) for tag, state in claimed.items())
     return {} if is_true and record["sessions"].keys() <= claimed.keys() else {place: record}
 

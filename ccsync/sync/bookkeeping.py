@@ -38,7 +38,8 @@ def due(context: Context) -> dict[str, Json]:
     if records and policy.faults:
         return {}
     differing = {path: new for path, new in records.items() if context.vault.hint(path) != policy.masked_json(new)}
-    corrections = sightings.corrections(context.machine, context.vault, shared_sessions(context))
+    shared, last_sent = shared_sessions(context), context.own_record.claims
+    corrections = sightings.corrections(context.machine, context.vault, shared, last_sent)
     return differing if corrections and policy.faults else {**differing, **corrections}
 
 

@@ -289,6 +289,7 @@ class Engine:
         context.bases.commit = after.commit
         context.projects.remember(published=not context.policy.faults)
         if not context.policy.faults:
+            context.own_record.claims = sightings.claims(self.machine, after)
             context.own_record.remember(after)
         self._tip, self._has_unplanned_commit = after, True
         for step, published in self._written:

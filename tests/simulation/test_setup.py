@@ -178,3 +178,18 @@ def test_documents_merge_three_ways(base, first, second):
             resolve(computer, lost, Side.MINE)  # So many deletions may have looked like an accident.
         world.settle()
         assert read(a) == read(b) == wanted
+
+
+def test_two_machines_with_one_id_come_to_rest_while_a_session_is_open_in_two_places(world):
+    one, twin, other = (world.add(name) for name in ("same", "same", "other"))
+    client = other.start(hooks=True)
+    client.turn("first")
+    other.sync()
+    one.sync()
+    one.resume(one.file_of(client.session), hooks=True)
+    tips = []
+    for _ in range(4):
+        for computer in (one, twin, other):
+            computer.sync()
+        tips.append(world.remote.tip)
+    assert tips[-1] == tips[-2]
