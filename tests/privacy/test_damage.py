@@ -101,7 +101,8 @@ def cases():
             commands = EVERY_COMMAND if pattern in PRIVACY else FEWER_COMMANDS.get(damage, EVERY_COMMAND)
             yield pytest.param(pattern, damage, commands, id=f"{pattern}-{damage}", marks=pytest.mark.slow)
             if (pattern in PRIVACY and damage in ("cut", "unreadable")) or (pattern in CACHES and "shape" in damage):
-                yield pytest.param(pattern, damage, SOME_COMMANDS, id=f"{pattern}-{damage}-quick")
+                marks = [] if pattern in PRIVACY else [pytest.mark.further]
+                yield pytest.param(pattern, damage, SOME_COMMANDS, id=f"{pattern}-{damage}-quick", marks=marks)
 
 
 @pytest.mark.parametrize(("pattern", "damage", "commands"), list(cases()))
