@@ -69,8 +69,8 @@ def _edited(machine: Machine, difference: Difference, versions: Versions, drafts
     quote = subprocess.list2cmdline if system.OS == "win32" else shlex.join
     path = drafts.new(difference, line_merging.merged(*versions, marked) or b"")
     status, text = subprocess.call(f"{editor} {quote([path])}", shell=True), files.read(path)
-    if status or not text.strip() or re.search(_MARKER, text):
-        if status:
-            raise Failure(Text("{editor} failed, so nothing was changed. Set EDITOR to your editor.", editor=editor))
+    if status:
+        raise Failure(Text("{editor} failed, so nothing was changed. Set EDITOR to your editor.", editor=editor))
+    if not text.strip() or re.search(_MARKER, text):
         raise Failure(Text("The text was left empty or with markers, so nothing was changed."))
     return text

@@ -40,14 +40,15 @@ def after_pull(here: Surroundings, call: Call, request: str | None, began: float
         f"frontmatter, or `scope: os:{machine.os}` if it is about this system."
     )
     made_in, may_be_kept = None, False
-    with contextlib.suppress(OSError, ValueError):
-        made_in = kept_briefing.circumstances(here, directory)
+    if is_new := bool(directory) and call.text("source") == "startup":
+        with contextlib.suppress(OSError, ValueError):
+            made_in = kept_briefing.circumstances(here, directory)
     to_user = [] if is_compacting else _troubles(machine)
     try:
         with here.as_last_seen() as context:
             to_model += _whereabouts(context.projects, directory)
             to_user += sightings.elsewhere(machine, context.vault, session) if request else []
-            if directory and call.text("source") == "startup":
+            if is_new:
                 from ccsync.hooks import elsewhere
 
                 line, of_files = elsewhere.newer_here(context, directory)

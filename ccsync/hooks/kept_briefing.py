@@ -19,8 +19,8 @@ from ccsync.support.state import StateFile
 _FILE = StateFile("cache/briefings.json", {"circumstances": str, "by_folder": {str: (str, str)}})
 
 
-def _stamps(paths: Iterable[str]) -> str:
-    return repr([files.stamp(path) for path in paths])
+def _stamps(places: Iterable[str]) -> str:
+    return repr([files.stamp(path) for path in places])
 
 
 def circumstances(here: Surroundings, directory: str) -> tuple[str, str]:

@@ -57,10 +57,8 @@ def start(here: Surroundings, call: Call) -> Answer:
 
 def _brief(here: Surroundings, call: Call, began: float) -> tuple[str, str]:
     """A new session in a folder that has had others need not ask a vault that has just answered."""
-    source, has_answered = (
-        call.text("source"),
-        requests.is_younger_than(here, here.state("cache", "last-pull"), _JUST_NOW),
-    )
+    source = call.text("source")
+    has_answered = requests.is_younger_than(here, here.state("cache", "last-pull"), _JUST_NOW)
     may_skip = has_answered and source not in ("resume", "compact")
     if may_skip and (kept := kept_briefing.recall(here, call.directory)):
         return kept, ""

@@ -22,8 +22,12 @@ from ccsync.vault.publishing import publish
 from ccsync.vault.store import Snapshot, Store
 
 
+def has_whole_vault(machine: Machine) -> bool:
+    return not (machine.is_guest or is_partial(machine.state("cache", "store.git")))
+
+
 def require_whole(machine: Machine) -> None:
-    if machine.is_guest or is_partial(machine.state("cache", "store.git")):
+    if not has_whole_vault(machine):
         raise Failure(Text("That needs the whole vault. Run it on a machine that has every project."))
 
 

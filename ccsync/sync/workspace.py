@@ -23,7 +23,6 @@ from ccsync.sync import upkeep
 from ccsync.sync.engine import Engine
 from ccsync.sync.last_run import LastRun
 from ccsync.sync.request import VAULT, Contact, Report, Request
-from ccsync.vault.git.git_store import is_partial
 from ccsync.vault.git.process import PATIENCE
 from ccsync.vault.opening import NoVault, open_store
 from ccsync.vault.store import Snapshot, Store
@@ -131,12 +130,11 @@ class Workspace:
 
     def _must_purge_again(self, context: Context) -> bool:
         """The user agreed to it the first time. One that has failed is left to them, with a reminder at each sync."""
-        machine = self.machine
         if context.vault.commit is None or not any(kind.has_lost_a_purge(context) for kind in KINDS):
             return False
-        return not (
-            machine.is_guest or is_partial(machine.state("cache", "store.git")) or os.path.exists(machine.purge_owed)
-        )
+        from ccsync.sync import rewriting
+
+        return rewriting.has_whole_vault(self.machine) and not os.path.exists(self.machine.purge_owed)
 
     def _purge_again(self, store: Store) -> list[Notice]:
         from ccsync.sync import rewriting
