@@ -18,6 +18,7 @@ from ccsync.sync.request import Contact, Report, Request
 _LINES_FOLLOW_STOP = 1.0
 _MOST_WAITING = 20
 _CLIENT_EXITS = 3.0
+_WORKER_STARTS = 5.0
 _FIRST_PAUSE = 2
 _INSTANT = 0.1
 """A hook may hold a lock for so long, to see whether it is free."""
@@ -61,9 +62,9 @@ def _serve(here: Surroundings) -> None:
         try:
             worker = Worker(here)
             while has_work(here) and not system.is_replaced():
-                here.sleep(worker.step())
-                if here.is_scheduled and (worker.lacks_login or (worker.is_failing and here.is_one_standing_by())):
+                if here.is_scheduled and (worker.lacks_login or _is_a_sessions_worker_coming(here)):
                     return
+                here.sleep(worker.step())
         except Exception:
             if not system.is_replaced():
                 log.crash(here.state_dir, "worker")
@@ -72,6 +73,11 @@ def _serve(here: Surroundings) -> None:
                 return
         finally:
             lock.release()
+
+
+def _is_a_sessions_worker_coming(here: Surroundings) -> bool:
+    """A session's hook leaves its request a moment before its worker stands by."""
+    return here.is_one_standing_by() or any(pull.detail and pull.age < _WORKER_STARTS for pull in requests.pulls(here))
 
 
 def has_work(here: Surroundings) -> bool:
@@ -96,10 +102,6 @@ class Worker:
         self._are_pushes_refused = self.lacks_login = False
         self._tried: set[str] = set()
         """The requests that the last failed push was for."""
-
-    @property
-    def is_failing(self) -> bool:
-        return bool(self._pause)
 
     def step(self) -> float:
         """Does the next thing that is due. Returns how many seconds to wait before the next step.

@@ -294,16 +294,33 @@ test_a_timer_that_meets_the_login_only_later_stops_no_session() { # slow
     wait $timer && worker_ends a
 }
 
+# Its process id goes into $timer.
+start_a_timer_that_cannot_reach_the_vault() {
+    put ./elsewhere.gitconfig "[url \"file://$SANDBOX/nowhere\"]"$'\n'"insteadOf = $URL"
+    env -i HOME="$A" PATH="$PATH" GIT_CONFIG_GLOBAL="$SANDBOX/elsewhere.gitconfig" "$A/.ccsync/bin/ccsync" hook autosync &
+    timer=$!
+    eventually grep -qs "sync failed" "$A/.ccsync/ccsync.log"
+}
+
 test_a_timer_that_cannot_reach_the_vault_gives_way_to_a_session_that_can() { # slow
     automatic_pair
     turn a "$SHOP_A" "$S1" SECOND
-    put ./elsewhere.gitconfig "[url \"file://$SANDBOX/nowhere\"]"$'\n'"insteadOf = $URL"
-    env -i HOME="$A" PATH="$PATH" GIT_CONFIG_GLOBAL="$SANDBOX/elsewhere.gitconfig" "$A/.ccsync/bin/ccsync" hook autosync &
-    local timer=$!
-    eventually grep -qs "sync failed" "$A/.ccsync/ccsync.log"
+    local timer && start_a_timer_that_cannot_reach_the_vault
     fire a Stop "session_id=$S1"
     eventually vault_has SECOND
-    wait $timer && worker_ends a
+    wait "$timer" && worker_ends a
+}
+
+test_a_timer_that_cannot_reach_the_vault_leaves_a_resume_its_pull() { # slow
+    automatic_pair
+    turn a "$SHOP_A" "$S2" unsent
+    turn b "$SHOP_B" "$S1" NEWER && on b sync
+    local timer && start_a_timer_that_cannot_reach_the_vault
+    eventually test -e "$A/.ccsync/cache/pausing"
+    fire a SessionStart source=resume "session_id=$S1" "transcript_path=$FILE_A" "cwd=$SHOP_A"
+    never_says "Cannot reach"
+    eventually grep -q NEWER "$FILE_A"
+    wait "$timer" && worker_ends a
 }
 
 test_a_timer_without_the_shells_token_stops_no_session() {
