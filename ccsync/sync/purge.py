@@ -6,7 +6,7 @@ from ccsync.kinds.rewriter import Rewriter
 from ccsync.support import files
 from ccsync.sync.engine import Engine
 from ccsync.sync.request import Request
-from ccsync.sync.rewriting import purge, purge_the_rest, require_whole
+from ccsync.sync.rewriting import collect_garbage, purge, purge_chat, require_whole
 from ccsync.sync.workspace import Workspace
 
 
@@ -17,7 +17,8 @@ def purge_everything(here: Workspace) -> Rewriter:
         require_whole(here.machine)
         with here.store() as store:
             result = purge(Engine(here.machine, store), here.audience.progress)
+        purge_chat(here.machine)
+        collect_garbage(here.machine)
         files.remove(here.machine.purge_owed)
         here.sync(Request())
-        purge_the_rest(here.machine)
     return result

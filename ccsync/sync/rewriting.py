@@ -56,9 +56,12 @@ def purge(engine: Engine, progress: Callable[[Text], None]) -> Rewriter:
     return attempts[-1]
 
 
-def purge_the_rest(machine: Machine) -> None:
-    """Chat has a branch of its own, and a vault on this machine has no host to collect its garbage."""
+def purge_chat(machine: Machine) -> None:
     with Chat(machine).relay() as relay:
         relay.purge()
+
+
+def collect_garbage(machine: Machine) -> None:
+    """A vault on this machine has no host to do that."""
     if machine.config.has_local_vault:
         Git(machine.config["remote"]).run("gc", "--quiet", "--prune=now")

@@ -70,6 +70,11 @@ def locked(state_dir: str, audience: Audience, *, needed: bool = True) -> Iterat
         lock.release()
 
 
+def _take_up_new_history(engine: Engine) -> None:
+    """This drops the old objects from the cache, so the engine must not go on with its earlier snapshot."""
+    engine.run(Request(selection=NO_DATA).offline())
+
+
 class Workspace:
     def __init__(self, machine: Machine, audience: Audience) -> None:
         self.machine, self.audience = machine, audience
@@ -98,7 +103,7 @@ class Workspace:
                         self._shed(engine)
                     if real and self._must_purge_again(engine.context):
                         if request.send:
-                            report.notices += self._purge_again(store)
+                            report.notices += self._purge_again(engine)
                         else:
                             report.has_unsent = True
                     if place.exists(self.machine.state_dir):
@@ -136,27 +141,37 @@ class Workspace:
 
         return rewriting.has_whole_vault(self.machine) and not os.path.exists(self.machine.purge_owed)
 
-    def _purge_again(self, store: Store) -> list[Notice]:
+    def _purge_again(self, engine: Engine) -> list[Notice]:
         from ccsync.sync import rewriting
 
+        notices: list[Notice] = []
+        # Chat goes first, since after a kill only the vault's own branch shows that this is still to do.
+        with self._leaving_a_failed_purge_to_the_user(notices):
+            rewriting.purge_chat(self.machine)
+        with self._leaving_a_failed_purge_to_the_user(notices):
+            rewriter = rewriting.purge(Engine(self.machine, engine.store), self.audience.progress)
+            _take_up_new_history(engine)
+            rewriting.collect_garbage(self.machine)
+            text = Text("The vault was restored to before a redaction, so its history has been purged again.")
+            notices += [Notice(NEWS, VAULT, text), *rewriter.context.plan.notices]
+        return notices
+
+    @contextlib.contextmanager
+    def _leaving_a_failed_purge_to_the_user(self, notices: list[Notice]) -> Iterator[None]:
         try:
-            left = rewriting.purge(Engine(self.machine, store), self.audience.progress).context.plan.notices
-            Engine(self.machine, store).run(Request(selection=NO_DATA).offline())
-            rewriting.purge_the_rest(self.machine)
+            yield
         except Failure as error:
             if unsent.cause_of(error) is unsent.Cause.OUT_OF_REACH:
                 raise
             files.touch(self.machine.purge_owed)
             text = Text("A redacted value is back in the vault. {reason} Then run `ccsync purge`.", reason=error.text)
-            return [Notice(NEWS, VAULT, text)]
-        text = Text("The vault was restored to before a redaction, so its history has been purged again.")
-        return [Notice(NEWS, VAULT, text), *left]
+            notices[:] = [Notice(NEWS, VAULT, text)]
 
     def _shed(self, engine: Engine) -> None:
         from ccsync.sync import shedding
 
         if shedding.shed_if_due(engine.context, cast("EncryptedStore", engine.store)):
-            Engine(self.machine, engine.store).run(Request(selection=NO_DATA).offline())
+            _take_up_new_history(engine)
 
     @contextlib.contextmanager
     def preview(

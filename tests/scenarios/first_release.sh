@@ -72,6 +72,7 @@ test_an_encrypted_vault_sheds_its_history_and_still_opens_there() {
     machines b c
     put "$CB/tasks/$S1/1.json" '{"subject": "second"}'
     git -C "$VAULT" config receive.denyNonFastForwards true
+    on b search one # With an index, a sync looks at the vault once more at its end.
     local number
     for number in 1 2 3 4 5 6; do
         mkdir -p "$CB/skills/s" && head -c 1000000 /dev/urandom | od -An -tx1 >"$CB/skills/s/data"

@@ -163,6 +163,77 @@ test_a_redaction_holds_when_the_vault_is_restored_from_a_backup() { # slow
     on b sync && on c sync && on a sync && at_rest a b c
 }
 
+# The host kills the ccsync that has pushed, when it receives a history that is new from its root.
+killed_after_purging_the_vault() { # MACHINE WORDS...
+    cat >"$VAULT/hooks/post-receive" <<EOF
+#!/bin/sh
+read -r old new branch
+case \$branch in *chat) exit ;; esac
+git merge-base --is-ancestor "\$old" "\$new" || kill -9 "\$(cat "$SANDBOX/pid")"
+EOF
+    chmod +x "$VAULT/hooks/post-receive"
+    # shellcheck disable=SC2016
+    with sh -c 'echo $$ >"$0" && exec "$@"' "$SANDBOX/pid" -- exits 137 "$@"
+    rm "$VAULT/hooks/post-receive"
+}
+
+word_in_a_session_and_in_chat() {
+    turn a "$SHOP_A" "$S1" "my word is plumtreeorchard"
+    machines a
+    on a chat new --as ann --shared --json
+    local channel && channel=$(helper json "$OUT" "j['channel']")
+    on a chat join "$channel" --as bob
+    on a chat send "$channel" --as ann --to bob --type request "Is it plumtreeorchard?"
+    git -C "$VAULT" log -p --text ccsync-chat >history && has history plumtreeorchard
+}
+
+redacted_and_restored() { # [WORDS of a command between the two]
+    word_in_a_session_and_in_chat
+    cp -r "$VAULT" backup.git
+    echo plumtreeorchard | with X=1 -- on a redact --yes
+    (($# == 0)) || on a "$@"
+    rm -r "$VAULT" && mv backup.git "$VAULT"
+}
+
+refuse_chat() { printf '#!/bin/sh\n! grep -q chat\n' >"$VAULT/hooks/pre-receive" && chmod +x "$VAULT/hooks/pre-receive"; }
+
+test_a_restored_vault_is_purged_again_once_also_by_a_narrow_push_and_with_an_index() { # slow
+    redacted_and_restored search word
+    on a push --session "$S1"
+    says "purged again"
+    on a push --session "$S1"
+    never_says "purged again"
+    on a sync
+    never_says "purged again"
+}
+
+test_a_restored_vault_is_purged_again_though_chat_is_refused() { # slow
+    redacted_and_restored
+    refuse_chat
+    on a sync
+    says "ccsync purge"
+    git -C "$VAULT" log -p --text >history && lacks history plumtreeorchard
+}
+
+test_a_kill_while_a_restored_vault_is_purged_again_leaves_nothing_in_chat() { # slow
+    redacted_and_restored
+    killed_after_purging_the_vault a sync
+    on a sync
+    git -C "$VAULT" log --all -p --text >history && lacks history plumtreeorchard
+}
+
+test_a_redaction_that_chat_has_refused_asks_for_its_purge() { # slow
+    word_in_a_session_and_in_chat
+    refuse_chat
+    echo plumtreeorchard | with X=1 -- exits 1 a redact --yes
+    rm "$VAULT/hooks/pre-receive"
+    on a sync
+    says "ccsync purge"
+    on a purge --yes && on a sync
+    never_says "ccsync purge"
+    git -C "$VAULT" log --all -p --text >history && lacks history plumtreeorchard
+}
+
 test_a_dump_of_passwords_crowds_no_other_out() { # slow
     local number dump=""
     for number in {1..2500}; do dump+="USER${number}_PASSWORD=Mq${number}xv7Tz91Lw "; done

@@ -59,13 +59,16 @@ class Redactions(Kind):
         )
 
     def remask(self, rewriter: Rewriter) -> None:
-        vault = rewriter.context.vault
-        for path in (f"{REDACTIONS}/{name}" for name in vault.list(REDACTIONS)):
-            published = rewriter.context.policy.masked_json(_for_the_vault(rewriter.context, vault.hint(path)))
-            name = path.rpartition("/")[2].removesuffix(".json")
-            if vault.hint(path).get(_PURGED) or rewriter.context.policy.redactions.get(name):
+        """It also writes the entries that a restored vault lacks, since only they can show that it was purged."""
+        context = rewriter.context
+        for name, prints in context.policy.redactions.items():
+            path = f"{REDACTIONS}/{name}.json"
+            there = context.vault.hint(path)
+            entry = there or context.privacy.redacted.get(name, {})
+            published = context.policy.masked_json(_for_the_vault(context, entry))
+            if there.get(_PURGED) or prints:
                 published[_PURGED] = True
-            if published != vault.hint(path):
+            if published != there:
                 rewriter.outbox.put_masked(path, files.encode_json(published))
 
 
