@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from client.rig import Terminal, until
+
 pytestmark = pytest.mark.slow
 
 
@@ -57,3 +59,23 @@ def test_sync_ignore_without_hooks_ignores_its_session(model, a, app):
     session = a.ask(app, "/sync-ignore")
     assert "nothing more of it is sent" in model.shown()
     assert [row["name"] for row in json.loads(a.ccsync("ignore", "--list", "--json"))] == [session]
+
+
+def test_a_private_title_does_not_outlive_its_session_through_clear(model, a, app, tmux, tmp_path):
+    old = a.ask(app, "a private matter")
+    a.ccsync("ignore", "--session", old)
+    with Terminal(a, app, "--resume", old) as terminal:
+        terminal.say("/rename HUSH")
+        terminal.wait_for("renamed")
+        terminal.say("/clear")
+        terminal.wait_until_gone("a private matter")
+        asked = len(model.turns)
+        terminal.say("in the open")
+        until(lambda: len(model.turns) > asked)
+        terminal.leave()
+    a.transcript(old).unlink()
+    [new] = a.claude_dir.glob("projects/*/*.jsonl")
+    assert "HUSH" in new.read_text()
+    a.ccsync("sync")
+    history = a.run("git", "-C", tmp_path / "vault.git", "log", "-p", "--", "sessions")
+    assert "in the open" in history and "HUSH" not in history

@@ -172,12 +172,24 @@ test_an_earlier_ignore_list_that_comes_back_releases_nothing() { # slow
     vault_has PLUM
 }
 
-begins_titled() { # SESSION TITLE: as the client begins a session after /clear
+begins_titled() { # SESSION TITLE [LINE]: as the client begins a session after /clear
     local file && file=$(transcript a "$SHOP_A" "$1")
     put "$file" "{\"type\":\"custom-title\",\"customTitle\":\"$2\",\"sessionId\":\"$1\"}
 {\"type\":\"agent-name\",\"agentName\":\"$2\",\"sessionId\":\"$1\"}"
+    [[ -z ${3-} ]] || echo "$3" >>"$file"
     put "${file%.jsonl}/custom-title.json" "{\"customTitle\":\"$2\"}"
     turn a "$SHOP_A" "$1" "in the open" && helper rename "$file" "$SHOP_A" "$2"
+}
+
+test_a_title_that_clear_brings_stays_if_its_session_has_gone() {
+    turn a "$SHOP_A" "$S1" harmless && helper rename "$(transcript a "$SHOP_A" "$S1")" "$SHOP_A" PUBLIC
+    machines a b
+    local clear='{"type":"user","uuid":"c1ea4","parentUuid":null,"message":{"content":"<command-name>/clear</command-name>"}}'
+    begins_titled "$S2" HUSH "$clear" && begins_titled "$S3" PUBLIC "${clear/c1ea4/c2ea4}"
+    begins_titled 44444444-4444-4444-8444-444444444444 HUSH "${clear/c1ea4/c3ea4}"
+    on a sync && on b sync
+    says '"in the open"' && says '"PUBLIC"'
+    equal "$(git -C "$VAULT" log -p --text | grep -c HUSH || true)" 0
 }
 
 test_a_title_that_clear_brings_from_an_ignored_session_stays() {
