@@ -161,6 +161,21 @@ test_an_edit_that_is_made_after_a_rollback_is_not_replaced_by_an_older_one() {
     on b sync && both_have "of b" four
 }
 
+test_an_edit_after_a_rollback_is_kept_also_for_a_file_that_the_last_release_sent() { # slow
+    local backup text
+    write "$NOTES_A" one
+    as_release 41e1660 machines a
+    machines b
+    backup=$(tip)
+    for text in two three; do write "$NOTES_A" $text && as_release 41e1660 on a sync; done
+    on a sync
+    git -C "$VAULT" update-ref HEAD "$backup"
+    write "$NOTES_B" "of b" && on b sync
+    exits 3 a sync
+    on a resolve CLAUDE.md --both
+    on b sync && both_have "of b" three
+}
+
 test_a_key_that_both_add_to_a_json_file_is_an_overlap() {
     local file=.claude/themes/own.json
     write "$A/$file" '{' '"a": 1,' '"b": 2,' '"c": 3' '}'

@@ -101,6 +101,9 @@ class Reconciler:
         if sent and history.get(sent.revision) == sent.digest:
             bases[name] = sent
         base = bases.get(name)
+        if base and not base.previous and (base.digest, base.revision) == (there.digest, there.revision):
+            # Release 1.1.0 kept no earlier digests, without which an edit after a rollback passes for an old version.
+            base = bases[name] = base._replace(previous=there.previous[: threeway.REMEMBERED])
         if reach == ELSEWHERE:
             # What came from the vault goes. A value of this machine's own stays, and is never sent.
             if sides.local and base and base.agreed and base.raw == here.raw and there.digest:
