@@ -68,7 +68,7 @@ class OwnRecord:
         self.retired: list[str] = saved.get("retired", [])
         """The machines that were retired from here, and have not come back."""
         self.claims: Json | None = saved.get("claims")
-        """What this machine's last commit said of its open sessions."""
+        """What this machine's last commit said of its open sessions, if that is known."""
 
     def saw_client(self, time: str, version: str) -> None:
         """The client's version is taken from the newest turn that it wrote here."""
@@ -115,8 +115,16 @@ class OwnRecord:
             if find(vault, other):
                 yield other, Text("It was retired, but has synced since, and uses the vault again.")
 
+    def forget_claims(self) -> None:
+        if self.claims is not None:
+            self.claims = None
+            self._save()
+
     def remember(self, vault: Snapshot) -> None:
         self._published = self._current(self._published or vault.hint(f"machines/{self._machine.id}.json"))
         self.retired = [other for other in self.retired if not find(vault, other)]
+        self._save()
+
+    def _save(self) -> None:
         saved = {"published": self._published, "client_seen": self._client[0], "client": self._client[1]}
         _FILE.save(self._path, {**saved, "retired": self.retired, "claims": self.claims})

@@ -114,12 +114,15 @@ class Engine:
         vault, bases = Snapshot(self.store, commit), self.context.bases
         if identity.vault_id(vault) not in (None, self.machine.config["vault"]):
             raise AnotherVault
+        epoch = bases.epoch
         if identity.purges(vault) != bases.purges:
             if not self._request.dry_run:
                 self._follow_purge(vault)
         elif self._is_rolled_back(commit):
             self.report.notices.append(_ROLLED_BACK)
             bases.epoch, bases.commit = bases.commit or "", None
+        if bases.epoch != epoch and not self._request.dry_run:
+            self.context.own_record.forget_claims()
         self.report.has_company |= bases.commit not in (None, commit)
         bases.commit = commit or bases.commit
         return vault
@@ -268,7 +271,10 @@ class Engine:
             kind.forget(context, session, draft)
         if draft.changes and not (context.policy.faults or self.machine.is_ephemeral):
             carried = [*(step.item.id for step, _ in self._written), *bookkeeping.shared_sessions(context)]
-            draft.put_json(*sightings.own(self.machine, vault, carried))
+            place, record = sightings.own(self.machine, vault, carried)
+            if record["sessions"] != context.own_record.claims:
+                context.own_record.forget_claims()  # After a kill, the vault may hold either.
+            draft.put_json(place, record)
         if draft.changes:
             self._progress(Text("Sending to the vault"))
         return draft
