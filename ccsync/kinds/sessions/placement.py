@@ -82,6 +82,8 @@ class Placement:
             directory = records.text(line.record, "relocatedCwd") or directory
             if directory and not is_sent:
                 yield directory
+            elif records.uuid(line.record):
+                directory = ""  # That move is truly sent. It may lie before the mark, so it must decide nothing.
 
     def _meet_projects(self, directories: Iterable[str]) -> None:
         """The projects that the session passed through need tokens too. An ignored one keeps it here."""
