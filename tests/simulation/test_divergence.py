@@ -507,3 +507,62 @@ def test_a_client_that_starts_while_the_sides_change_places_hides_neither(world,
     b.register(starting).turn("too late")
     world.settle()
     assert {prompts[-1] for prompts in conversations(world).values()} == {"on a", "on b", "too late"}
+
+
+def crash(computer, client):
+    """It tears the last line, which is the pointer to the newest turn."""
+    computer.close(client, cleanly=False)
+    client.path.write_bytes(client.path.read_bytes()[:-25])
+
+
+@pytest.mark.parametrize("loses_cache", [False, True])
+def test_a_turn_that_a_crash_kept_from_being_shown_is_not_hidden(world, loses_cache):
+    computer = world.add("a")
+    client = computer.start()
+    client.turn("one")
+    client.turn("two")
+    computer.sync()
+    client.rewind(1)
+    client.turn("instead")
+    crash(computer, client)
+    computer.run(receive=False)
+    if loses_cache:
+        shutil.rmtree(computer.state("cache"))
+    continue_on(computer, client.session, "after")
+    world.settle()
+    assert sorted(conversations(world).values()) == [["one", "instead"], ["one", "two", "after"]]
+
+
+def test_a_rewind_after_a_crash_that_hid_nothing_is_no_fork(world):
+    computer = world.add("a")
+    client = computer.start()
+    client.turn("one")
+    client.turn("two")
+    crash(computer, client)
+    computer.sync()
+    client = computer.resume(client.path)
+    client.rewind(1)
+    client.turn("instead")
+    computer.close(client)
+    world.settle()
+    assert list(conversations(world).values()) == [["one", "instead"]]
+
+
+def test_a_side_file_with_a_secret_is_not_sent_again_after_its_binding_is_lost(world):
+    a, twin, b = (world.add(name) for name in ("a", "a", "b"))
+    for computer in (a, b):
+        computer.bind("notes", "notes")
+    client = a.start("shop")
+    client.turn("one")
+    result = client.path.with_suffix("") / "tool-results" / "x.txt"
+    result.parent.mkdir(parents=True)
+    result.write_text(f"{a.project('notes')}/a.py ghp_{'aB3dE5gH7jK9mN1pQ2' * 2}\n")
+    a.close(client)
+    a.sync()
+    twin.bind("notes", "notes")
+    twin.sync()
+    a.wipe()
+    continue_on(a, client.session, "two")
+    world.settle()
+    arrived = (b.file_of(client.session).with_suffix("") / "tool-results" / "x.txt").read_text()
+    assert arrived.startswith(f"{b.project('notes')}/a.py {{{{SECRET")

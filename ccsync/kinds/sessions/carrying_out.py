@@ -66,8 +66,9 @@ class CarryingOut:
     def _turns_in(self, session: str) -> set[str] | None:
         if session not in self._copies:
             return None
-        outline = LocalOutline(lambda _: False, {})
-        outline.read(self._context.machine.claude.transcript(self._copies[session][0]).lines())
+        transcript = self._context.machine.claude.transcript(self._copies[session][0])
+        outline = LocalOutline(transcript, lambda _: False, {})
+        outline.read(transcript.lines())
         return set(outline.offsets)
 
     def _send(self, pair: Pair, side: SideFiles, *, is_to_change: bool) -> None:

@@ -73,13 +73,13 @@ class Comparison:
         self._mark, self._overlap = mark, outline.overlap(self.local, mark)
         self._in_vault: dict[str, VaultOutline | None] = {}
         own = self._outline_in_vault(self.id) if TRANSCRIPT in self.stamps else None
-        self._outline = LocalOutline(self.lies_in, own.turn_at if own and not mark else {})
+        self._outline = LocalOutline(self.local, self.lies_in, own.turn_at if own and not mark else {})
         known_fork = "" if own else self._known_fork()
         known_fork = known_fork if known_fork and self._was_deleted(self.id) else ""
         if own or known_fork or (self.local.size and self.local.mentions(markers.SIGN, MOVE_SIGN)):
             self._outline.read(self._overlap)
             if mark:
-                self._outline.sum_up_the_past(self.local, mark, with_moves=not self._is_in_folder_of(self.id))
+                self._outline.sum_up_the_past(mark, with_moves=not self._is_in_folder_of(self.id))
             self._outline.read(self.local.lines_and_markers(mark.size if mark else 0))
         # Otherwise it is new to the vault, and has never been pulled into or moved. Its lines decide nothing.
         self.file = LocalFile(self.id, self._outline.events, known_fork)

@@ -8,6 +8,9 @@ in any other case. Three rules follow:
 2. Any other turn begins a *fork*: a new session, whose id is derived from that turn, so that all machines agree on it.
 3. A file is replaced only when other files on this machine hold all the turns that would go with it.
 
+A fork is a session like any other once it is in the vault. The other machines have no file of it, so there is nothing
+to decide there: they receive it whole.
+
 Each step leaves a state from which the same rules go on, so a kill between two steps needs no rule of its own.
 `tests/explore` calls `decide` in every state of a small world.
 
@@ -39,6 +42,8 @@ class Happened(Enum):
     """A client started, and its hook saw that it had loaded the turn with this id."""
     POINTER = auto()
     """A client noted where the next one is to resume. The id is the turn that this leads to."""
+    DAMAGE = auto()
+    """A crash has torn off the pointer to the newest turn, so the client that wrote next had loaded an older side."""
     MOVE_HERE = auto()
     """The session went to the folder that the file is in. The id is that of the next record, if there is one."""
     MOVE_ELSEWHERE = auto()
@@ -197,7 +202,8 @@ class Doubt:
     """Finds the turns that pass over others, and may have done so unknowingly.
 
     A rewind and the turn of a client that missed a pull are the same bytes. What tells them apart is the fence: after
-    one, no turn is taken for a rewind until a client here is known to have the pulled turns.
+    one, no turn is taken for a rewind until a client here is known to have the pulled turns. Nor is the turn
+    that follows damage.
     """
 
     def __init__(self, events: Sequence[Event]) -> None:
@@ -218,6 +224,8 @@ class Doubt:
             elif event.what is Happened.LOADED and is_about_newest:
                 # The hook vouches for this client. So its very first act can be to rewind the other machine's turn.
                 self._is_sure, self._awaited = True, ""
+            elif event.what is Happened.DAMAGE:
+                self._is_sure = False
             elif event.what is Happened.POINTER:
                 self._resumes_own_side = event.id in self._own_side
                 self._is_sure = self._is_sure or (self._resumes_own_side and not self._awaited)

@@ -52,8 +52,9 @@ class VaultOutline:
 class LocalOutline:
     """`in_vault` tells the turns above records that only the vault has, for a file that has lost its beginning."""
 
-    def __init__(self, is_this_folder: Callable[[str], bool], in_vault: Mapping[str, str]) -> None:
-        self._chain, self._is_this_folder = _Chain(in_vault), is_this_folder
+    def __init__(self, local: Transcript, is_this_folder: Callable[[str], bool], in_vault: Mapping[str, str]) -> None:
+        self._local, self._chain, self._is_this_folder = local, _Chain(in_vault), is_this_folder
+        self._newest = ""
         self._moves_with_no_id: list[int] = []
         self.events: list[Event] = []
         self.offsets: dict[str, int] = {}
@@ -85,8 +86,18 @@ class LocalOutline:
             place = self._moves_with_no_id.pop()
             self.events[place] = self.events[place]._replace(id=name)
         if records.is_turn(record):
+            if self._newest not in ("", follows) and self._has_damage_hidden_newest(offset):
+                self.events.append(Event(Happened.DAMAGE))
             self.events.append(Event(Happened.TURN, name, follows))
-            self.offsets[name] = offset
+            self.offsets[name], self._newest = offset, name
+
+    def _has_damage_hidden_newest(self, end: int) -> bool:
+        """Whether a damaged line follows the newest turn, and a client that read up to `end` did not show that turn."""
+        earlier = Transcript(self._local.path, (end, 0))
+        since = list(earlier.lines(self.offsets[self._newest]))
+        if not (since and earlier.junk):
+            return False
+        return not Branch(line.record for line in earlier.lines()).shows(records.uuid(since[0].record))
 
     def _see_fence(self, turn: str, *, is_late: bool) -> None:
         place = len(self.events)
@@ -95,10 +106,10 @@ class LocalOutline:
         self._moves_with_no_id = [each + (each >= place) for each in self._moves_with_no_id]
         self.events.insert(place, Event(Happened.FENCE, turn))
 
-    def sum_up_the_past(self, local: Transcript, mark: Mark, *, with_moves: bool) -> None:
+    def sum_up_the_past(self, mark: Mark, *, with_moves: bool) -> None:
         """Whether the session has ever moved takes a search of the whole file, and matters only `with_moves`."""
         self.events += [Event(Happened.FENCE, mark.open_fence)] if mark.open_fence else []
-        if with_moves and local.mentions(MOVE_SIGN, markers.PLACED_SIGN):
+        if with_moves and self._local.mentions(MOVE_SIGN, markers.PLACED_SIGN):
             self.events.append(Event(Happened.PLACED))
 
 

@@ -5,19 +5,21 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from ccsync.claude import folder
 from ccsync.claude.transcript import read_line
 from ccsync.kinds.sessions.gap import Gap
 from ccsync.kinds.sessions.pair import Pair
 from ccsync.kinds.sessions.stored import StoredSession
-from ccsync.kinds.sessions.translator import HoldsSecret, is_text
+from ccsync.kinds.sessions.translator import HoldsSecret, as_written, is_text
 from ccsync.privacy.masking import masks
 from ccsync.rules import paths
 from ccsync.support import files
 from ccsync.support.notices import PROBLEM
 from ccsync.support.text import Text
+from ccsync.vault.segments import Segment
 
 
 def chunks(pair: Pair, name: str, start: int = 0) -> Iterator[bytes]:
@@ -31,14 +33,23 @@ def chunks(pair: Pair, name: str, start: int = 0) -> Iterator[bytes]:
 
 
 def matches(pair: Pair, name: str, stored: StoredSession, stored_name: str) -> bool:
-    """Whether the local file is the vault's, either as it would arrive or as it would leave."""
-    theirs = _digest(pair.translator.unpack(name, chunk) for chunk in stored.chunks(stored_name))
-    if theirs == _digest(files.blocks(pair.path(name))):
-        return True
-    if len(stored.files[stored_name]) == 1 and pair.stamps[name][0] <= 2 * files.BLOCK:
-        arriving, local = pair.translator.unpack(name, next(stored.chunks(stored_name))), files.read(pair.path(name))
-        if masks.SIGN in arriving and pair.context.masker.refill(arriving, local)[0] == local:
+    """Whether the local file is the vault's, as it would arrive, as it once left here, or as it would leave now."""
+    here = _digest(files.blocks(pair.path(name)))
+    is_small = len(stored.files[stored_name]) == 1 and pair.stamps[name][0] <= 2 * files.BLOCK
+
+    def is_here(render: Callable[[Segment], bytes]) -> bool:
+        if here == _digest(map(render, stored.chunks(stored_name))):
             return True
+        if not is_small:
+            return False
+        theirs, local = render(next(stored.chunks(stored_name))), files.read(pair.path(name))
+        return masks.SIGN in theirs and pair.context.masker.refill(theirs, local)[0] == local
+
+    if is_here(partial(pair.translator.unpack, name)):
+        return True
+    # After a binding was lost, an untouched file would go again, and replace the vault's tokens with bare paths.
+    if all(map(pair.translator.is_own, stored.chunks(stored_name))) and is_here(as_written):
+        return True
     with contextlib.suppress(HoldsSecret):
         mine = _digest(pair.translator.pack(name, data).body for data in chunks(pair, name))
         return mine == _digest(chunk.body for chunk in stored.chunks(stored_name))

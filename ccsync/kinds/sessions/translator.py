@@ -34,6 +34,10 @@ def is_json(name: str) -> bool:
     return is_log(name) or name.endswith((".json", ".jsonl"))
 
 
+def as_written(segment: Segment) -> bytes:
+    return segment.body if segment.legend is None else tokens.restore(segment.body, segment.legend)
+
+
 def fork_plan(plan: str, session: str) -> str:
     """Plans share one folder, so each side of a divergence needs a name of its own."""
     return f"{_plan_stem(plan)[:180]}--{session[:8]}"
@@ -82,8 +86,11 @@ class Translator:
             data, legend = self._vocabulary.tokenizer(self._place, is_json(name)).tokenize(data, sealed or ())
         return Segment(self._machine.id, self._machine.os, self._session, legend, data)
 
+    def is_own(self, segment: Segment) -> bool:
+        return segment.machine == self._machine.id and segment.os == self._machine.os
+
     def unpack(self, name: str, segment: Segment) -> bytes:
-        own = segment.machine == self._machine.id and segment.os == self._machine.os
+        own = self.is_own(segment)
 
         def locate(spelling: Spelling) -> str | None:
             lasting = own and spelling.style != SLUG and STAND_INS.encode() not in spelling.text

@@ -4,9 +4,10 @@ import uuid
 
 import pytest
 
-from ccsync.claude.transcript import Line
+from ccsync.claude.transcript import Line, Transcript
 from ccsync.kinds.sessions.decide import Circumstances, LocalFile, Openness, decide, fork_id
 from ccsync.kinds.sessions.outline import LocalOutline, VaultOutline
+from ccsync.support import files
 from kinds.sessions.common import log, name, prompt
 
 SESSION = "11111111-1111-4111-8111-111111111111"
@@ -15,7 +16,7 @@ SESSION = "11111111-1111-4111-8111-111111111111"
 def steps(here, there, openness=Openness.CLOSED):
     """Each as its action, and the turn that a send stops before."""
     in_vault = VaultOutline(log(there) if isinstance(there, str) else there)
-    local = LocalOutline(lambda _: True, in_vault.turn_at)
+    local = LocalOutline(Transcript("", files.ABSENT), lambda _: True, in_vault.turn_at)
     local.read(Line(0, b"", record) for record in (log(here) if isinstance(here, str) else here))
     vault = {SESSION: in_vault.as_log(is_in_this_folder=True)} if there else {}
     found = decide(LocalFile(SESSION, local.events), vault.get, Circumstances(openness, lambda _: None))
