@@ -268,6 +268,8 @@ class Schedule:
             # Replacing a file that a client has just read is the one race that no tool can make safe.
             if all(step.only_adds for step in steps) and transcripts.said(client.chain):
                 computer.run(send=False)
+                if not client.path.exists():
+                    return  # The pull has moved it in a later round, which the first plan did not show.
                 self.note(client.session[:4], "grew" if client.path.read_bytes() != before else "")
                 computer.register(client, hooks=self.random.random() < 0.5)
 

@@ -71,12 +71,20 @@ def look(root):
     )
 
 
+def worktree_in(said):
+    """Where another session has the checkout, the work goes into a worktree, which the message names."""
+    named = re.search(r"The checkout ([^.]*garage-[\w-]+) is (?:now )?as", said)
+    return named and named[1]
+
+
 class Oracle:
     def __init__(self, roots, windows):
         self.roots, self.windows = roots, windows
         self.now = {name: look(root) for name, root in roots.items()}
         self.past = {name: [each] for name, each in self.now.items()}
         """For each machine, every look of its checkout since the session's last turn."""
+        self.worktrees = {name: {} for name in roots}
+        """The look of each worktree that an arrival has made. The user edits none, but the session goes on there."""
         self.discarded, self.ever_committed, self.ever_in_odd_files = set(), set(), set()
         self.kept_apart = set()
         """The lines in the files that a merge has named as kept."""
@@ -131,15 +139,19 @@ class Oracle:
         paths = re.findall(r"It is kept in (\S+?)\.(?: |$)", said)
         self.kept_apart |= lines_in(*(Path(path).read_text() for path in paths))
 
-    def check_claim(self, machine, said, moments, ids):
+    def check_claim(self, machine, said, moments, ids, on_disk):
         """The files must have been, at one of these `moments`, as they were on the other machine since its turn."""
         if claim := re.search(r"is (?:now )?as (\w+) left it", said):
-            # Where a fork of the session has the checkout, the work goes into a worktree beside it.
-            if beside := re.search(r"(garage-[\w-]+) is (?:now )?as", said):
-                moments = [look(self.roots[machine].with_name(beside[1]))]
+            if worktree := worktree_in(said):
+                moments = [look(Path(on_disk(worktree)))]
+                self.worktrees[machine][worktree] = moments[0]
             # Two machines may have been cloned with one id.
             pairs = ((here, other) for here in moments for other, name in ids.items() if name == claim[1])
-            assert any(self._is_among(machine, *pair, self.past[pair[1]]) for pair in pairs), "the claim is false"
+            assert any(
+                self._is_among(machine, here, other, there)
+                for here, other in pairs
+                for there in (self.past[other], *([each] for each in self.worktrees[other].values()))
+            ), "the claim is false"
 
     def _is_among(self, machine, here, other, there):
         """A file that is edited during a sync may be read earlier or later than the others."""
@@ -150,10 +162,9 @@ class Oracle:
         staged_agree = here.staged <= carried.union(*(each.uncommitted for each in there))
         return files_agree and runs_agree and staged_agree and here.branch in [each.branch for each in there]
 
-    def check_told(self, machine, other, said):
+    def check_told(self, other, here, there, said):
         """Where neither side was disturbed, each file that differs is named, or all of the work is said to stay."""
         assert said, "the resume said nothing"
-        here, there = self.now[machine].files, self.now[other].files
         if not re.search("It stays on|could not be fetched|gone to the branch", said):
             unnamed = [name for name in NAMES if here.get(name) != there.get(name) and name not in said]
             unnamed = [name for name in unnamed if not (other in self.windows and name in IMPOSSIBLE_ON_WINDOWS)]

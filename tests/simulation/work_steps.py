@@ -23,7 +23,7 @@ from ccsync.support.errors import Failure
 from ccsync.sync import undo
 from ccsync.vault.store import Snapshot
 from simulation import work_habits
-from simulation.work_oracle import IMPOSSIBLE_ON_WINDOWS, NAMES, RUN_BIT, TRACKED, Oracle, files_of, git
+from simulation.work_oracle import IMPOSSIBLE_ON_WINDOWS, NAMES, RUN_BIT, TRACKED, Oracle, files_of, git, worktree_in
 from simulation.world import World
 
 TROUBLES = (
@@ -145,12 +145,18 @@ class Garage:
             computer.bind("garage", "garage")
             computer.sync()
 
-    def turn(self, computer, session=None):
+    def _directory_of(self, computer, session):
+        """Where another session has the checkout, this one has moved to a worktree."""
         directory = computer.project("garage")
-        path = Path(computer.claude.projects, transcripts.slug(directory), (session or self.session) + ".jsonl")
-        # Where a fork has the checkout, the session has moved to a worktree beside it.
-        for moved in Path(computer.claude.projects).glob(f"{path.parent.name}-*/{path.name}"):
-            path, directory = moved, directory + moved.parent.name.removeprefix(path.parent.name)
+        for moved in Path(computer.claude.projects).glob(f"*-garage-*/{session}.jsonl"):
+            worktrees = (computer.resolve(str(path)) for path in computer.disk.rglob("garage-*"))
+            directory = next(each for each in worktrees if transcripts.slug(each) == moved.parent.name)
+        return directory
+
+    def turn(self, computer, session=None):
+        session = session or self.session
+        directory = self._directory_of(computer, session)
+        path = Path(computer.claude.projects, transcripts.slug(directory), session + ".jsonl")
         transcripts.Client(path, directory, self.world.new_id).turn("more")
         return path
 
@@ -252,7 +258,7 @@ class Garage:
         self.log.append(f"said: {' '.join(said)}")
         self.oracle.hear(" ".join(said))
         disks = {each.disk.name: each.id for each in self.computers}
-        self.oracle.check_claim(name, " ".join(said), moments, disks)
+        self.oracle.check_claim(name, " ".join(said), moments, disks, computer.on_disk)
         assert (self.root(computer) / ".env").read_text() == str(self.root(computer)), "an ignored file was touched"
         return None if was_killed else " ".join(said)
 
@@ -275,7 +281,9 @@ class Garage:
         if is_calm and before != self.oracle.now[name]:
             assert "`ccsync undo` takes that back" in said and "A part" not in said, "the arrival is half done"
         if is_calm and was_sent_calmly:
-            self.oracle.check_told(name, other.disk.name, said)
+            here = computer.on_disk(worktree_in(said) or self._directory_of(computer, self.session))
+            there = other.on_disk(self._directory_of(other, self.session))
+            self.oracle.check_told(other.disk.name, files_of(Path(here)), files_of(Path(there)), said)
         self.tally["claims"] += "left it:" in said
         self.tally["arrivals"] += "takes that back" in said
         if "--merge" in said and self._happens("merges", 0.8):
