@@ -1,6 +1,7 @@
 """Runs many random schedules on all cores, and shrinks those that fail."""
 
 import argparse
+import gc
 import multiprocessing
 import os
 import signal
@@ -11,6 +12,12 @@ from functools import partial
 
 from simulation import work_steps
 from simulation.shrinking import outcome, scratch
+
+
+def _prepare_worker():
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A schedule makes millions of short-lived objects, and looking for cycles among them that often is wasted time.
+    gc.set_threshold(100_000)
 
 
 def main():
@@ -25,7 +32,7 @@ def main():
     options = parser.parse_args()
     done, failed, start, tally = 0, 0, time.monotonic(), Counter()
     run = partial(work_steps.outcome if options.work or options.habits else outcome, options)
-    with multiprocessing.Pool(None, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+    with multiprocessing.Pool(initializer=_prepare_worker) as pool:
         try:
             for result in pool.imap(run, range(options.first, options.first + options.count)):
                 done, failed = done + 1, failed + isinstance(result, str)
