@@ -26,7 +26,7 @@ def private_title(pair: Pair) -> str:
     The vault remembers that by withholding the title's file, since the other session may be swept away.
     """
     context, is_settled = pair.context, TITLE_FILE in pair.summary.withheld
-    if pair.stored.exists and not is_settled:
+    if (pair.stored.exists or pair.parent) and not is_settled:
         return ""
     title = _first_title(pair.local)
     if is_settled or not title:
