@@ -4,10 +4,12 @@ import json
 import shutil
 import uuid
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from helpers import transcripts
 
+from ccsync.claude import records
 from ccsync.kinds.sessions import ignore_list
 from ccsync.support import files
 from simulation.privacy_steps import look
@@ -515,22 +517,81 @@ def crash(computer, client):
     client.path.write_bytes(client.path.read_bytes()[:-25])
 
 
-@pytest.mark.parametrize("loses_cache", [False, True])
-def test_a_turn_that_a_crash_kept_from_being_shown_is_not_hidden(world, loses_cache):
-    computer = world.add("a")
+def crash_after_a_rewind(computer, *, was_sent=True, earlier_turns=0):
     client = computer.start()
-    client.turn("one")
-    client.turn("two")
-    computer.sync()
+    for prompt in (*map(str, range(earlier_turns)), "one", "two"):
+        client.turn(prompt)
+    if was_sent:
+        computer.sync()
     client.rewind(1)
     client.turn("instead")
     crash(computer, client)
-    computer.run(receive=False)
+    return client
+
+
+@pytest.mark.parametrize(("was_sent", "loses_cache"), [(False, False), (True, False), (True, True)])
+def test_a_turn_that_a_crash_kept_from_being_shown_is_not_hidden(world, loses_cache, was_sent):
+    computer = world.add("a")
+    client = crash_after_a_rewind(computer, was_sent=was_sent)
+    if was_sent:
+        computer.run(receive=False)
     if loses_cache:
         shutil.rmtree(computer.state("cache"))
     continue_on(computer, client.session, "after")
     world.settle()
     assert sorted(conversations(world).values()) == [["one", "instead"], ["one", "two", "after"]]
+
+
+@pytest.mark.parametrize("was_sent", [False, True])
+def test_a_look_at_a_session_after_a_crash_is_no_rewind(world, was_sent):
+    computer = world.add("a")
+    client = crash_after_a_rewind(computer, was_sent=was_sent)
+    continue_on(computer, client.session)
+    computer.sync()
+    continue_on(computer, client.session, "after")
+    world.settle()
+    assert list(conversations(world).values()) == [["one", "instead", "after"]]
+
+
+def test_a_turn_after_a_crash_reads_no_more_of_a_long_session(tmp_path):
+    def lines_parsed(earlier_turns):
+        with World(tmp_path / str(earlier_turns)).watching() as world:
+            computer = world.add("a")
+            path = crash_after_a_rewind(computer, earlier_turns=earlier_turns).path
+            computer.run(receive=False)
+            client = computer.resume(path)
+            client.turn("after")
+            computer.sync()
+            client.turn("and more")
+            with mock.patch.object(records, "parse", wraps=records.parse) as parse:
+                computer.sync()
+            return parse.call_count
+
+    assert 0 < lines_parsed(200) < 1.2 * lines_parsed(20)
+
+
+def test_a_fork_keeps_an_inherited_title_that_the_vault_has(world):
+    a, b = world.add("a"), world.add("b")
+    old = a.start()
+    old.turn("old")
+    old.rename("Plans")
+    a.close(old)
+    new = a.start()
+    new.path.write_bytes(records.title_line(new.session, "Plans"))
+    new.link("user", message={"role": "user", "content": "<command-name>/clear</command-name>"})
+    new.turn("first")
+    a.close(new)
+    world.settle()
+    b.file_of(old.session).unlink()
+    continue_on(a, new.session, "on a")
+    fork = fork_of(new.session, continue_on(b, new.session, "on b"))
+    world.settle()
+    continue_on(b, fork, "more", close=False).rename("Plans (from b)")
+    world.settle()
+    assert {"Plans (from b)"} == {
+        [record["customTitle"] for record in transcripts.load(each.file_of(fork)) if "customTitle" in record][-1]
+        for each in (a, b)
+    }
 
 
 def test_a_rewind_after_a_crash_that_hid_nothing_is_no_fork(world):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterator
 
-from ccsync.claude import markers, slugs
+from ccsync.claude import slugs
 from ccsync.claude.folder import PLANS, TRANSCRIPT
-from ccsync.claude.transcript import MOVE_SIGN, LineTooLong, Transcript
+from ccsync.claude.transcript import LineTooLong, Transcript
 from ccsync.kinds.context import Context
 from ccsync.kinds.sessions import decide, outline, stored
 from ccsync.kinds.sessions.decide import Doubt, Home, LocalFile, VaultLog
@@ -76,12 +76,10 @@ class Comparison:
         self._outline = LocalOutline(self.local, self.lies_in, own.turn_at if own and not mark else {})
         known_fork = "" if own else self._known_fork()
         known_fork = known_fork if known_fork and self._was_deleted(self.id) else ""
-        if own or known_fork or (self.local.size and self.local.mentions(markers.SIGN, MOVE_SIGN)):
-            self._outline.read(self._overlap)
-            if mark:
-                self._outline.sum_up_the_past(mark, with_moves=not self._is_in_folder_of(self.id))
-            self._outline.read(self.local.lines_and_markers(mark.size if mark else 0))
-        # Otherwise it is new to the vault, and has never been pulled into or moved. Its lines decide nothing.
+        self._outline.read(self._overlap)
+        if mark:
+            self._outline.sum_up_the_past(mark, with_moves=not self._is_in_folder_of(self.id))
+        self._outline.read(self.local.lines_and_markers(mark.size if mark else 0))
         self.file = LocalFile(self.id, self._outline.events, known_fork)
         home = decide.find_home(self.file, self.vault_log)
         if home.until and home.parents and self._is_forgotten(home.session):

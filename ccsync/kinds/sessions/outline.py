@@ -70,9 +70,9 @@ class LocalOutline:
                 self._moves_with_no_id.append(len(self.events))
                 self.events.append(Event(Happened.MOVE_HERE if leads_here else Happened.MOVE_ELSEWHERE))
             elif kind == records.POINTER:
-                self.events.append(
-                    Event(Happened.POINTER, self._chain.turn_at.get(records.text(record, "leafUuid"), ""))
-                )
+                turn = self._chain.turn_at.get(records.text(record, "leafUuid"), "")
+                self._look_for_damage(offset, going_on_from=turn)
+                self.events.append(Event(Happened.POINTER, turn))
             elif kind == markers.FENCE:
                 self._see_fence(records.text(record, "turn"), is_late=bool(record.get("late")))
             elif kind == markers.LOADED:
@@ -86,18 +86,20 @@ class LocalOutline:
             place = self._moves_with_no_id.pop()
             self.events[place] = self.events[place]._replace(id=name)
         if records.is_turn(record):
-            if self._newest not in ("", follows) and self._has_damage_hidden_newest(offset):
-                self.events.append(Event(Happened.DAMAGE))
+            self._look_for_damage(offset, going_on_from=follows)
             self.events.append(Event(Happened.TURN, name, follows))
             self.offsets[name], self._newest = offset, name
 
-    def _has_damage_hidden_newest(self, end: int) -> bool:
-        """Whether a damaged line follows the newest turn, and a client that read up to `end` did not show that turn."""
-        earlier = Transcript(self._local.path, (end, 0))
+    def _look_for_damage(self, offset: int, going_on_from: str) -> None:
+        """The line at `offset` may pass over the newest turn only because a damaged line kept it from being shown."""
+        if self._newest in ("", going_on_from):
+            return
+        earlier = Transcript(self._local.path, (offset, 0))
         since = list(earlier.lines(self.offsets[self._newest]))
-        if not (since and earlier.junk):
-            return False
-        return not Branch(line.record for line in earlier.lines()).shows(records.uuid(since[0].record))
+        if since and earlier.junk:
+            deciding = earlier.lines(min(since[0].offset, _where_pointer_leads(earlier)))
+            if not Branch(line.record for line in deciding).shows(records.uuid(since[0].record)):
+                self.events.append(Event(Happened.DAMAGE))
 
     def _see_fence(self, turn: str, *, is_late: bool) -> None:
         place = len(self.events)
@@ -111,6 +113,14 @@ class LocalOutline:
         self.events += [Event(Happened.FENCE, mark.open_fence)] if mark.open_fence else []
         if with_moves and self._local.mentions(MOVE_SIGN, markers.PLACED_SIGN):
             self.events.append(Event(Happened.PLACED))
+
+
+def _where_pointer_leads(local: Transcript) -> int:
+    """Returns the offset of the record that the last pointer names. The client's choice of a branch begins there."""
+    backwards = local.lines_before(local.size)
+    pointers = (line.record for line in backwards if line.record.get("type") == records.POINTER)
+    leaf = next(filter(None, (records.text(pointer, "leafUuid") for pointer in pointers)), "")
+    return next((line.offset for line in backwards if records.uuid(line.record) == leaf), 0)
 
 
 def overlap(local: Transcript, mark: Mark | None) -> list[Line]:
