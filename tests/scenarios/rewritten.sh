@@ -64,6 +64,20 @@ test_a_pushed_branch_that_was_rebased_reaches_a_machine_that_is_behind() { # slo
     follows
 }
 
+test_work_that_changes_nothing_here_is_no_arrival() {
+    two_checkouts
+    local before && before=$(state_of "$WB")
+    put "$WA/one" "of a" && leave_a && resume_on b
+    put "$WB/gone" "of b" && leave_b && resume_on a
+    leave_a && put "$WB/stray.py" stray
+    resume_on b
+    says "made here to stray.py are kept" && never_says "ccsync undo" && never_says "as a left it"
+    # The last arrival that changed anything is still the one to be taken back.
+    rm "$WB/stray.py" && gb checkout -q gone
+    on b undo
+    equal "$(state_of "$WB")" "$before"
+}
+
 test_changes_in_different_files_are_both_kept() {
     on_feature
     put "$WA/three" "of a" && commit "$WA" three && ga commit -q --amend -m reworded && put "$WA/old" "of a" && leave_a

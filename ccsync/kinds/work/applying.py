@@ -51,6 +51,7 @@ class Outcome(NamedTuple):
     """Of the versions that are now only in the backups."""
     commits_left: list[Text]
     new_submodules: list[str]
+    has_changed_checkout: bool = True
 
 
 def put_in_place(meeting: Meeting, merge: Merge, clearance: Clearance) -> Outcome:
@@ -94,6 +95,9 @@ def put_in_place(meeting: Meeting, merge: Merge, clearance: Clearance) -> Outcom
     _note_allowed(meeting, goal)
     record.save()
     _write(meeting, writer, change, saved, objects)
+    if change.is_empty and not (carried or merge.question()):
+        saved.discard()  # It would stand between `undo` and the last arrival that did something.
+        return Outcome([], [], [], [], has_changed_checkout=False)
     return Outcome(named, [*lines, *_of_dropped(meeting, saved)], _of_commits_left(change), _new_submodules(change))
 
 

@@ -193,8 +193,9 @@ class _Visit:
         return is_in_the_way or not {*merge.kept}.isdisjoint(changes)
 
     def _after_writing(self, repo: Repo, outcome: Outcome) -> Arrival:
-        self._outcome, self._done, self._has_arrived = outcome, outcome.kept_apart, True
-        tell_other_sessions(self._context, self._root, self._occasion.session, self._stored)
+        self._outcome, self._done, self._has_arrived = outcome, outcome.kept_apart, outcome.has_changed_checkout
+        if self._has_arrived:
+            tell_other_sessions(self._context, self._root, self._occasion.session, self._stored)
         submodules.initialise(repo, outcome.new_submodules)
         meeting = self._meet(repo)
         meeting.mine.remember()

@@ -41,6 +41,10 @@ class Transition(NamedTuple):
     backups: Moves
     """The refs that keep the commits which a branch leaves."""
 
+    @property
+    def is_empty(self) -> bool:
+        return self.start == self.end and all(old == new for moves in self[2:] for old, new in moves.values())
+
     def backwards(self) -> Transition:
         turned = ({name: (new, old) for name, (old, new) in each.items()} for each in self[2:])
         back, (branch, head) = Transition(self.end, self.start, *turned), self.start
