@@ -40,7 +40,7 @@ def show() -> int:
 def _show_conversation(context: Context, row: Json) -> None:
     prompt, branch, changed = "", "", list[str]()
     with contextlib.suppress(ItemFailure, OSError):
-        prompt, branch = showing.last_prompt_and_branch(context, row["id"])
+        prompt, branch = showing.last_prompt_and_branch(context, row["id"], is_behind=row["state"] == "to-pull")
         if row["state"] != "ignored" and StoredSession(context.vault, row["id"]).exists:
             for found in finding.all_of(context, row["id"]):
                 work = found.at_turn or found.stored.manifest

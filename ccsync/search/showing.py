@@ -39,8 +39,8 @@ class Shown(NamedTuple):
     output: str = ""
 
 
-def _records(context: Context, session: str, *, backwards: bool = False) -> Iterator[Json]:
-    if copies := local_copies(context.machine).get(session):
+def _records(context: Context, session: str, *, backwards: bool = False, is_behind: bool = False) -> Iterator[Json]:
+    if not is_behind and (copies := local_copies(context.machine).get(session)):
         log = context.machine.claude.transcript(max(copies, key=lambda copy: copy.stamp))
         yield from (line.record for line in (log.lines_before(log.size) if backwards else log.lines_and_markers()))
         return
@@ -59,9 +59,9 @@ def first_prompt(context: Context, session: str) -> str:
     return context.policy.export_masker().mask_text(min(titles, key=conversation.says_little, default=""))
 
 
-def last_prompt_and_branch(context: Context, session: str) -> tuple[str, str]:
-    """The branch is the one that the client saw then."""
-    record = next(filter(conversation.title_in, _records(context, session, backwards=True)), {})
+def last_prompt_and_branch(context: Context, session: str, *, is_behind: bool) -> tuple[str, str]:
+    """The branch is the one that the client saw then. If the file here `is_behind`, both come from the vault."""
+    record = next(filter(conversation.title_in, _records(context, session, backwards=True, is_behind=is_behind)), {})
     prompt, branch = conversation.as_typed(record), records.text(record, "gitBranch")
     return context.policy.export_masker().mask_text(prompt), "" if branch == "HEAD" else branch
 

@@ -145,6 +145,9 @@ test_no_words_give_the_overview_and_this_projects_sessions_come_first() {
     says "Not in sync: work from elsewhere waits."
     says "shop on feature, changed: one"
     says "> round it down"
+    turn a "$WA" "$S1" "and show the cents" && on a sync
+    on_a_terminal "" on b
+    says "> and show the cents"
     on b
     says "COMMAND --help"
     cd "$WB"
