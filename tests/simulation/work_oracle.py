@@ -83,8 +83,8 @@ class Oracle:
         self.now = {name: look(root) for name, root in roots.items()}
         self.past = {name: [each] for name, each in self.now.items()}
         """For each machine, every look of its checkout since the session's last turn."""
-        self.worktrees = {name: {} for name in roots}
-        """The look of each worktree that an arrival has made. The user edits none, but the session goes on there."""
+        self.in_worktree = {name: [] for name in roots}
+        """The look of the worktree that an arrival has last moved the session to, if any. The user edits none."""
         self.discarded, self.ever_committed, self.ever_in_odd_files = set(), set(), set()
         self.kept_apart = set()
         """The lines in the files that a merge has named as kept."""
@@ -143,14 +143,13 @@ class Oracle:
         """The files must have been, at one of these `moments`, as they were on the other machine since its turn."""
         if claim := re.search(r"is (?:now )?as (\w+) left it", said):
             if worktree := worktree_in(said):
-                moments = [look(Path(on_disk(worktree)))]
-                self.worktrees[machine][worktree] = moments[0]
+                moments = self.in_worktree[machine] = [look(Path(on_disk(worktree)))]
             # Two machines may have been cloned with one id.
             pairs = ((here, other) for here in moments for other, name in ids.items() if name == claim[1])
             assert any(
                 self._is_among(machine, here, other, there)
                 for here, other in pairs
-                for there in (self.past[other], *([each] for each in self.worktrees[other].values()))
+                for there in filter(None, (self.past[other], self.in_worktree[other]))
             ), "the claim is false"
 
     def _is_among(self, machine, here, other, there):
