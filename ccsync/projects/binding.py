@@ -24,6 +24,8 @@ def bind_by_remotes(projects: Projects, directories: Iterable[str]) -> None:
     _follow_links(projects)
     for key, roots in list(projects.bindings.checkouts.items()):
         if projects.allows(key) and (found := checkout.repository_at(projects.machine, roots[0])):
+            # A record that a rollback took must not return without its remotes, or a clone would get a second key.
+            projects.ensure_record(key, [])
             _learn_remotes(projects, key, found)
     bound = projects.bindings.checkouts
     unbound = [key for key in projects.keys() if not any(map(projects.machine.has_folder, bound.get(key, ())))]

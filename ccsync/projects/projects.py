@@ -264,7 +264,7 @@ class Projects:
             return Place(HOME_KEY, self.home, in_home)
         if place := self.known_place_of(directory):
             self.admit(place.key, directory)
-            self._ensure_record(place.key, [])
+            self.ensure_record(place.key, [])
             return place
         if self.privacy.lists_folder(self.os, [directory]):
             raise Excluded
@@ -283,7 +283,7 @@ class Projects:
             key = self.place_of(repository.main_root).key
         else:
             key = known or self._new_key(root, urls)
-            self._ensure_record(key, urls)
+            self.ensure_record(key, urls)
         if key != HOME_KEY:
             self.bindings.add(key, root)
         return Place(key, root, paths.relative(self.os, root, directory) or "")
@@ -299,8 +299,10 @@ class Projects:
     def _new_key(self, root: str, urls: list[str]) -> str:
         name = self.policy.masker.mask_text("".join(paths.parts(self.os, root)[-1:]))
         key = names.key_from(name)
-        if self.records.get(key, {}).get("awaited") and not self.checkouts(key):
+        is_other_repository = urls and self.remotes(key)
+        if self.records.get(key, {}).get("awaited") and not (self.checkouts(key) or is_other_repository):
             del self.records[key]["awaited"]
+            self.records[key].update({"remotes": urls} if urls else {})
         else:
             key = names.unique_key(key, {*self.taken, *self.records, *self.bindings.checkouts})
             self.records[key] = {"remotes": urls, "name": name, "by": self.machine.id}
@@ -308,7 +310,7 @@ class Projects:
         self.tentative.add(key)
         return key
 
-    def _ensure_record(self, key: str, urls: list[str]) -> None:
+    def ensure_record(self, key: str, urls: list[str]) -> None:
         if key not in self.taken and key != HOME_KEY:
             self.records.setdefault(key, {"remotes": urls, "awaited": True, "by": self.machine.id})
 
@@ -316,7 +318,7 @@ class Projects:
         """The vault files that must be written for it to know what this machine knows."""
         mine = self._public_checkouts()
         for key in mine:
-            self._ensure_record(key, [])
+            self.ensure_record(key, [])
         changed = {f"projects/{key}.json": new for key, new in self.records.items() if new != self.stored.get(key)}
         listed = mapping(self.own_map.get("paths"))
         # A machine with the same id must not be overwritten back and forth, so a mere difference is no reason.
