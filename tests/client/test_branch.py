@@ -45,6 +45,15 @@ def calls_in_parallel(client):
     client.link("assistant", message={"role": "assistant", "content": [{"type": "text", "text": "WORD4"}]})
 
 
+def a_pointer_to_the_first_of_two_results(client):
+    """Another machine opened the session while the second call was still running."""
+    client.link("user", message={"role": "user", "content": "WORD1"})
+    client.use_together("one", "two")
+    first_result = transcripts.load(client.path)[-2]["uuid"]
+    client.link("assistant", message={"role": "assistant", "content": [{"type": "text", "text": "WORD2"}]})
+    client.note("last-prompt", leafUuid=first_result)
+
+
 def lines_of_ccsync(client):
     client.note("ccsync-fence", turn=SESSION)
     client.turn("WORD1")
@@ -59,6 +68,7 @@ def lines_of_ccsync(client):
         a_rewind_with_no_pointer_yet,
         a_pointer_to_a_record_that_is_gone,
         calls_in_parallel,
+        a_pointer_to_the_first_of_two_results,
         lines_of_ccsync,
     ],
 )

@@ -32,6 +32,7 @@ def resumed(records):
     """The records that a resume shows, oldest first, reaching back through compactions."""
     by_uuid = {record["uuid"]: record for record in records if "uuid" in record}
     parents = {name: r.get("parentUuid") or r.get("logicalParentUuid") for name, r in by_uuid.items()}
+    parents.update(_in_one_chain(by_uuid))
     pointers = [record.get("leafUuid") for record in records if record.get("type") == "last-prompt"]
     leaf = pointers[-1] if pointers and pointers[-1] in by_uuid else next(reversed(by_uuid), None)
 
@@ -41,9 +42,20 @@ def resumed(records):
             name = parents[name]
 
     shown = next((chain for chain in (set(ancestors(name)) for name in reversed(by_uuid)) if leaf in chain), set())
-    # Of parallel calls, the results that are off the chain are shown too.
-    results = {name for name, r in by_uuid.items() if "tool_result" in _block_types(r) and parents[name] in shown}
-    return [record for name, record in by_uuid.items() if name in shown or name in results]
+    return [record for name, record in by_uuid.items() if name in shown]
+
+
+def _in_one_chain(by_uuid):
+    """Each result of parallel calls is written below its own call, but the client takes it to follow all before it."""
+    latest, parents = {}, {}
+    for name, record in by_uuid.items():
+        is_result = "tool_result" in _block_types(record)
+        call = by_uuid.get(record.get("parentUuid"), {}) if is_result else record
+        if "tool_use" in _block_types(call) and (answer := call["message"].get("id")):
+            if is_result and answer in latest:
+                parents[name] = latest[answer]
+            latest[answer] = name
+    return parents
 
 
 def _block_types(record):
