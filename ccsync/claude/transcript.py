@@ -170,6 +170,9 @@ class Transcript:
             self._excerpts[end] = found[::-1]
         return self._excerpts[end]
 
+    def is_damaged(self) -> bool:
+        return any(self.junk for _ in self.lines_and_markers()) or bool(self.junk)
+
     def mentions(self, *signs: bytes) -> bool:
         """Whether any of these stands in the file. No line is parsed."""
         return any(sign in block for block in self._blocks_of_lines() for sign in signs)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterator
 
-from ccsync.claude import slugs
+from ccsync.claude import markers, slugs
 from ccsync.claude.folder import PLANS, TRANSCRIPT
-from ccsync.claude.transcript import LineTooLong, Transcript
+from ccsync.claude.transcript import MOVE_SIGN, LineTooLong, Transcript
 from ccsync.kinds.context import Context
 from ccsync.kinds.sessions import decide, outline, stored
 from ccsync.kinds.sessions.decide import Doubt, Home, LocalFile, VaultLog
@@ -76,10 +76,11 @@ class Comparison:
         self._outline = LocalOutline(self.local, self.lies_in, own.turn_at if own and not mark else {})
         known_fork = "" if own else self._known_fork()
         known_fork = known_fork if known_fork and self._was_deleted(self.id) else ""
-        self._outline.read(self._overlap)
-        if mark:
-            self._outline.sum_up_the_past(mark, with_moves=not self._is_in_folder_of(self.id))
-        self._outline.read(self.local.lines_and_markers(mark.size if mark else 0))
+        if own or known_fork or not self._is_plain():
+            self._outline.read(self._overlap)
+            if mark:
+                self._outline.sum_up_the_past(mark, with_moves=not self._is_in_folder_of(self.id))
+            self._outline.read(self.local.lines_and_markers(mark.size if mark else 0))
         self.file = LocalFile(self.id, self._outline.events, known_fork)
         home = decide.find_home(self.file, self.vault_log)
         if home.until and home.parents and self._is_forgotten(home.session):
@@ -87,6 +88,13 @@ class Comparison:
             self.file = self.file._replace(known_fork=self._known_fork())
             home = decide.find_home(self.file, self.vault_log) if self.file.known_fork else home._replace(until="")
         return home
+
+    def _is_plain(self) -> bool:
+        """Whether the file was never pulled into, moved or damaged.
+
+        If it is also new to the vault, its lines decide nothing, and an outline of them would only take memory.
+        """
+        return not (self.local.size and (self.local.mentions(markers.SIGN, MOVE_SIGN) or self.local.is_damaged()))
 
     def _known_fork(self) -> str:
         fork = self.base.filed_as
