@@ -102,7 +102,9 @@ class SessionPlanner:
         ledger, vault, projects = self._ledger, self._context.vault, self._context.projects
         rebound = self._rebound_projects()
         scope = [self._machine.config[key] for key in ("sessions", "projects")] + projects.out_of_scope()
-        rules = names.digest([ascii([self._machine.claude.retention(), self._context.privacy.rules(), scope])])
+        # A rollback voids what is known of every session's files, also where the vault has come to be the same again.
+        epoch = self._context.bases.epoch
+        rules = names.digest([ascii([self._machine.claude.retention(), self._context.privacy.rules(), scope, epoch])])
         known = ledger.commit if rules == ledger.rules and not self._restoring_all else None
         if known != vault.commit or not known:
             old = Snapshot(vault.store, known)
